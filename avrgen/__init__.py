@@ -1,0 +1,1 @@
+"""Big-number arithmetic for 8-bit AVR: generated, counted and proved."""

@@ -1,0 +1,1 @@
+"""Facts about the processor: instructions, cores, parts and the C ABI."""

@@ -1,0 +1,54 @@
+"""Finished code, as the back end hands it to the renderer."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from avrgen.avr.abi import POINTER_NAMES
+
+
+class Indirect(NamedTuple):
+    """A memory operand: X, Y or Z with a post-increment (1), a pre-decrement (-1) or a displacement."""
+
+    pointer: int
+    step: int = 0
+    displacement: int | None = None
+
+    def __str__(self) -> str:
+        name = POINTER_NAMES[self.pointer]
+        if self.displacement is not None:
+            return f"{name}+{self.displacement}"
+        return {-1: f"-{name}", 0: name, 1: f"{name}+"}[self.step]
+
+
+# Registers and constants are plain numbers, labels are text; the instruction table says which is which.
+Operand = int | str | Indirect
+
+
+class Instruction(NamedTuple):
+    mnemonic: str
+    operands: tuple[Operand, ...] = ()
+    # Hints for the prover: (name, index, register) says that the register now holds that byte.
+    tags: tuple[tuple[str, int, int], ...] = ()
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+
+
+@dataclass(frozen=True)
+class Step:
+    """A comment that opens a step of the algorithm; `depth` counts the steps around it."""
+
+    title: str
+    depth: int
+
+
+@dataclass(frozen=True)
+class Hint:
+    """A claim for the prover to check."""
+
+    text: str
+
+
+Line = Instruction | Label | Step | Hint

@@ -1,0 +1,26 @@
+"""What differs between the AVR cores that have a multiplier."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Core(Enum):
+    """A column of the cycle table in the AVR Instruction Set Manual (DS40002198)."""
+
+    CLASSIC = "AVRe+"
+    XMEGA = "AVRxm"
+    XT = "AVRxt"
+
+
+@dataclass(frozen=True)
+class Target:
+    """All that the generated code and its figures depend on."""
+
+    core: Core = Core.CLASSIC
+    return_address_bytes: int = 2
+    has_long_call: bool = True
+
+    @property
+    def guards_sp_write(self) -> bool:
+        """Whether writing SPL holds interrupts back until SPH is written too."""
+        return self.core is not Core.CLASSIC
