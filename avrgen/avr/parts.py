@@ -1,0 +1,44 @@
+"""The AVR parts. scripts/derive_parts.py writes parts.csv from AVRDUDE's device list."""
+
+import csv
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from avrgen.avr.cores import Core, Target
+
+TABLE = Path(__file__).with_name("parts.csv")
+
+# RCALL reaches all of a flash this small, so such parts go without CALL and JMP.
+_RCALL_REACH = 8 * 1024
+_TWO_BYTE_REACH = 128 * 1024
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    # None for the cores without a multiplier.
+    core: Core | None
+    flash: int
+    ram: int
+
+    @property
+    def has_mul(self) -> bool:
+        return self.core is not None
+
+    @property
+    def target(self) -> Target:
+        if self.core is None:
+            raise ValueError(f"{self.name} has no multiplier")
+        return Target(self.core, 3 if self.flash > _TWO_BYTE_REACH else 2, self.flash > _RCALL_REACH)
+
+
+@cache
+def parts() -> Mapping[str, Part]:
+    """By lower-case name."""
+    lines = TABLE.read_text(encoding="ascii").splitlines()
+    return {
+        name: Part(name, Core(core) if core else None, int(flash), int(ram))
+        for name, core, flash, ram in csv.reader(line for line in lines if not line.startswith("#"))
+    }

@@ -1,0 +1,50 @@
+"""The command line. Its modules import the compiler only when a command runs."""
+
+import signal
+import sys
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from avrgen.cli.generate import mul, sqr
+from avrgen.cli.terminal import EXIT_BAD_INPUT, EXIT_FAULTY, EXIT_INTERRUPTED, tell
+from avrgen.errors import AvrgenError, ProofError, SimulationError
+
+
+@click.group(
+    commands=[mul, sqr],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Example: avrgen mul --bits 160 --branch-free --simulate -o mul160.S",
+)
+@click.version_option(package_name="avrgen", prog_name="avrgen", message="%(prog)s %(version)s")
+def avrgen() -> None:
+    """Generate proved, constant-time big-number assembly for 8-bit AVR."""
+
+
+def main() -> NoReturn:
+    # A termination then unwinds as Ctrl-C does: scratch files go, and a search saves its best.
+    signal.signal(signal.SIGTERM, _interrupt)
+    try:
+        sys.exit(avrgen.main(prog_name="avrgen", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        tell(error.format_message())
+        sys.exit(EXIT_BAD_INPUT)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "avrgen"
+        _fail(f"{error.format_message()} See '{command} --help'.", EXIT_BAD_INPUT)
+    except (ProofError, SimulationError) as error:
+        _fail(str(error), EXIT_FAULTY)
+    except AvrgenError as error:
+        _fail(str(error), EXIT_BAD_INPUT)
+    except (click.Abort, KeyboardInterrupt):
+        _fail("interrupted", EXIT_INTERRUPTED)
+
+
+def _interrupt(_number: int, _frame: FrameType | None) -> NoReturn:
+    raise KeyboardInterrupt
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    tell(f"avrgen: error: {' '.join(message.split())}")
+    sys.exit(status)

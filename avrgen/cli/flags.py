@@ -1,0 +1,61 @@
+"""The options that several commands share. avrgen.options checks their values."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from avrgen.errors import InputError
+from avrgen.methods import AUTO, METHODS
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Decorator = Callable[[Function], Function]
+
+
+def together(*decorators: Decorator[Function]) -> Decorator[Function]:
+    def apply(function: Function) -> Function:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return apply
+
+
+def is_branch_free(branch_free: bool, branched: bool) -> bool:
+    """The last flag does not win: dropping a promise about timing must be deliberate."""
+    if branch_free and branched:
+        raise InputError("--branch-free and --branched exclude each other; give one")
+    return not branched
+
+
+def method(function: Function, operation: str | None = None) -> Function:
+    names = ", ".join((AUTO, *METHODS[operation])) if operation else "A method of the operation"
+    return click.option("--method", default=AUTO, metavar="NAME", help=f"{names}.  [default: {AUTO}]")(function)
+
+
+def mode(function: Function) -> Function:
+    return together(
+        click.option("--branch-free", is_flag=True, help="Run the same instructions for all operands.  [default]"),
+        click.option("--branched", is_flag=True, help="Allow branches whose arms take equal cycles."),
+    )(function)
+
+
+def mcu(function: Function) -> Function:
+    return click.option("--mcu", metavar="PART", help="The part, like atmega328p.  [default: classic ATmega]")(function)
+
+
+def budgets(function: Function) -> Function:
+    return together(
+        click.option(
+            "--max-flash", metavar="BYTES", help="Flash budget, like 4096 or 4K.  [default: 16K, or half of the part's]"
+        ),
+        click.option("--max-stack", metavar="BYTES", help="Stack budget, with the return address."),
+    )(function)
+
+
+def plans(function: Function) -> Function:
+    return click.option("--plans", metavar="FILE.json", help="Use the results of 'avrgen tune'.")(function)
+
+
+def report(function: Function) -> Function:
+    return click.option("--report", metavar="FILE.json", help="Write the figures and the checks as JSON.")(function)

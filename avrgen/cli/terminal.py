@@ -1,0 +1,77 @@
+"""Where a command's text goes: results to files or standard output, remarks and progress to standard error."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import click
+
+from avrgen.errors import InputError
+
+EXIT_FAULTY = 1
+EXIT_BAD_INPUT = 2
+# As a shell reports a death by SIGINT and by SIGPIPE.
+EXIT_INTERRUPTED = 130
+EXIT_BROKEN_PIPE = 141
+
+STANDARD_OUTPUT = "-"
+
+
+def tell(remark: str) -> None:
+    # A closed standard error must not fail work that is done.
+    with suppress(OSError):
+        click.echo(remark, err=True)
+
+
+def check_destinations(destinations: Iterable[str | None], inputs: Iterable[Path | None] = ()) -> None:
+    from avrgen.files import check_writable
+    from avrgen.options import parse_path
+
+    named = [destination for destination in destinations if destination is not None]
+    if named.count(STANDARD_OUTPUT) > 1:
+        raise InputError("only one output can go to standard output; give the others a file name")
+    for name in named:
+        if name.endswith(("/", os.sep)):
+            raise InputError(f"cannot write {name!r}: it names a folder; give a file name")
+    check_writable([parse_path(name) for name in named if name != STANDARD_OUTPUT], filter(None, inputs))
+
+
+def deliver(outputs: Sequence[tuple[str | None, str]]) -> None:
+    """Send each text to its destination, and drop those that have none."""
+    from avrgen.files import write_all
+
+    with _quiet_when_unread():
+        write_all({Path(name): text for name, text in outputs if name is not None and name != STANDARD_OUTPUT})
+    for name, text in outputs:
+        if name == STANDARD_OUTPUT:
+            show(text)
+
+
+def show(text: str) -> None:
+    if sys.stdout is None:
+        raise InputError("standard output is closed; name a file to write")
+    with _quiet_when_unread():
+        # As bytes, so that neither the locale nor the platform changes them.
+        unwritten = memoryview(text.encode(errors="backslashreplace"))
+        while unwritten:
+            unwritten = unwritten[sys.stdout.buffer.write(unwritten) :]
+        sys.stdout.buffer.flush()
+
+
+@contextmanager
+def _quiet_when_unread() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        # Python would otherwise try again at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            sys.exit(EXIT_BROKEN_PIPE)
+        raise InputError(f"cannot write to standard output: {error.strerror}; send it elsewhere") from error
+
+
+def as_json(document: object) -> str:
+    return json.dumps(document, indent=2) + "\n"

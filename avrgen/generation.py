@@ -1,0 +1,85 @@
+"""From checked options to a proved routine."""
+
+from dataclasses import dataclass, field
+
+from avrgen.errors import InputError
+from avrgen.files import check_writable, write_all
+from avrgen.options import FilePath, Options, parse_path
+from avrgen.proof import prove
+from avrgen.render import render_assembly, render_header
+from avrgen.statement import Statement, read_statement
+from avrgen.tuning import Compiled, PlanFile, Request, select
+
+
+@dataclass(frozen=True)
+class Routine:
+    """A proved routine, and the figures that its header states."""
+
+    name: str
+    assembly: str = field(repr=False)
+    header: str = field(repr=False)
+    cycles: int
+    body_cycles: int
+    flash: int
+    stack: int
+    methods: tuple[str, ...]
+    mcu: str | None
+    modelled: bool
+
+    def write(self, path: FilePath, *, header: FilePath | None = None) -> None:
+        """Write the assembly, and the C header if it is given a path: both or neither."""
+        texts = [(parse_path(path), self.assembly)]
+        if header is not None:
+            texts.append((parse_path(header), self.header))
+        check_writable(path for path, _ in texts)
+        write_all(dict(texts))
+
+
+def to_request(options: Options) -> Request:
+    return Request(options.contract, options.method, options.target, options.flash_budget, options.max_stack)
+
+
+def choose(options: Options) -> Compiled:
+    """The fastest code within the budgets, not yet proved."""
+    check_ram(options, stack=options.target.return_address_bytes)
+    compiled = select(to_request(options), PlanFile.load(options.plans) if options.plans else None)
+    check_ram(options, compiled.figures.stack)
+    return compiled
+
+
+def finish(options: Options, compiled: Compiled) -> Routine:
+    """Render, then prove the text against what its own header says."""
+    figures = compiled.figures
+    statement = Statement(options.contract, figures, options.target)
+    assembly = render_assembly(statement, compiled.lines, compiled.methods, options.command)
+    stated = read_statement(assembly)
+    prove(assembly, stated.contract, stated.figures, stated.target)
+    return Routine(
+        name=options.contract.symbol,
+        assembly=assembly,
+        header=render_header(statement, compiled.methods, options.command),
+        cycles=figures.cycles,
+        body_cycles=figures.body_cycles,
+        flash=figures.flash,
+        stack=figures.stack,
+        methods=tuple(compiled.methods),
+        mcu=options.part.name if options.part else None,
+        modelled=statement.modelled,
+    )
+
+
+def generate(options: Options) -> Routine:
+    return finish(options, choose(options))
+
+
+def check_ram(options: Options, stack: int) -> None:
+    part, contract = options.part, options.contract
+    buffers = sum(parameter.size for parameter in (contract.result, *contract.operands))
+    if part is None or buffers + stack <= part.ram:
+        return
+    room = part.ram - buffers
+    smaller_stack = f"try --max-stack {room}, or " if room > options.target.return_address_bytes else ""
+    raise InputError(
+        f"{part.name} has {part.ram} bytes of RAM, but the operands and the result take {buffers} and the stack"
+        f" {stack} more; {smaller_stack}choose a larger part or fewer bits"
+    )

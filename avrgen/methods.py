@@ -1,0 +1,15 @@
+"""The methods that a user can ask for by name. `auto` chooses among these and others."""
+
+AUTO = "auto"
+METHODS: dict[str, tuple[str, ...]] = {
+    "mul": (
+        "operand-scanning",
+        "product-scanning",
+        "hybrid",
+        "operand-caching",
+        "consecutive-operand-caching",
+        "karatsuba",
+        "additive-karatsuba",
+    ),
+    "sqr": ("yang", "carry-catcher", "lazy-doubling", "sbd", "hybrid-karatsuba", "karatsuba"),
+}

@@ -1,0 +1,163 @@
+"""What the user asks for, checked once for the command line and the library alike."""
+
+import re
+from dataclasses import dataclass
+from os import PathLike, fsencode
+from pathlib import Path
+
+from avrgen.avr.cores import Target
+from avrgen.avr.parts import Part, parts
+from avrgen.contract import Contract
+from avrgen.errors import InputError
+from avrgen.methods import AUTO, METHODS
+from avrgen.symbols import check_symbol
+from avrgen.wording import nearest, quoted
+
+MAX_BITS = 4096
+DEFAULT_MAX_FLASH = 16 * 1024
+
+Bits = int | str | tuple[int, int]
+Size = int | str
+FilePath = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Options:
+    contract: Contract
+    method: str = AUTO
+    part: Part | None = None
+    max_flash: int | None = None
+    max_stack: int | None = None
+    plans: Path | None = None
+
+    @property
+    def target(self) -> Target:
+        return self.part.target if self.part else Target()
+
+    @property
+    def flash_budget(self) -> int:
+        if self.part is None:
+            return DEFAULT_MAX_FLASH if self.max_flash is None else self.max_flash
+        return self.part.flash // 2 if self.max_flash is None else min(self.max_flash, self.part.flash)
+
+    @property
+    def command(self) -> str:
+        """The one spelling of these options, whichever way they were typed."""
+        contract = self.contract
+        is_default_name = contract.symbol == default_symbol(contract.operand_bits)
+        optional = {
+            "--method": None if self.method == AUTO else self.method,
+            "--mcu": self.part and self.part.name,
+            "--max-flash": self.max_flash,
+            "--max-stack": self.max_stack,
+            "--plans": self.plans and _inert_shell_word(self.plans),
+            "--name": None if is_default_name else contract.symbol,
+        }
+        words = ["avrgen", contract.operation, "--bits", bits_text(contract.operand_bits), f"--{mode(contract)}"]
+        return " ".join(words + [f"{flag} {value}" for flag, value in optional.items() if value is not None])
+
+
+def parse_options(
+    operation: str,
+    bits: Bits,
+    *,
+    branch_free: bool = True,
+    method: str = AUTO,
+    mcu: str | None = None,
+    name: str | None = None,
+    max_flash: Size | None = None,
+    max_stack: Size | None = None,
+    plans: FilePath | None = None,
+) -> Options:
+    widths = parse_bits(operation, bits)
+    if not isinstance(branch_free, bool):
+        raise InputError(f"branch_free must be True or False, not {quoted(branch_free)}")
+    return Options(
+        Contract(default_symbol(widths) if name is None else check_symbol(name), widths, branch_free),
+        parse_method(operation, method),
+        None if mcu is None else find_part(mcu),
+        None if max_flash is None else parse_size("flash", max_flash),
+        None if max_stack is None else parse_size("stack", max_stack),
+        None if plans is None else parse_path(plans),
+    )
+
+
+def parse_bits(operation: str, bits: object) -> tuple[int, ...]:
+    """One width for a square and two for a product."""
+    pieces = re.split("[xX*\N{MULTIPLICATION SIGN}]", bits) if isinstance(bits, str) else bits
+    widths = [_width(piece, bits) for piece in (pieces if isinstance(pieces, list | tuple) else [pieces])]
+    if operation == "sqr":
+        if len(widths) != 1:
+            raise InputError(f"a square has one operand, so give one size in bits, not {quoted(bits)}")
+        return (widths[0],)
+    if len(widths) not in (1, 2):
+        raise InputError(f"a product has two operands, so give a size like 160 or 256x32, not {quoted(bits)}")
+    return (widths[0], widths[-1])
+
+
+def _width(piece: object, whole: object) -> int:
+    if isinstance(piece, str) and re.fullmatch(r"\s*-?[0-9]{1,18}\s*", piece):
+        piece = int(piece)
+    if not isinstance(piece, int) or isinstance(piece, bool):
+        raise InputError(f"{quoted(whole)} is not a size in bits; give a whole number from 1 to {MAX_BITS}, like 160")
+    if not 1 <= piece <= MAX_BITS:
+        raise InputError(f"an operand has 1 to {MAX_BITS} bits, not {quoted(piece)}; give a size in that range")
+    return piece
+
+
+def parse_method(operation: str, method: object) -> str:
+    known = (AUTO, *METHODS[operation])
+    spelling = method.strip().lower().replace("_", "-") if isinstance(method, str) else ""
+    if spelling in known:
+        return spelling
+    guess = nearest(spelling, known)
+    fix = f"did you mean {guess}?" if guess else f"choose from {', '.join(known)}"
+    raise InputError(f"{operation} has no method {quoted(method)}; {fix}")
+
+
+def parse_size(what: str, size: object) -> int:
+    if isinstance(size, int) and not isinstance(size, bool) and 0 <= size < 2**32:
+        return size
+    found = isinstance(size, str) and re.fullmatch(
+        r"\s*([0-9]{1,9}(?:\.[0-9]{1,9}(?= ?k))?) ?(ki?)?b?\s*", size.lower()
+    )
+    if not found:
+        raise InputError(f"{quoted(size)} is not a {what} budget; give bytes, like 4096, 4K or 4KiB")
+    return int(float(found[1]) * (1024 if found[2] else 1))
+
+
+def parse_path(path: object) -> Path:
+    if not isinstance(path, str | PathLike) or not str(path) or "\0" in str(path):
+        raise InputError(f"{quoted(path)} is not a file name; give a path")
+    return Path(path)
+
+
+def find_part(name: object) -> Part:
+    spelling = name.strip().lower() if isinstance(name, str) else ""
+    part = parts().get(spelling)
+    if part is None:
+        guess = nearest(spelling, (known for known, candidate in parts().items() if candidate.has_mul))
+        fix = f"did you mean {guess}?" if guess else "name it as avr-gcc's -mmcu does, like atmega328p"
+        raise InputError(f"the part {quoted(name)} is unknown; {fix}")
+    if not part.has_mul:
+        raise InputError(f"{part.name} has no MUL instruction; choose a part with a multiplier, like atmega328p")
+    return part
+
+
+def bits_text(widths: tuple[int, ...]) -> str:
+    return "x".join(map(str, dict.fromkeys(widths)))
+
+
+def default_symbol(widths: tuple[int, ...]) -> str:
+    return f"avrgen_{Contract('', widths).operation}{bits_text(widths)}"
+
+
+def mode(contract: Contract) -> str:
+    return "branch-free" if contract.branch_free else "branched"
+
+
+def _inert_shell_word(path: Path) -> str:
+    """Escape what could end a comment, start one or wake the preprocessor, in a way that a shell undoes."""
+    raw = fsencode(path)
+    escaped = re.sub(rb"[^\w./-]|\b_", lambda found: b"\\x%02x" % found[0][0], raw)
+    return raw.decode() if escaped == raw else f"$'{escaped.decode()}'"
