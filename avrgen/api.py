@@ -91,7 +91,8 @@ class Simulation:
             self._device = resources.enter_context(Device.from_text(routine.assembly, routine.mcu, statement.target))
             verdict = simulate_stated(self._device, statement)
             if not verdict.ok:
-                raise SimulationError(f"{routine.name} broke its contract in simavr: {verdict.faults}")
+                faults = "; ".join(f"{fault.name}: {fault.detail}" for fault in verdict.faults)
+                raise SimulationError(f"{routine.name} broke its contract in simavr ({faults})")
             self._stop = weakref.finalize(self, resources.pop_all().close)
         self.report: dict[str, Any] = verdict.as_dict()
 

@@ -1,18 +1,21 @@
 """The JSON documents of `--report`."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from avrgen.contract import Contract
-from avrgen.generation import Routine
 from avrgen.options import Options
-from avrgen.tuning import Compiled
+
+if TYPE_CHECKING:
+    from avrgen.generation import Routine
+    from avrgen.tuning import Compiled
+    from avrgen.verification import Verdict
 
 # Keys may be added within one format, but none is removed or changes its meaning.
 FORMAT = 1
 
 
-def contract_report(contract: Contract) -> dict[str, Any]:
+def _contract_report(contract: Contract) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "name": contract.symbol,
@@ -22,10 +25,10 @@ def contract_report(contract: Contract) -> dict[str, Any]:
 
 
 def routine_report(
-    options: Options, routine: Routine, compiled: Compiled, simulation: dict[str, Any] | None
+    options: Options, routine: "Routine", compiled: "Compiled", simulation: dict[str, Any] | None
 ) -> dict[str, Any]:
     return {
-        **contract_report(options.contract),
+        **_contract_report(options.contract),
         "branch_free": options.contract.branch_free,
         "mcu": routine.mcu,
         "core": options.target.core.value,
@@ -37,3 +40,7 @@ def routine_report(
         "proved": True,
         "simulation": simulation,
     }
+
+
+def verdict_report(verdict: "Verdict") -> dict[str, Any]:
+    return {**_contract_report(verdict.contract), "proved": verdict.proved, **verdict.as_dict()}

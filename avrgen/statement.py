@@ -23,8 +23,12 @@ class Statement:
 
     @property
     def modelled(self) -> bool:
-        """Whether the cycles rest on the data sheet alone: simavr has only the classic core."""
-        return self.target.core is not Core.CLASSIC
+        return is_modelled(self.target)
+
+
+def is_modelled(target: Target) -> bool:
+    """Whether cycles rest on the data sheet alone: simavr has only the classic core."""
+    return target.core is not Core.CLASSIC
 
 
 def _header_lines(text: str) -> list[str]:

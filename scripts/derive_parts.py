@@ -49,8 +49,10 @@ def rows(configuration: str) -> Iterator[str]:
     for settings in read_parts(configuration):
         name = settings["desc"].strip('"').lower()
         if re.fullmatch(r"(at|avr)\w+", name) and core(settings) is not None:
-            flash, ram = (int(settings[f"{memory}.size"], 0) for memory in ("flash", "sram"))
-            yield f"{name},{core(settings)},{flash},{ram}"
+            flash, ram = (int(settings.get(f"{memory}.size", "0"), 0) for memory in ("flash", "sram"))
+            # A few announced parts have no data sheet yet, and so no RAM.
+            if ram:
+                yield f"{name},{core(settings)},{flash},{ram}"
 
 
 @click.command(help=__doc__)

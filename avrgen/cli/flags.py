@@ -28,8 +28,8 @@ def is_branch_free(branch_free: bool, branched: bool) -> bool:
     return not branched
 
 
-def method(function: Function, operation: str | None = None) -> Function:
-    names = ", ".join((AUTO, *METHODS[operation])) if operation else "A method of the operation"
+def method(function: Function, operation: str) -> Function:
+    names = ", ".join((AUTO, *METHODS[operation]))
     return click.option("--method", default=AUTO, metavar="NAME", help=f"{names}.  [default: {AUTO}]")(function)
 
 

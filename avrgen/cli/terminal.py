@@ -2,8 +2,9 @@
 
 import json
 import os
+import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -75,3 +76,22 @@ def _quiet_when_unread() -> Iterator[None]:
 
 def as_json(document: object) -> str:
     return json.dumps(document, indent=2) + "\n"
+
+
+@contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """One line of progress that each call replaces. It shows on a terminal only, and goes when the work ends."""
+    is_terminal = sys.stderr is not None and sys.stderr.isatty()
+    shown = 0
+
+    def update(status: str) -> None:
+        nonlocal shown
+        if is_terminal:
+            line = status[: shutil.get_terminal_size().columns - 1]
+            click.echo(f"\r{' ' * shown}\r{line}", nl=False, err=True)
+            shown = len(line)
+
+    try:
+        yield update
+    finally:
+        update("")
