@@ -12,7 +12,15 @@ from avrgen.avr.cores import Core, Target
 from avrgen.errors import InputError, SimulationError
 from avrgen.simulation import faults
 from avrgen.simulation.image import RAM_START, Image
-from avrgen.simulation.layout import ARGUMENT_REGISTERS, PAGE, Ram, arrange, c_call, under_interrupts
+from avrgen.simulation.layout import (
+    ARGUMENT_REGISTERS,
+    PAGE,
+    Ram,
+    arrange,
+    c_call,
+    under_interrupts,
+    with_interrupt_flag,
+)
 from avrgen.simulation.linking import link, linked_target
 from avrgen.simulation.pricing import host_for
 from avrgen.simulation.runner import Buffer, Request, Runner
@@ -72,7 +80,7 @@ class Device:
             source = Path(folder, "routine.S")
             source.write_text(assembly + "\n", encoding="utf-8", errors="replace")
             image = link([source], Path(folder), mcu, target)
-        return cls(image, linked_target(image, target))
+        return cls(image, linked_target(image, mcu, target))
 
     @classmethod
     def from_files(
@@ -86,7 +94,7 @@ class Device:
         """Sources go through the C preprocessor; each of `defines` is NAME or NAME=VALUE."""
         with TemporaryDirectory(prefix="avrgen-") as folder:
             image = link([Path(source) for source in sources], Path(folder), mcu, target, include_dirs, defines)
-        return cls(image, linked_target(image, target))
+        return cls(image, linked_target(image, mcu, target))
 
     def __enter__(self) -> "Device":
         return self
@@ -104,7 +112,7 @@ class Device:
     def call_with(self, symbol: str, arguments: Sequence[Buffer | int], cycle_limit: int = DEFAULT_CYCLE_LIMIT) -> Call:
         """Pass a pointer for each buffer, and a number as it is. One Buffer object given twice is one pointer.
 
-        The call runs twice, the second time under interrupts. Any fault raises SimulationError.
+        The call runs twice: with interrupts off, and with one after each instruction. Any fault raises SimulationError.
         """
         _check_arguments(arguments)
         buffers = {id(argument): argument for argument in arguments if isinstance(argument, Buffer)}
@@ -112,7 +120,7 @@ class Device:
         addresses = dict(zip(buffers, layout.addresses, strict=True))
         values = [argument if isinstance(argument, int) else addresses[id(argument)] for argument in arguments]
         request = c_call(self.image.entry(symbol), cycle_limit, layout, list(buffers.values()), values, self._random)
-        runs = self.runner.run([request, under_interrupts(request)])
+        runs = self.runner.run([with_interrupt_flag(request, False), under_interrupts(request)])
         quiet, interrupted = runs[0], runs[-1]
 
         names = [f"argument{values.index(address) + 1}" for address in layout.addresses]

@@ -1,5 +1,6 @@
 """Say in words what went wrong in one run. Each function gives None if nothing of its kind did."""
 
+from collections.abc import Sequence
 from operator import itemgetter
 
 from avrgen.avr.abi import CALL_SAVED, ZERO_REGISTER
@@ -42,7 +43,7 @@ def abi_fault(run: Run) -> str | None:
     return "; ".join(faults) or None
 
 
-def memory_fault(run: Run, image: Image, buffer_names: str | list[str]) -> str | None:
+def memory_fault(run: Run, image: Image, buffer_names: Sequence[str]) -> str | None:
     if run.memory_fault is None:
         return None
     kind, pc, address = run.memory_fault
@@ -71,7 +72,7 @@ def _outcome(run: Run) -> tuple[object, ...]:
     return run.ending, run.written, run.sp, run.registers[ZERO_REGISTER], _saved_registers(run.registers)
 
 
-def _describe(address: int, run: Run, image: Image, buffer_names: str | list[str]) -> str:
+def _describe(address: int, run: Run, image: Image, buffer_names: Sequence[str]) -> str:
     request = run.request
     if RAM_START <= address < RAM_START + len(image.static_ram):
         return "static RAM"

@@ -77,7 +77,8 @@ def _code_symbols(elf: bytes, sections: list[tuple[int, ...]]) -> dict[str, int]
         for name_at, address, _, info, _, section in struct.iter_unpack("<3I2BH", elf[offset : offset + size]):
             start = sections[names_section][4] + name_at
             name = elf[start : elf.index(0, start)].decode(errors="replace")
-            if section in code_sections and info & 15 <= _LAST_NAMING_TYPE and not _is_linker_mark(name):
+            in_code = section in code_sections and address < DATA_SPACE
+            if in_code and info & 15 <= _LAST_NAMING_TYPE and not _is_linker_mark(name):
                 symbols[name] = address
     return symbols
 

@@ -59,5 +59,9 @@ def c_call(
     return Request(entry, cycle_limit, bytes(registers), sreg, layout.sp, layout.stack_floor, placed, noise_seed)
 
 
+def with_interrupt_flag(request: Request, enabled: bool) -> Request:
+    return request._replace(sreg=request.sreg & ~INTERRUPT_FLAG | enabled * INTERRUPT_FLAG)
+
+
 def under_interrupts(request: Request) -> Request:
-    return request._replace(sreg=request.sreg | INTERRUPT_FLAG, interrupted=True)
+    return with_interrupt_flag(request, True)._replace(interrupted=True)

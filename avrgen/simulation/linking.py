@@ -2,12 +2,14 @@
 
 import os
 import re
+import stat
 import subprocess
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
 from avrgen.avr.cores import Core, Target
+from avrgen.avr.parts import parts
 from avrgen.errors import InputError
 from avrgen.simulation.image import DATA_SPACE, RAM_START, Image, read_image
 from avrgen.simulation.toolchain import find_program, run_program
@@ -39,11 +41,13 @@ def link(
     _check_inputs(sources, include_dirs, defines)
     compiler, elf = find_program("avr-gcc"), scratch / "routine.elf"
     command = [compiler, f"-mmcu={_compiler_mcu(compiler, mcu, target)}", "-Os", "-nostartfiles", "-o", str(elf)]
-    command += [f"-Wl,--section-start=.data={DATA_SPACE + RAM_START:#x}"]
-    command += [f"-I{os.path.abspath(folder)}" for folder in include_dirs] + [f"-D{define}" for define in defines]
+    # Static data must lie in the RAM of the part that is simulated, wherever the named part has its own.
+    data_start = f"{DATA_SPACE + RAM_START:#x}"
+    command += [f"-Wl,--defsym=__DATA_REGION_ORIGIN__={data_start},--section-start=.data={data_start}"]
+    command += [f"-I{Path(folder).absolute()}" for folder in include_dirs] + [f"-D{define}" for define in defines]
     for source in sources:
         # An absolute path cannot be taken for an option.
-        command += ["-x", "c" if source.suffix == ".c" else "assembler-with-cpp", os.path.abspath(source)]
+        command += ["-x", "c" if source.suffix == ".c" else "assembler-with-cpp", str(source.absolute())]
     failure = run_program(command)
     if failure:
         raise InputError(f"avr-gcc cannot build the code: {failure.replace(f'{scratch}{os.sep}', '')}")
@@ -53,9 +57,16 @@ def link(
     return image
 
 
-def linked_target(image: Image, target: Target) -> Target:
-    """The default target gives way to what the part turned out to be."""
-    return _ARCHITECTURES.get(image.architecture, target) if target == Target() else target
+def linked_target(image: Image, mcu: str | None, target: Target) -> Target:
+    """The default target gives way to that of the named part, or else to what avr-gcc made of the name."""
+    if mcu is None or target != Target():
+        return target
+    return _listed_target(mcu) or _ARCHITECTURES.get(image.architecture, target)
+
+
+def _listed_target(mcu: str) -> Target | None:
+    part = parts().get(mcu.lower())
+    return part.target if part and part.has_mul else None
 
 
 def _check_inputs(sources: Sequence[Path], include_dirs: Sequence[Path | str], defines: Sequence[str]) -> None:
@@ -64,8 +75,8 @@ def _check_inputs(sources: Sequence[Path], include_dirs: Sequence[Path | str], d
     for source in sources:
         _check_source(source)
     for folder in include_dirs:
-        if not os.path.isdir(folder):
-            raise InputError(f"the include folder {str(folder)!r} does not exist; check the path after -I")
+        if not os.access(folder, os.X_OK) or not Path(folder).is_dir():
+            raise InputError(f"the include folder {str(folder)!r} cannot be opened; check the path after -I")
     for define in defines:
         if not _DEFINITION.fullmatch(define):
             raise InputError(f"{define!r} is no macro definition; write NAME or NAME=VALUE")
@@ -73,13 +84,14 @@ def _check_inputs(sources: Sequence[Path], include_dirs: Sequence[Path | str], d
 
 def _check_source(source: Path) -> None:
     name = repr(str(source))
-    if not os.path.isfile(source):
-        raise InputError(f"{name} is {'not a regular file' if os.path.exists(source) else 'missing'}; check the path")
     try:
+        # Opening a pipe could wait for ever.
+        if not stat.S_ISREG(source.stat().st_mode):
+            raise InputError(f"{name} is not a regular file; name a source file")
         with source.open("rb") as file:
             text = file.read(MAX_SOURCE_BYTES + 1)
     except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}") from error
+        raise InputError(f"cannot read {name}: {error.strerror}; check the path") from error
     if len(text) > MAX_SOURCE_BYTES:
         raise InputError(f"{name} is larger than {MAX_SOURCE_BYTES >> 20} MiB; give only the routine's source")
     if b"\0" in text:
@@ -94,8 +106,8 @@ def _compiler_mcu(compiler: str, mcu: str | None, target: Target) -> str:
     if _compiler_knows(compiler, mcu.lower()):
         return mcu.lower()
     # Older compilers lack the newer parts, whose instructions another part shares.
-    if target != Target():
-        return _stand_in(target)
+    if known := target if target != Target() else _listed_target(mcu):
+        return _stand_in(known)
     raise InputError(f"avr-gcc does not know the part {mcu!r}; choose one such as atmega328p")
 
 

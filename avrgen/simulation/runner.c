@@ -137,7 +137,8 @@ static void inspect(enum kind kind, uint16_t op)
     switch (kind) {
     case LD: case LD_DECREMENT: case LDD: case ST: case ST_DECREMENT: case STD:
         address = word_at(avr->data + pointer_register(op));
-        address += is_displaced(op) ? displacement(op) : -(kind == LD_DECREMENT || kind == ST_DECREMENT);
+        if (is_displaced(op)) address += displacement(op);
+        if (kind == LD_DECREMENT || kind == ST_DECREMENT) address--;
         if (steps_own_data_register(op)) note(&reply.memory, UNDEFINED, 0);
         touch(kind >= ST ? WRITE : READ, address);
         break;

@@ -109,7 +109,8 @@ class Runner:
             )
         except OSError as error:
             raise ToolchainError(f"cannot start {program} ({error.strerror}); delete it to have it rebuilt") from error
-        assert self._process.stdin and self._process.stdout
+        assert self._process.stdin
+        assert self._process.stdout
         self._program, self._requests, self._replies = program, self._process.stdin, self._process.stdout
         sizes = len(image.flash), len(image.static_ram)
         part = host_for(target).part.encode()

@@ -64,7 +64,7 @@ def _first_error(messages: str) -> str:
 
 def cache_folder() -> Path:
     configured = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (configured if configured.is_absolute() else Path(os.path.expanduser("~/.cache"))) / "avrgen"
+    return (configured if configured.is_absolute() else Path.home() / ".cache") / "avrgen"
 
 
 def runner_program(scratch: Path) -> Path:
@@ -73,14 +73,14 @@ def runner_program(scratch: Path) -> Path:
     prefix = _simavr_prefix()
     # The runner depends on the layout of simavr's structures, so a new simavr needs a new one.
     identity = sources + (prefix / "include/simavr/sim_avr.h").read_bytes() + platform.machine().encode()
-    cached = cache_folder() / f"runner-{hashlib.sha256(identity).hexdigest()[:16]}"
-    if os.access(cached, os.X_OK):
-        return cached
     try:
+        cached = cache_folder() / f"runner-{hashlib.sha256(identity).hexdigest()[:16]}"
+        if os.access(cached, os.X_OK):
+            return cached
         cached.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cached.parent) as folder:
             return _build_runner(prefix, Path(folder)).replace(cached)
-    except OSError:
+    except (OSError, RuntimeError):  # the second is for a user without a home
         return _build_runner(prefix, scratch)
 
 

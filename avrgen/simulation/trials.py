@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from avrgen.contract import Contract
 from avrgen.simulation.device import Device
-from avrgen.simulation.layout import INTERRUPT_FLAG, PAGE, Layout, arrange, c_call, under_interrupts
+from avrgen.simulation.layout import PAGE, Layout, arrange, c_call, under_interrupts, with_interrupt_flag
 from avrgen.simulation.operands import Operands, operand_cases
 from avrgen.simulation.runner import Buffer, Ending, Request, Run
 
@@ -77,7 +77,7 @@ class Trials:
             layout = layouts[index * len(layouts) // count]
             request = self._request(operands, layout)
             # In turn, so that even two cases see interrupts both on and off.
-            calls.append((operands, request._replace(sreg=request.sreg & ~INTERRUPT_FLAG | index % 2 * INTERRUPT_FLAG)))
+            calls.append((operands, with_interrupt_flag(request, index % 2 == 1)))
             if can_share and index % _SAME_POINTER_PERIOD == 0:
                 equal = (operands[0] % (1 << min(widths)),) * 2
                 calls.append((equal, self._request(equal, layout._replace(addresses=layout.addresses[:2]))))
