@@ -49,6 +49,8 @@ def check_writable(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None
 def _obstacle(path: Path) -> str | None:
     if path.is_dir():
         return "is a folder"
+    if path.is_symlink():
+        return "is a loop of links"
     if not path.parent.is_dir():
         return "is in a folder that does not exist"
     if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):

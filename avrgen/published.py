@@ -16,7 +16,8 @@ class Published:
 
 
 @cache
-def _figures() -> dict[tuple[str, ...], Published]:
+def published_figures() -> dict[tuple[str, ...], Published]:
+    """By operation, method, bits and mode."""
     lines = Path(__file__).with_name("published.csv").read_text(encoding="ascii").splitlines()
     return {tuple(key): Published(int(cycles), source) for *key, cycles, source in csv.reader(lines[1:])}
 
@@ -27,5 +28,5 @@ def published(options: Options) -> Published | None:
     contract = options.contract
     key = (contract.operation, options.method, bits_text(contract.operand_bits))
     # Code that never branches also keeps the weaker promise.
-    branch_free = _figures().get((*key, "branch-free"))
-    return branch_free if contract.branch_free else _figures().get((*key, "branched"), branch_free)
+    branch_free = published_figures().get((*key, "branch-free"))
+    return branch_free if contract.branch_free else published_figures().get((*key, "branched"), branch_free)

@@ -60,16 +60,18 @@ def read_statement(text: str) -> Statement:
     operand = f"has {_NUMBER} bits? in {_NUMBER} bytes?"
     sizes = field("Operands", f"a {operand}, b {operand}" if second else f"a {operand}")
     (timing,) = field("Timing", "(branch-free|branched),.*")
-    widths = parse_bits("mul" if second else "sqr", sizes[::2])
-    contract = Contract(check_symbol(symbol), widths, timing == "branch-free")
+    try:
+        widths = parse_bits("mul" if second else "sqr", sizes[::2])
+        contract = Contract(check_symbol(symbol), widths, timing == "branch-free")
+    except InputError as error:
+        raise InputError(f"the header is damaged: {error}") from error
 
     # These repeat the contract for the reader, so they must not contradict it.
     field(
         "Operands", ", ".join(f"{each.name} has {each.bits} bits? in {each.size} bytes?" for each in contract.operands)
     )
     field("Result", f"r has {contract.result.size} bytes")
-    if f"{symbol}: {contract.formula}" not in lines:
-        raise InputError("the header's formula is missing or damaged; generate the file again")
+    field("Formula", re.escape(contract.formula))
 
     core, address_bytes, call = field(
         "Target", f"({_CORES}) core with MUL, ([23])-byte return address, called by (R?CALL)"

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Sequence
 from types import FrameType
 from typing import NoReturn
 
@@ -25,11 +26,11 @@ def avrgen() -> None:
     """Generate proved, constant-time big-number assembly for 8-bit AVR."""
 
 
-def main() -> NoReturn:
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # A termination then unwinds as Ctrl-C does: scratch files go, and a search saves its best.
     signal.signal(signal.SIGTERM, _interrupt)
     try:
-        sys.exit(avrgen.main(prog_name="avrgen", standalone_mode=False))
+        sys.exit(avrgen.main(arguments, prog_name="avrgen", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:
         tell(error.format_message())
         sys.exit(EXIT_BAD_INPUT)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from avrgen.generation import Routine
 
 
-def _routine_flags(operation: str) -> flags.Decorator[flags.Function]:
+def _routine_flags(function: flags.Function, operation: str) -> flags.Function:
     return flags.together(
         flags.mode,
         partial(flags.method, operation=operation),
@@ -25,12 +25,12 @@ def _routine_flags(operation: str) -> flags.Decorator[flags.Function]:
         click.option("--simulate", is_flag=True, help="Also check the routine in simavr."),
         click.option("--explain", is_flag=True, help="Print the plan, with the cycles of each step."),
         flags.report,
-    )
+    )(function)
 
 
 @click.command(epilog="Example: avrgen mul --bits 160 --branch-free -o mul160.S --header mul160.h")
 @click.option("--bits", required=True, metavar="N[xM]", help="Width of the operands, like 160 or 256x32.")
-@_routine_flags("mul")
+@partial(_routine_flags, operation="mul")
 def mul(**given: Any) -> None:
     """Write a routine for r = a * b."""
     _write_routine("mul", **given)
@@ -38,7 +38,7 @@ def mul(**given: Any) -> None:
 
 @click.command(epilog="Example: avrgen sqr --bits 256 --max-flash 4K --explain -o sqr256.S")
 @click.option("--bits", required=True, metavar="N", help="Width of the operand, like 160.")
-@_routine_flags("sqr")
+@partial(_routine_flags, operation="sqr")
 def sqr(**given: Any) -> None:
     """Write a routine for r = a * a."""
     _write_routine("sqr", **given)

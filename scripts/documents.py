@@ -1,0 +1,32 @@
+"""The generated sections of Markdown pages, which sit between `<!-- NAME -->` and `<!-- /NAME -->`."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+IMAGES = ROOT / "docs" / "images"
+
+
+def with_sections(page: Path, sections: Mapping[str, str]) -> str:
+    text = page.read_text(encoding="utf-8")
+    for name, content in sections.items():
+        old = re.search(f"<!-- {name} -->\n(.*?)<!-- /{name} -->", text, re.DOTALL)
+        if old is None:
+            raise SystemExit(f"{page} has lost the markers of its section {name!r}; put them back")
+        text = text[: old.start(1)] + content + text[old.end(1) :]
+    return text
+
+
+def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """A heading that starts with `>` marks a column of numbers."""
+    lines = [
+        [name.removeprefix(">") for name in heading],
+        ["--:" if name.startswith(">") else "---" for name in heading],
+        *([f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in rows),
+    ]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def fenced(text: str, language: str = "text") -> str:
+    return f"```{language}\n{text.rstrip()}\n```\n"

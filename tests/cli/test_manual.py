@@ -1,0 +1,59 @@
+"""The README and the manual say what the program does."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+import avrgen
+from avrgen.cli import avrgen as root_command
+from avrgen.methods import METHODS
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page, language):
+    return re.findall(f"^```{language}\n(.*?)^```", (ROOT / page).read_text(), re.MULTILINE | re.DOTALL)
+
+
+def flags(command):
+    own = {flag for option in command.params if isinstance(option, click.Option) for flag in option.opts}
+    return own.union(*map(flags, getattr(command, "commands", {}).values()))
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
+def test_the_commands_run(run, page):
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("avrgen ")]
+    assert lines
+    assert [line for line in lines if run(line.removeprefix("avrgen ")).status] == []
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
+def test_the_python_examples_run(page):
+    Path("examples.py").write_text("\n".join(blocks(page, "python")))
+    assert subprocess.run([sys.executable, "examples.py"], check=False).returncode == 0
+    assert Path("mul160.S").exists()
+
+
+def test_the_c_example_builds():
+    Path("main.c").write_text(*blocks("README.md", "c"))
+    command = ["avr-gcc", "-mmcu=atmega328p", "-Wall", "-Werror", f"-I{ROOT}/generated", "main.c"]
+    assert subprocess.run([*command, ROOT / "generated/mul160.S"], check=False).returncode == 0
+
+
+def test_every_flag_method_and_public_name_is_documented():
+    pages = {name: (ROOT / "docs" / f"{name}.md").read_text() for name in ("commands", "methods", "library")}
+    assert [flag for flag in flags(root_command) - {"--version"} if f"`{flag}" not in pages["commands"]] == []
+    assert [name for name in avrgen.__all__ if not re.search(f"[`.]{name}`", pages["library"])] == []
+    for operation, methods in METHODS.items():
+        assert [method for method in methods if f"images/{operation}-{method}.svg" not in pages["methods"]] == []
+
+
+def test_links_lead_somewhere():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("generated/*.md")]
+    links = [page.parent / target for page in pages for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
+    assert links
+    assert [link for link in links if not link.exists()] == []
