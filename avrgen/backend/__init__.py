@@ -1,0 +1,1 @@
+"""From a procedure to instructions: spill, place, address, colour, frame and count."""

@@ -1,0 +1,122 @@
+"""Reach each byte by a displacement or a free step, and move a pointer only where the carry is dead."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from avrgen.avr.abi import MAX_DISPLACEMENT, X
+from avrgen.backend.webs import NOWHERE, Insn, Stay
+
+READS_CARRY: Final = frozenset(("adc", "sbc", "sbci", "rol", "ror", "mask"))
+SETS_CARRY: Final = frozenset(("add", "sub", "subi", "lsl", "lsr", "asr", "com", "neg", "mul"))
+
+
+def _last_dead_carry(insns: list[Insn]) -> list[int]:
+    """For each instruction, the nearest one up to it before which the carry may be overwritten."""
+    dead = [False] * len(insns)
+    live = False
+    for index in range(len(insns) - 1, -1, -1):
+        code = insns[index].code
+        live = code in READS_CARRY or (live and code not in SETS_CARRY)
+        dead[index] = not live
+    nearest, latest = [], NOWHERE
+    for index in range(len(insns)):
+        if dead[index]:
+            latest = index
+        nearest.append(latest)
+    return nearest
+
+
+class _Route:
+    """One stay's accesses. Each ends with its displacement in `number` and its step in `stride`."""
+
+    def __init__(self, insns: list[Insn], stay: Stay, indices: list[int], born: int, last_dead: list[int]) -> None:
+        self.insns = insns
+        self.stay = stay
+        self.indices = indices
+        self.offsets = [insns[index].number for index in indices]
+        self.reach = 0 if stay.register == X else MAX_DISPLACEMENT
+        # Where the pointer can be moved for each access: after the one before, with the carry dead.
+        earlier = [born, *indices]
+        self.openings = [
+            last_dead[index] if last_dead[index] > earlier[at] else NOWHERE for at, index in enumerate(indices)
+        ]
+
+    def walk(self, position: int, moves: dict[int, list[Insn]]) -> int:
+        for at, index in enumerate(self.indices):
+            insn, offset = self.insns[index], self.offsets[at]
+            reachable = -1 <= offset - position <= self.reach
+            if not reachable or (self.openings[at] != NOWHERE and not self._serves_chain(at, position)):
+                position = self._move(at, position, moves)
+            after = self._after(at, position)
+            insn.number, insn.stride = max(offset - position, 0), after - position
+            position = after
+        return position
+
+    def _after(self, at: int, position: int) -> int:
+        """Step forward for free unless a byte behind is wanted before one that is out of reach."""
+        offset = self.offsets[at]
+        if offset != position:
+            return min(offset, position)
+        for following in range(at + 1, len(self.offsets)):
+            if not 0 < self.offsets[following] - position <= self.reach:
+                return position + (self.offsets[following] > position)
+        return position
+
+    def _serves_chain(self, at: int, position: int) -> bool:
+        """Whether every access up to the next opening can be made from here."""
+        while -1 <= self.offsets[at] - position <= self.reach:
+            position = self._after(at, position)
+            at += 1
+            if at == len(self.offsets) or self.openings[at] != NOWHERE:
+                return True
+        return False
+
+    def _move(self, at: int, position: int, moves: dict[int, list[Insn]]) -> int:
+        low = high = target = self.offsets[at]
+        for following in range(at + 1, len(self.offsets) + 1):
+            if following == len(self.offsets) or self.openings[following] != NOWHERE:
+                target = low
+            if following < len(self.offsets):
+                low, high = min(low, self.offsets[following]), max(high, self.offsets[following])
+                if high - low > self.reach:
+                    break
+        if target != position:
+            guarded = self.openings[at] == NOWHERE
+            where = self.indices[at] if guarded else self.openings[at]
+            move = Insn("guarded" if guarded else "adjust", list(self.stay.webs), self.insns[where].op)
+            move.stay, move.number = self.stay, target - position
+            moves.setdefault(where, []).append(move)
+        return target
+
+
+def address(insns: list[Insn], stays: list[Stay], anchor: Stay, anchor_position: int) -> tuple[list[Insn], int]:
+    """Returns the code with its pointer moves, and where the anchor points at the end."""
+    last_dead = _last_dead_carry(insns)
+    accesses: dict[Stay, list[int]] = {stay: [] for stay in (anchor, *stays)}
+    born = {anchor: NOWHERE}
+    high_bytes = {stay.webs[1]: stay for stay in stays}
+    low_bytes = {stay.webs[0]: stay for stay in stays}
+    seen = {}
+    for index, insn in enumerate(insns):
+        if insn.stay:
+            accesses[insn.stay].append(index)
+        if insn.code in ("load", "pop", "copy", "enter"):
+            for web in insn.webs:
+                stay = high_bytes.get(web) or low_bytes.get(web)
+                if stay and web not in seen:
+                    born[stay] = seen[web] = index
+    moves: dict[int, list[Insn]] = {}
+    started: dict[str, int] = {}
+    ended: dict[str, int] = {}
+    for stay in stays:
+        name = stay.buffer.name
+        started[name] = (ended if stay.resumes else started).get(name, 0)
+        ended[name] = _Route(insns, stay, accesses[stay], born[stay], last_dead).walk(started[name], moves)
+    end = _Route(insns, anchor, accesses[anchor], NOWHERE, last_dead).walk(anchor_position, moves)
+    addressed = []
+    for index, insn in enumerate(insns):
+        if index in moves:
+            addressed += moves[index]
+        addressed.append(insn)
+    return addressed, end

@@ -1,0 +1,195 @@
+"""Give each web a register, in one scan that always succeeds on straight-line code.
+
+Where a web stands in the way of a fixed register or of an even pair, it is split by a move.
+`untangle` then removes most of those moves.
+"""
+
+from __future__ import annotations
+
+from heapq import heappop, heappush
+from typing import Final
+
+from avrgen.avr.abi import FIRST_UPPER, PRODUCT_HIGH, REGISTER_COUNT
+from avrgen.backend.webs import MOVE_READS, MOVE_WRITES, NOWHERE, TICKS, Insn, Web
+from avrgen.ir.values import PlanError
+
+FOREVER: Final = 1 << 30
+
+
+def moved_webs(insn: Insn) -> tuple[list[Web], list[Web]]:
+    """The destinations and sources of an instruction whose cost depends on their registers."""
+    if insn.code == "zeros":
+        return insn.webs[:2], insn.webs[2:]
+    if insn.code == "copy":
+        return insn.webs[: len(insn.webs) // 2], insn.webs[len(insn.webs) // 2 :]
+    return insn.heads, insn.webs[: len(insn.heads)]
+
+
+class Colouring:
+    """`tracks` holds each register's webs in order of time; `splits` the moves put before each instruction."""
+
+    def __init__(self, insns: list[Insn], webs: list[Web], allowed: list[int]) -> None:
+        self.insns = insns
+        self.allowed = allowed
+        self.tracks: list[list[Web]] = [[] for _ in range(REGISTER_COUNT)]
+        self.splits: dict[int, Insn] = {}
+        # Webs that get their register before the scan, latest first.
+        self._booked: list[list[Web]] = [[] for _ in range(REGISTER_COUNT)]
+        self._queue: list[tuple[int, int]] = []
+        self._queued: list[Web] = []
+        self._mates: dict[Web, Insn] = {}
+        self._likes: dict[Web, Web] = {}
+        for web in webs:
+            if web.fixed:
+                self._booked[web.register].append(web)
+        for web in webs:
+            if not web.fixed and web.upper:
+                self._book_upper(web)
+            elif not web.fixed:
+                web.register = NOWHERE
+                self._enqueue(web)
+        self._all_booked = [list(booked) for booked in self._booked]
+        for booked in self._booked:
+            booked.sort(key=lambda web: -web.start)
+        for insn in insns:
+            self._note_wishes(insn)
+
+    def run(self) -> None:
+        while self._queue:
+            web = self._queued[heappop(self._queue)[1]]
+            if web.register == NOWHERE and not (web in self._mates and self._place_pair(self._mates[web])):
+                self._place(web, self._best_register(web))
+        for track, booked in zip(self.tracks, self._all_booked, strict=True):
+            track += booked
+            track.sort(key=lambda web: web.start)
+
+    def _note_wishes(self, insn: Insn) -> None:
+        targets, sources = moved_webs(insn)
+        for target, source in zip(targets, sources if insn.code != "zeros" else [], strict=False):
+            self._likes.setdefault(target, source)
+            self._likes.setdefault(source, target)
+        if len(targets) == 2 and insn.code != "repeat" and not any(web.fixed or web.upper for web in targets):
+            self._mates[targets[0]] = insn
+
+    def _enqueue(self, web: Web) -> None:
+        heappush(self._queue, (web.start, len(self._queued)))
+        self._queued.append(web)
+
+    def _book_upper(self, web: Web) -> None:
+        for register in self.allowed:
+            booked = self._booked[register]
+            if register >= FIRST_UPPER and all(other.end < web.start or other.start > web.end for other in booked):
+                web.register = register
+                booked.append(web)
+                return
+        raise PlanError("too many values need one of r16 to r31 at once")
+
+    def _free_until(self, register: int, time: int) -> int:
+        """When the register is next booked, or NOWHERE if it is taken at this time."""
+        track = self.tracks[register]
+        if track and track[-1].end >= time:
+            return NOWHERE
+        return self._next_booking(register, time)
+
+    def _next_booking(self, register: int, time: int) -> int:
+        booked = self._booked[register]
+        while booked and booked[-1].end < time - time % TICKS:
+            booked.pop()
+        for depth in range(len(booked) - 1, -1, -1):
+            if booked[depth].end >= time:
+                # A web that is split must have lived through one instruction at least.
+                return booked[depth].start if booked[depth].start // TICKS > time // TICKS else NOWHERE
+        return FOREVER
+
+    def _best_register(self, web: Web) -> int:
+        liked = self._likes.get(web)
+        best, best_price = NOWHERE, 4 * FOREVER
+        for register in self.allowed:
+            until = self._free_until(register, web.start)
+            if until == NOWHERE:
+                continue
+            if until <= web.end:
+                price = 2 * FOREVER - until
+            elif liked and liked.register == register:
+                return register
+            elif register <= PRODUCT_HIGH:
+                price = 0
+            else:
+                # Beside a web that ends at about the same time, the pair comes free as a whole.
+                neighbours = self.tracks[register ^ 1]
+                busy = bool(neighbours) and neighbours[-1].end >= web.start
+                price = 1 + abs(neighbours[-1].end - web.end) if busy else FOREVER // 2 + min(until, FOREVER // 4)
+            if price < best_price:
+                best, best_price = register, price
+        if best == NOWHERE:
+            raise PlanError("there are too few registers")
+        return best
+
+    def _place(self, web: Web, register: int) -> None:
+        until = self._next_booking(register, web.start)
+        web.register = register
+        self.tracks[register].append(web)
+        if until <= web.end:
+            self._split(web, until // TICKS)
+
+    def _place_pair(self, insn: Insn) -> bool:
+        low, high = insn.webs[0], insn.webs[1]
+        evens = [register for register in self.allowed if register % 2 == 0 and register + 1 in self.allowed]
+        liked = self._likes.get(low)
+        best, best_until = NOWHERE, 2 * FOREVER
+        for register in evens:
+            until = self._free_until(register, low.start)
+            if until > low.end and self._free_until(register + 1, low.start) > high.end:
+                until = 0 if liked and liked.register == register else until
+                if until < best_until:
+                    best, best_until = register, until
+        if best == NOWHERE and insn.is_main and not insn.in_loop:
+            best = self._clear_pair(evens, low, high)
+        if best != NOWHERE:
+            self._place(low, best)
+            self._place(high, best + 1)
+        return best != NOWHERE
+
+    def _clear_pair(self, evens: list[int], low: Web, high: Web) -> int:
+        """Move one web aside. It costs what the broken pair would, and the next pair is likely to fit too."""
+        index, end = low.start // TICKS, max(low.end, high.end)
+        now = TICKS * index + MOVE_WRITES
+        free = [register for register in self.allowed if self._free_until(register, now) > end]
+        for register in free if len(free) > 1 else []:
+            track = self.tracks[register ^ 1]
+            movable = bool(track) and track[-1].start < TICKS * index and track[-1].end >= low.start
+            was_split = movable and track[-1].end % TICKS == MOVE_READS
+            if register & ~1 in evens and movable and not was_split and self._next_booking(register ^ 1, now) > end:
+                self._split(track[-1], index)
+                return register & ~1
+        return NOWHERE
+
+    def _split(self, web: Web, index: int) -> None:
+        if self.insns[index].in_loop:
+            raise PlanError("a loop needs more registers than there are")
+        rest = Web()
+        rest.start, rest.end = TICKS * index + MOVE_WRITES, web.end
+        web.end = TICKS * index + MOVE_READS
+        for later in range(index, rest.end // TICKS + 1):
+            webs = self.insns[later].webs
+            for position in range(len(webs)):
+                if webs[position] is web:
+                    webs[position] = rest
+        for insn in self.insns[index:]:
+            if insn.heads:
+                insn.heads = [rest if head is web else head for head in insn.heads]
+        if index not in self.splits:
+            self.splits[index] = Insn("copy", [], self.insns[index].op)
+        move = self.splits[index].webs
+        move.insert(len(move) // 2, rest)
+        move.append(web)
+        self._enqueue(rest)
+
+    def code(self) -> list[Insn]:
+        """The instructions with the moves that splitting added."""
+        insns = []
+        for index, insn in enumerate(self.insns):
+            if index in self.splits:
+                insns.append(self.splits[index])
+            insns.append(insn)
+        return insns

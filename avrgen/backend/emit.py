@@ -1,0 +1,226 @@
+"""Write coloured code out as instructions, with its branches, loops, comments and hints."""
+
+from __future__ import annotations
+
+from avrgen.avr import code
+from avrgen.avr.abi import MAX_DISPLACEMENT, PRODUCT_LOW, SPH, SPL, SREG, X
+from avrgen.avr.code import Hint, Indirect, Instruction, Label, Line
+from avrgen.avr.instructions import FORMS
+from avrgen.backend.colour import moved_webs
+from avrgen.backend.hints import Hints, memory_hint
+from avrgen.backend.listing import Entry, flash_of
+from avrgen.backend.moves import parallel_move, step_pointer
+from avrgen.backend.webs import Insn, Web
+from avrgen.ir.ops import Procedure, Step
+from avrgen.ir.values import PlanError
+
+_CLOSERS = {"fork": "join", "loop": "repeat"}
+
+
+def _words(entries: list[Entry]) -> int:
+    return flash_of(entries) // 2
+
+
+def _access(is_load: bool, data: int, pointer: int, stride: int, displacement: int) -> Instruction:
+    displaced = pointer != X and not stride
+    assert displacement <= (MAX_DISPLACEMENT if displaced else 0)
+    memory = Indirect(pointer, stride, displacement if displacement else None)
+    suffix = "d" if displacement else ""
+    return Instruction("ld" + suffix, (data, memory)) if is_load else Instruction("st" + suffix, (memory, data))
+
+
+class Emitter:
+    """Labels are bare names here; linking makes them unique."""
+
+    def __init__(self, procedure: Procedure, insns: list[Insn], depth: int) -> None:
+        self.insns = insns
+        self.hints = Hints(procedure)
+        self.depth = depth
+        self._labels = 0
+        self._step = procedure.root
+        self._in_second_arm = False
+        self._held_claims: list[str] | None = None
+        self._last_use = {web: index for index, insn in enumerate(insns) for web in insn.webs}
+        self._first_use = {web: index for index in range(len(insns) - 1, -1, -1) for web in insns[index].webs}
+
+    def run(self) -> list[Entry]:
+        return self._stretch(0, len(self.insns))
+
+    def _stretch(self, start: int, stop: int) -> list[Entry]:
+        entries: list[Entry] = []
+        index = start
+        while index < stop:
+            insn = self.insns[index]
+            if insn.code in _CLOSERS:
+                end = self._closer(index)
+                entries += self._comments(insn)
+                entries += self._fork(index, end) if insn.code == "fork" else self._loop(index, end)
+                index = end
+            elif insn.code == "call":
+                entries += self._comments(insn) + self._call(index)
+            elif instructions := self._tagged(insn):
+                entries += self._comments(insn) + [self._entry(line, insn) for line in instructions]
+            entries += self._claims(self.insns[index])
+            index += 1
+        return entries
+
+    def _closer(self, index: int) -> int:
+        opener, open_count = self.insns[index].code, 1
+        while open_count:
+            index += 1
+            open_count += (self.insns[index].code == opener) - (self.insns[index].code == _CLOSERS[opener])
+        return index
+
+    def _entry(self, line: Line, insn: Insn, runs: int | None = None, taken: int = 0) -> Entry:
+        entry = Entry(line, insn.op.step, 0 if self._in_second_arm else insn.runs if runs is None else runs)
+        entry.taken = 0 if self._in_second_arm else taken
+        entry.in_body = not insn.is_argument_move
+        if isinstance(line, Instruction):
+            self.depth += (line.mnemonic == "push") - (line.mnemonic == "pop")
+        entry.depth = self.depth
+        return entry
+
+    def _label(self, kind: str) -> str:
+        self._labels += 1
+        return f"{kind}{self._labels}"
+
+    def _comments(self, insn: Insn) -> list[Entry]:
+        """The titles of the steps that open here; if none does, that of the step that resumes."""
+        open_steps: list[Step] = []
+        step: Step | None = self._step
+        while step:
+            open_steps.append(step)
+            step = step.parent
+        opening: list[Step] = []
+        step = insn.op.step
+        while step and step not in open_steps:
+            opening.insert(0, step)
+            step = step.parent
+        if not opening and insn.op.step is not self._step and insn.op.step.parent:
+            opening = [insn.op.step]
+        self._step = insn.op.step
+        return [self._entry(code.Step(step.title, step.depth), insn) for step in opening]
+
+    def _claims(self, insn: Insn) -> list[Entry]:
+        texts = [self.hints.texts[claim] for claim in insn.op.claims] if insn.is_main else []
+        if insn.code == "note":
+            texts.insert(0, memory_hint(insn.op))
+        if self._held_claims is None:
+            return [self._entry(Hint(text), insn) for text in texts]
+        if not self._in_second_arm:
+            self._held_claims += texts
+        return []
+
+    def _tagged(self, insn: Insn) -> list[Instruction]:
+        instructions = self._instructions(insn)
+        names = self.hints.names
+        tags = tuple(
+            (*names[byte.index], web.register)
+            for byte, web in zip(insn.defines, insn.webs, strict=False)
+            if byte.index in names
+        )
+        if tags and not instructions:
+            # A copy that colouring removed has no line to carry its tags.
+            instructions = [Instruction("mov", (tags[0][2], tags[0][2]))]
+        if tags:
+            instructions[-1] = instructions[-1]._replace(tags=tags)
+        return instructions
+
+    def _instructions(self, insn: Insn) -> list[Instruction]:  # noqa: C901, PLR0911, PLR0912
+        registers = [web.register for web in insn.webs]
+        name = insn.op.alternative if insn.is_main and self._in_second_arm and insn.op.alternative else insn.code
+        if name in ("enter", "fetch", "note"):
+            return []
+        if name == "copy":
+            targets, sources = moved_webs(insn)
+            return parallel_move({to.register: origin.register for to, origin in zip(targets, sources, strict=True)})
+        if name == "zeros":
+            if len(registers) == 4 and registers[0] ^ 1 == registers[1] and registers[2] ^ 1 == registers[3]:
+                return [Instruction("movw", (registers[0] & ~1, registers[2] & ~1))]
+            return [Instruction("clr", (register,)) for register in registers[:2]]
+        if name in ("load", "store", "read", "write"):
+            pointer = insn.stay.register if insn.stay else registers[1]
+            return [_access(name in ("load", "read"), registers[0], pointer, insn.stride, insn.number)]
+        if name in ("adjust", "guarded", "advance"):
+            return self._pointer_move(insn, registers)
+        if name == "stack":
+            return [Instruction("in", (registers[0], SPL)), Instruction("in", (registers[1], SPH))]
+        if name == "mask":
+            return [Instruction("sbc", (registers[0], registers[0]))]
+        if name in ("ldi", "andi", "subi", "sbci", "bst", "bld"):
+            return [Instruction(name, (registers[0], insn.number))]
+        return [Instruction(name, tuple(registers[2:] if name == "mul" else registers[: len(FORMS[name].operands)]))]
+
+    def _pointer_move(self, insn: Insn, registers: list[int]) -> list[Instruction]:
+        if insn.stride:
+            low, high = ("add", "adc") if insn.stride > 0 else ("sub", "sbc")
+            return [Instruction(low, (registers[2], registers[0])), Instruction(high, (registers[3], registers[1]))]
+        steps = step_pointer(insn.stay.register if insn.stay else registers[0], insn.number)
+        if insn.code != "guarded":
+            return steps
+        save = [Instruction("push", (PRODUCT_LOW,)), Instruction("in", (PRODUCT_LOW, SREG))]
+        return [*save, *steps, Instruction("out", (SREG, PRODUCT_LOW)), Instruction("pop", (PRODUCT_LOW,))]
+
+    def _live_across(self, index: int) -> list[Web]:
+        return [web for web, last in self._last_use.items() if self._first_use[web] < index < last]
+
+    def _call(self, index: int) -> list[Entry]:
+        insn = self.insns[index]
+        saved = sorted(web.register for web in self._live_across(index))
+        entries = [self._entry(Instruction("push", (register,)), insn) for register in saved]
+        entries.append(self._entry(Instruction("call", ("",)), insn))
+        entries[-1].callee = insn.op.callee
+        return entries + [self._entry(Instruction("pop", (register,)), insn) for register in reversed(saved)]
+
+    def _fork(self, start: int, end: int) -> list[Entry]:
+        """The second arm's NOP makes up for the first arm's jump over it."""
+        insn, depth, step = self.insns[start], self.depth, self._step
+        other, join = self._label("other"), self._label("join")
+        self._held_claims = []
+        first = [*self._stretch(start + 1, end), self._entry(Instruction("rjmp", (join,)), insn)]
+        self.depth, self._step, self._in_second_arm = depth, step, True
+        second = [self._entry(Label(other), insn), *self._stretch(start + 1, end)]
+        second += [self._entry(Instruction("nop"), insn), self._entry(Label(join), insn)]
+        jump = self._entry(Instruction("rjmp", (other,)), insn)
+        claims, self._held_claims, self._in_second_arm = self._held_claims, None, False
+        if _words(second) >= FORMS["rjmp"].reach:
+            raise PlanError("an arm of a branch is too long to jump over")
+        if insn.webs:
+            test = [self._entry(Instruction("sbrs", (insn.webs[0].register, 0)), insn, taken=insn.runs), jump]
+        elif _words(first) < FORMS["brts"].reach:
+            test = [self._entry(Instruction("brtc", (other,)), insn)]
+        else:
+            near = self._label("near")
+            test = [self._entry(Instruction("brts", (near,)), insn, taken=insn.runs), jump]
+            test.append(self._entry(Label(near), insn))
+        for entry in test:
+            entry.depth = depth
+        return test + first + second + [self._entry(Hint(text), insn) for text in claims]
+
+    def _loop(self, start: int, end: int) -> list[Entry]:
+        opening, closing = self.insns[start], self.insns[end]
+        again, top = closing.runs - opening.runs, self._label("loop")
+        heads, tails = moved_webs(closing)
+        busy = [web.register for web in (*heads, *closing.webs, *self._live_across(end))]
+        spare = PRODUCT_LOW if PRODUCT_LOW not in busy else None
+        moves = parallel_move({head.register: tail.register for head, tail in zip(heads, tails, strict=True)}, spare)
+        entry: list[Entry] = []
+        body = [self._entry(Label(top), closing), *(self._entry(move, closing, again) for move in moves)]
+        if moves:
+            first = self._label("first")
+            entry.append(self._entry(Instruction("rjmp", (first,)), opening))
+            body.append(self._entry(Label(first), closing))
+        body += self._stretch(start + 1, end)
+        counter = [web.register for web in closing.webs[len(heads) : len(heads) + closing.number]]
+        if len(counter) == 1:
+            body.append(self._entry(Instruction("dec", (counter[0],)), closing))
+        else:
+            body.append(self._entry(Instruction("subi", (counter[0], 1)), closing))
+            body.append(self._entry(Instruction("sbci", (counter[1], 0)), closing))
+        if _words(body) < FORMS["brne"].reach:
+            return [*entry, *body, self._entry(Instruction("brne", (top,)), closing, taken=again)]
+        if _words(body) + 2 > FORMS["rjmp"].reach:
+            raise PlanError("a loop is too long to jump back over")
+        done = self._label("done")
+        body.append(self._entry(Instruction("breq", (done,)), closing, taken=opening.runs))
+        return [*entry, *body, self._entry(Instruction("rjmp", (top,)), closing, again), self._entry(Label(done), closing)]

@@ -1,0 +1,73 @@
+"""What opens and closes a procedure: saved registers and the stack frame."""
+
+from __future__ import annotations
+
+from avrgen.avr import code
+from avrgen.avr.abi import ARGUMENTS, CALL_SAVED, PRODUCT_LOW, SPH, SPL, SREG, ZERO_REGISTER, Z
+from avrgen.avr.code import Instruction, Line
+from avrgen.avr.cores import Target
+from avrgen.backend.listing import Entry
+from avrgen.backend.moves import step_pointer
+from avrgen.ir.ops import Procedure, Step
+
+
+def _read_sp(pair: int) -> list[Instruction]:
+    return [Instruction("in", (pair, SPL)), Instruction("in", (pair + 1, SPH))]
+
+
+def _write_sp(pair: int, target: Target) -> list[Instruction]:
+    low, high = Instruction("out", (SPL, pair)), Instruction("out", (SPH, pair + 1))
+    if target.guards_sp_write:
+        return [low, high]
+    # The instruction after the one that restores SREG still runs before any interrupt.
+    return [Instruction("in", (PRODUCT_LOW, SREG)), Instruction("cli"), high, Instruction("out", (SREG, PRODUCT_LOW)), low]
+
+
+class Frame:
+    """`anchor_end` is the offset in the frame that Z holds at the end, if Z is the frame's pointer."""
+
+    def __init__(self, procedure: Procedure, is_entry: bool, size: int, anchor_end: int | None) -> None:
+        self.procedure = procedure
+        self.is_entry = is_entry
+        self.size = size
+        self.anchor_end = anchor_end
+        self.saved: list[int] = []
+
+    def save(self, written: list[int]) -> None:
+        self.saved = [register for register in CALL_SAVED if self.is_entry and register in written]
+
+    def prologue(self, target: Target) -> list[Entry]:
+        pushes = [Instruction("push", (register,)) for register in self.saved]
+        entries = self._step("save the caller's registers", pushes, len(self.saved), False)
+        straight = not self.procedure.walks_memory
+        if straight and self.is_entry and self.anchor_end is None:
+            entries += self._step("point Z at the result", [Instruction("movw", (Z, ARGUMENTS[0]))], 0, False)
+        setup = []
+        if self.anchor_end is not None and not self.is_entry:
+            setup.append(Instruction("movw", (ARGUMENTS[0], Z)))
+        if self.size:
+            pair = Z if straight or self.is_entry else ARGUMENTS[0]
+            setup += _read_sp(pair) + step_pointer(pair, -self.size) + _write_sp(pair, target)
+        return entries + self._step(f"open a frame of {self.size} bytes", setup, len(self.saved) + self.size, True)
+
+    def epilogue(self, target: Target) -> list[Entry]:
+        release = []
+        if self.size:
+            release = _read_sp(Z) if self.anchor_end is None else []
+            release += step_pointer(Z, self.size - 1 - (-1 if self.anchor_end is None else self.anchor_end))
+            release += _write_sp(Z, target)
+        leave = [Instruction("pop", (register,)) for register in reversed(self.saved)]
+        if self.is_entry:
+            leave.append(Instruction("clr", (ZERO_REGISTER,)))
+        title = "restore the caller's registers and return" if self.is_entry else "return"
+        return self._step("close the frame", release, 0, True) + self._step(
+            title, [*leave, Instruction("ret")], 0, not self.is_entry
+        )
+
+    def _step(self, title: str, instructions: list[Instruction], depth: int, in_body: bool) -> list[Entry]:
+        step = Step(title, self.procedure.root)
+        lines: list[Line] = [code.Step(title, 0), *instructions] if instructions else []
+        entries = [Entry(line, step, 1) for line in lines]
+        for entry in entries:
+            entry.depth, entry.in_body = depth, in_body
+        return entries

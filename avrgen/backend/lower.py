@@ -1,0 +1,77 @@
+"""Turn operations on values into instructions on webs, copying an input only if it lives on."""
+
+from __future__ import annotations
+
+from avrgen.avr.abi import ARGUMENTS, PRODUCT_HIGH, PRODUCT_LOW, X, Y, Z
+from avrgen.backend.uses import Uses
+from avrgen.backend.webs import Insn, Web
+from avrgen.ir.ops import Op, Procedure
+from avrgen.ir.values import Byte
+
+
+def argument_registers(procedure: Procedure, is_entry: bool) -> dict[str, int]:
+    """The C ABI for the entry; a subroutine takes its pointers where it will use them."""
+    names = [buffer.name for buffer in (procedure.result, *procedure.operands)]
+    shared = (Z, X, Y) if len(procedure.operands) > 1 else (Z, Y)
+    return dict(zip(names, ARGUMENTS if is_entry else shared, strict=False))
+
+
+def fixed_pair(register: int) -> list[Web]:
+    return [Web(register), Web(register + 1)]
+
+
+class Lowering:
+    def __init__(self, procedure: Procedure, uses: Uses) -> None:
+        self.procedure = procedure
+        self.uses = uses
+        self.insns: list[Insn] = []
+        self.webs: dict[int, Web] = {}
+        self.runs = 1
+        self.loop_depth = 0
+
+    def append(self, code: str, webs: list[Web], op: Op, defines: tuple[Byte, ...] = ()) -> Insn:
+        insn = Insn(code, webs, op, defines)
+        insn.runs, insn.in_loop = self.runs, self.loop_depth > 0
+        self.insns.append(insn)
+        return insn
+
+    def make_constant(self, byte: Byte, op: Op) -> Web:
+        web = Web()
+        web.upper = byte.constant > 0
+        self.append("ldi" if web.upper else "clr", [web], op).number = byte.constant
+        return web
+
+    def target(self, byte: Byte, op: Op, lives_on: bool) -> Web:
+        """A web that holds this value and may be overwritten."""
+        if byte.constant >= 0:
+            return self.make_constant(byte, op)
+        if not lives_on:
+            return self.webs[byte.index]
+        twin = Web()
+        self.append("copy", [twin, self.webs[byte.index]], op)
+        return twin
+
+    def compute(self, op: Op, target_lives_on: bool) -> Insn:
+        """Lower an operation that touches neither memory nor control."""
+        if op.tied:
+            webs = [self.target(op.ins[0], op, target_lives_on)]
+            if op.code in ("andi", "subi", "sbci") and not webs[0].upper:
+                webs[0] = self.in_upper(webs[0], op)
+            sources = op.ins[1:]
+        else:
+            webs = [Web(PRODUCT_LOW), Web(PRODUCT_HIGH)] if op.code == "mul" else [Web() for _ in op.outs]
+            sources = op.ins
+        for byte in sources:
+            webs.append(self.webs[byte.index])
+        for position, byte in enumerate(op.outs):
+            self.webs[byte.index] = webs[position]
+        insn = self.append(op.code, webs, op, op.outs)
+        insn.number, insn.is_main = op.number, True
+        return insn
+
+    def in_upper(self, web: Web, op: Op) -> Web:
+        """A new web, so that only this stretch is held to r16 to r31. Colouring removes the move if it can."""
+        upper = Web()
+        upper.upper = True
+        self.append("copy", [upper, web], op)
+        return upper

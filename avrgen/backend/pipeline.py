@@ -1,0 +1,117 @@
+"""The back end's passes, in order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Final
+
+from avrgen.avr.abi import CALL_SAVED, REGISTER_COUNT, Y, Z
+from avrgen.avr.code import Instruction
+from avrgen.avr.cores import Target
+from avrgen.avr.instructions import cycles
+from avrgen.backend.address import address
+from avrgen.backend.colour import Colouring
+from avrgen.backend.emit import Emitter
+from avrgen.backend.frame import Frame
+from avrgen.backend.listing import Entry
+from avrgen.backend.pairs import pair_up
+from avrgen.backend.slots import OutOfSlotsError, place_spills
+from avrgen.backend.spill import Spiller
+from avrgen.backend.straight import StraightLowering
+from avrgen.backend.untangle import Untangler
+from avrgen.backend.uses import Uses
+from avrgen.backend.walking import WalkingLowering
+from avrgen.backend.webs import Insn, measure, pressure_of
+from avrgen.ir.ops import Procedure
+from avrgen.ir.values import Buffer
+
+SCRATCH: Final = [register for register in range(REGISTER_COUNT) if register not in CALL_SAVED]
+UNTANGLE_ROUNDS: Final = 200
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """The back end's share of a plan."""
+
+    # How many registers to use. Each one past the scratch registers costs the entry a PUSH and a POP.
+    registers: int = REGISTER_COUNT
+    # How strongly the spiller prefers values that are cheap to bring back over ones needed later.
+    thrift: int = 2
+    # Whether spills may go on the stack, and not only to the result or the frame.
+    pushes: bool = True
+    # Whether spare registers are spent on making zeros and copies in pairs.
+    pairs: bool = True
+    seed: int = 0
+
+
+class Draft:
+    """A procedure after every pass before colouring, which is enough to compare plans."""
+
+    def __init__(self, procedure: Procedure, allocation: Allocation, is_entry: bool) -> None:
+        self.procedure = procedure
+        self.allocation = allocation
+        uses = Uses(procedure)
+        # Straight-line code keeps Z for itself.
+        self.reserved = 0 if procedure.walks_memory else 2
+        if procedure.walks_memory:
+            lowering = WalkingLowering(procedure, uses, is_entry)
+            lowering.run()
+            self.insns, self.frame = lowering.insns, Frame(procedure, is_entry, procedure.frame_size, None)
+        else:
+            try:
+                self.insns, self.frame = self._straighten(uses, procedure.result, is_entry)
+            except OutOfSlotsError:
+                self.insns, self.frame = self._straighten(uses, Buffer("frame", 0, 0), is_entry)
+        if allocation.pairs:
+            self.insns = pair_up(self.insns, allocation.registers - self.reserved)
+        self.webs = measure(self.insns)
+        self.peak = max(pressure_of(self.webs, len(self.insns))) + self.reserved
+
+    def _straighten(self, uses: Uses, anchor: Buffer, is_entry: bool) -> tuple[list[Insn], Frame]:
+        procedure, allocation = self.procedure, self.allocation
+        spiller = Spiller(procedure, uses, anchor, allocation.registers - self.reserved, allocation.thrift)
+        spiller.run()
+        lowering = StraightLowering(procedure, uses, spiller, anchor, is_entry)
+        lowering.run()
+        insns = place_spills(lowering.insns, lowering.spills, lowering.anchor, allocation.pushes)
+        in_frame = anchor is not procedure.result
+        # SP, and so Z, points just below a frame.
+        insns, end = address(insns, lowering.stays, lowering.anchor, -1 if in_frame else 0)
+        return insns, Frame(procedure, is_entry, anchor.size if in_frame else 0, end if in_frame else None)
+
+    def estimate(self, target: Target) -> int:
+        """The cycles of straight-line code, if colouring pairs every MOVW and adds no move."""
+        prices = _prices(target)
+        total = 0
+        for insn in self.insns:
+            total += prices.get(insn.code, 1) + (insn.code == "zeros" and len(insn.webs) == 2)
+            total += insn.code == "fork" and len(insn.webs) > 0
+        self.frame.save(self._registers(0))
+        entries = self.frame.prologue(target) + self.frame.epilogue(target)
+        return total + sum(cycles(entry.line, target) for entry in entries if isinstance(entry.line, Instruction))
+
+    def _registers(self, extra: int) -> list[int]:
+        """The scratch registers, then as few of the others as the peak needs."""
+        uses_y = any(web.fixed and web.register == Y for web in self.webs)
+        saved = [register ^ 1 for register in reversed(CALL_SAVED) if register < Y]
+        saved = [Y, Y + 1, *saved] if uses_y else [*saved, Y, Y + 1]
+        needed = max(self.peak + extra - len(SCRATCH), 2 * uses_y) if self.frame.is_entry else len(saved)
+        return [register for register in SCRATCH if register < Z or not self.reserved] + saved[:needed]
+
+    def finish(self, target: Target, rounds: int = UNTANGLE_ROUNDS) -> list[Entry]:
+        """Colour and emit. This uses the draft up."""
+        colouring = Colouring(self.insns, self.webs, self._registers(self.allocation.seed % 2))
+        colouring.run()
+        insns = colouring.code()
+        Untangler(colouring, insns, self.allocation.seed).run(rounds)
+        calls = any(insn.code == "call" for insn in insns)
+        self.frame.save(list(CALL_SAVED) if calls else [web.register for insn in insns for web in insn.webs])
+        body = Emitter(self.procedure, insns, len(self.frame.saved) + self.frame.size).run()
+        return self.frame.prologue(target) + body + self.frame.epilogue(target)
+
+
+def _prices(target: Target) -> dict[str, int]:
+    stands_for = {"load": "ldd", "store": "std", "push": "push", "pop": "pop", "mul": "mul", "adjust": "adiw"}
+    prices = {code: cycles(Instruction(mnemonic), target) for code, mnemonic in stands_for.items()}
+    guarded = prices["adjust"] + prices["push"] + prices["pop"] + 2
+    return prices | {"guarded": guarded, "fork": 3, "join": 0, "fetch": 0, "enter": 0, "note": 0}

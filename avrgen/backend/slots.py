@@ -1,0 +1,141 @@
+"""Find each spill a place: the stack if it nests there, else a byte that the anchor pointer reaches.
+
+With the result as the anchor, those are its bytes that are not final yet, and no frame is needed.
+"""
+
+from __future__ import annotations
+
+from avrgen.backend.webs import NOWHERE, Insn, Stay
+
+
+class OutOfSlotsError(Exception):
+    """The result has too few unwritten bytes, so the procedure needs a frame."""
+
+
+class Spill:
+    """Indices into the instructions. A push may move up as far as `earliest`, where the value was made."""
+
+    def __init__(self, key: int, earliest: int, store: int) -> None:
+        self.key = key
+        self.earliest = earliest
+        self.store = store
+        self.reload = NOWHERE
+        self.push_at = NOWHERE
+        self.slots: list[int] = []
+        # An earlier spill of the same value left it in these slots.
+        self.is_stored = False
+
+
+def _nest(spills: list[Spill], size: int) -> list[Spill]:
+    """Walk backwards, where a pop opens a bracket. Returns the pushes, last first."""
+    reloading = {spill.reload: spill for spill in spills}
+    stack: list[Spill] = []
+    pushes = []
+    deadline = NOWHERE
+    for index in range(size - 1, -1, -1):
+        if index in reloading:
+            stack.append(reloading[index])
+            deadline = max(deadline, stack[-1].earliest)
+        while stack:
+            top = stack[-1]
+            if top.store >= index:
+                top.push_at = index
+                pushes.append(stack.pop())
+            elif deadline < index:
+                break
+            else:
+                due = [depth for depth, spill in enumerate(stack) if spill.earliest >= index]
+                if due:
+                    blocked = sum(spill.earliest > top.store for spill in stack)
+                    del stack[-1 if blocked > len(stack) - 1 - due[-1] else due[-1]]
+                deadline = max([spill.earliest for spill in stack], default=NOWHERE)
+    return pushes
+
+
+def _span(start: int, stop: int) -> int:
+    return (2 << stop) - (1 << start)
+
+
+class _Slots:
+    """For each slot, the instructions during which it is taken, as the bits of a number."""
+
+    def __init__(self, taken: list[int], grows: bool) -> None:
+        self.taken = taken
+        self.grows = grows
+
+    def take(self, span: int, width: int) -> list[int]:
+        found: list[int] = []
+        for slot, taken in enumerate(self.taken):
+            if len(found) < width and not taken & span:
+                found.append(slot)
+        while self.grows and len(found) < width:
+            found.append(len(self.taken))
+            self.taken.append(0)
+        if len(found) < width:
+            return []
+        self.toggle(found, span)
+        return found
+
+    def toggle(self, slots: list[int], span: int) -> None:
+        for slot in slots:
+            self.taken[slot] ^= span
+
+
+def _store_once(spills: list[Spill], slots: _Slots, insns: list[Insn]) -> None:
+    """A value that leaves several times is stored only once if one slot is free throughout."""
+    groups: dict[int, list[Spill]] = {}
+    for spill in spills:
+        groups.setdefault(spill.key, []).append(spill)
+    repeated = [group for group in groups.values() if len(group) > 1]
+    repeated.sort(key=lambda group: (group[-1].reload - group[0].store) // (len(group) - 1))
+    for group in repeated:
+        for spill in group:
+            slots.toggle(spill.slots, _span(spill.store, spill.reload))
+        shared = slots.take(_span(group[0].store, group[-1].reload), len(insns[group[0].store].webs))
+        for spill in group:
+            if shared:
+                spill.slots, spill.is_stored = shared, spill is not group[0]
+            else:
+                slots.toggle(spill.slots, _span(spill.store, spill.reload))
+
+
+def place_spills(insns: list[Insn], spills: list[Spill], anchor: Stay, use_stack: bool) -> list[Insn]:
+    """Replace each spill and reload by real accesses. A frame's size is left in its buffer."""
+    pushes = _nest(spills, len(insns)) if use_stack else []
+    in_frame = anchor.buffer.frame_offset is not None
+    slots = _Slots([0] * anchor.buffer.size, in_frame)
+    for index, insn in enumerate(insns):
+        if insn.code == "store" and insn.stay is anchor:
+            slots.toggle([insn.number], _span(index, len(insns)))
+    for spill in reversed(spills):
+        if spill.push_at == NOWHERE:
+            spill.slots = slots.take(_span(spill.store, spill.reload), len(insns[spill.store].webs))
+            if not spill.slots:
+                raise OutOfSlotsError
+    _store_once(spills, slots, insns)
+    anchor.buffer.size = len(slots.taken)
+    return _rewrite(insns, spills, [spill for spill in reversed(pushes) if not spill.slots], anchor)
+
+
+def _rewrite(insns: list[Insn], spills: list[Spill], pushes: list[Spill], anchor: Stay) -> list[Insn]:
+    owners = {index: spill for spill in spills for index in (spill.store, spill.reload)}
+    placed: list[Insn] = []
+    pushed = 0
+    for index, insn in enumerate(insns):
+        while pushed < len(pushes) and pushes[pushed].push_at == index:
+            placed += [Insn("push", [web], insn.op) for web in insns[pushes[pushed].store].webs]
+            pushed += 1
+        if index not in owners:
+            placed.append(insn)
+            continue
+        spill = owners[index]
+        if insn.stay:
+            insn.stay.resumes = not spill.is_stored
+        if not spill.slots:
+            placed += [Insn("pop", [web], insn.op) for web in reversed(insn.webs) if index == spill.reload]
+        elif index == spill.reload or not spill.is_stored:
+            for web, slot in zip(insn.webs, spill.slots, strict=True):
+                access = Insn("load" if index == spill.reload else "store", [web], insn.op)
+                access.stay, access.number = anchor, slot
+                placed.append(access)
+    return placed

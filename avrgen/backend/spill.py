@@ -1,0 +1,312 @@
+"""Decide which values leave the registers, and between which of their uses.
+
+A sweep evicts the value whose next use is farthest for its price. It cannot see that a later eviction
+makes an earlier one needless, so a second pass takes back every eviction that there is room for.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from avrgen.backend.uses import Uses
+from avrgen.backend.webs import NOWHERE, Stay, running_sums
+from avrgen.ir.ops import Op, Procedure
+from avrgen.ir.values import Buffer, Byte, PlanError
+
+NEVER: Final = 1 << 30
+LOAD: Final = 2
+STORE_AND_LOAD: Final = 4
+POINTER_WIDTH: Final = 2
+MOVABLE_POINTERS: Final = 2
+
+
+class Gap:
+    """A value is out of the registers after operation `after` and comes back for operation `before`."""
+
+    def __init__(self, byte: Byte, after: int, before: int, saves_copy: bool) -> None:
+        self.byte = byte
+        self.after = after
+        self.before = before
+        # Operation `after` overwrites the value, so it needs no copy now.
+        self.saves_copy = saves_copy
+        # Where it is loaded from; with no buffer it is a constant, or has to be stored first.
+        self.buffer: Buffer | None = None
+        self.offset = 0
+        self.stay: Stay | None = None
+
+    @property
+    def needs_store(self) -> bool:
+        return self.buffer is None and self.byte.constant < 0
+
+    @property
+    def price(self) -> int:
+        return (STORE_AND_LOAD if self.needs_store else LOAD if self.buffer else 1) - self.saves_copy
+
+
+class Pointer:
+    def __init__(self, buffer: Buffer) -> None:
+        self.buffer = buffer
+        self.stays: list[Stay] = []
+        # It starts in its argument registers, and is active while in X or Y.
+        self.resident = True
+        self.active = False
+        # The next use of each value that only this pointer can bring back.
+        self.awaited: dict[int, int] = {}
+        self.store_times: list[int] = []
+
+    def next_use(self) -> int:
+        soonest = self.store_times[-1] if self.store_times else NEVER
+        for time in self.awaited.values():
+            soonest = min(soonest, time)
+        return soonest
+
+
+class Spiller:
+    """`anchor` is the buffer whose pointer stays in Z throughout; `registers` does not count that pair."""
+
+    def __init__(self, procedure: Procedure, uses: Uses, anchor: Buffer, registers: int, thrift: int) -> None:
+        self.ops = procedure.ops
+        self.values = procedure.values
+        self.uses = uses
+        self.registers = registers
+        self.thrift = thrift
+        buffers = [buffer for buffer in (procedure.result, *procedure.operands) if buffer is not anchor]
+        self.pointers = {buffer.name: Pointer(buffer) for buffer in buffers}
+        self.gaps: list[Gap] = []
+        self.store_stays: dict[int, Stay] = {}
+        self._times = [list(times) for times in uses.times]
+        self._previous = list(uses.made)
+        self._homes = [byte.home for byte in self.values]
+        self._was_stored = [False] * len(self.values)
+        self._resident: dict[int, Byte] = {}
+        self._away: dict[int, Gap] = {}
+        self._pointer_load = POINTER_WIDTH * len(buffers)
+        self._all_gaps: list[Gap] = []
+        self.pressure: list[int] = []
+
+    def run(self) -> None:
+        self._begin()
+        for time, op in enumerate(self.ops):
+            self._visit(time, op)
+        self._drop_thin_stays()
+        self._take_back()
+        self._drop_thin_stays()
+
+    def _begin(self) -> None:
+        for byte in self.values:
+            if self._times[byte.index] and self.uses.made[byte.index] == NOWHERE:
+                self._leave(byte, NOWHERE)
+        for time in range(len(self.ops) - 1, -1, -1):
+            address = self.ops[time].address
+            if address and address.buffer.name in self.pointers:
+                self.pointers[address.buffer.name].store_times.append(time)
+
+    def _visit(self, time: int, op: Op) -> None:
+        resident, overwritten = self._resident, self.uses.overwritten[time]
+        for byte in op.ins:
+            times = self._times[byte.index]
+            if times and times[-1] == time and byte.index not in resident:
+                self._bring(byte, time)
+        if op.address:
+            self._store(time, op)
+        fresh = len(op.outs)
+        if overwritten != NOWHERE and self.uses.last[overwritten] == time:
+            fresh -= 1
+        while len(resident) + self._pointer_load + fresh > self.registers:
+            self._evict(time, overwritten)
+        for byte in op.ins:
+            times = self._times[byte.index]
+            if times and times[-1] == time:
+                times.pop()
+                self._previous[byte.index] = time
+                if not times:
+                    del resident[byte.index]
+        for byte in op.outs:
+            if self._times[byte.index]:
+                resident[byte.index] = byte
+
+    def _store(self, time: int, op: Op) -> None:
+        assert op.address
+        if self._homes[op.ins[0].index] is None:
+            self._homes[op.ins[0].index] = op.address
+        pointer = self.pointers.get(op.address.buffer.name)
+        if pointer:
+            pointer.store_times.pop()
+            self.store_stays[time] = self._activate(pointer, time)
+
+    def _bring(self, byte: Byte, time: int) -> None:
+        gap = self._away.pop(byte.index)
+        self._resident[byte.index] = byte
+        pointer = self.pointers.get(gap.buffer.name) if gap.buffer else None
+        if pointer:
+            del pointer.awaited[byte.index]
+            gap.stay = self._activate(pointer, time)
+
+    def _activate(self, pointer: Pointer, time: int) -> Stay:
+        if not pointer.active:
+            others = [other for other in self.pointers.values() if other.active]
+            if len(others) == MOVABLE_POINTERS:
+                idle = [other for other in others if other.stays[-1].last < time]
+                self._evict_pointer(max(idle, key=Pointer.next_use))
+            stay = Stay(pointer.buffer, time)
+            stay.was_spilled = not pointer.resident
+            self._pointer_load += POINTER_WIDTH * stay.was_spilled
+            pointer.stays.append(stay)
+            pointer.active = pointer.resident = True
+        pointer.stays[-1].last = time
+        return pointer.stays[-1]
+
+    def _evict_pointer(self, pointer: Pointer) -> None:
+        pointer.resident = pointer.active = False
+        self._pointer_load -= POINTER_WIDTH
+
+    def _evict(self, time: int, overwritten: int) -> None:
+        best_score = 0
+        victim: Byte | None = None
+        for index, byte in self._resident.items():
+            times = self._times[index]
+            following = times[-1]
+            if following == time:
+                if index != overwritten or len(times) == 1:
+                    continue
+                following = times[-2]
+            last_touch = time if index == overwritten else self._previous[index]
+            score = (following - time) * self._weight(byte, self.uses.overwritten[last_touch] == index)
+            if score > best_score and not byte.fleeting:
+                best_score, victim = score, byte
+        idle: Pointer | None = None
+        for pointer in self.pointers.values():
+            if pointer.resident and not (pointer.active and pointer.stays[-1].last == time):
+                score = (pointer.next_use() - time) * STORE_AND_LOAD
+                if score > best_score:
+                    best_score, idle = score, pointer
+        if idle:
+            self._evict_pointer(idle)
+        elif victim is None:
+            raise PlanError(f"an operation needs more than {self.registers} registers")
+        else:
+            del self._resident[victim.index]
+            if victim.index == overwritten:
+                self._times[overwritten].pop()
+                self._previous[overwritten] = time
+            self._leave(victim, self._previous[victim.index])
+
+    def _weight(self, byte: Byte, saves_copy: bool) -> int:
+        """How much nearer a cheap value's next use may be, and the value still be the one to go."""
+        price = STORE_AND_LOAD
+        home = self._homes[byte.index]
+        if byte.constant >= 0:
+            price = 1
+        elif home:
+            pointer = self.pointers.get(home.buffer.name)
+            if pointer is None or pointer.awaited or pointer.store_times:
+                price = LOAD
+        elif self._was_stored[byte.index]:
+            price = LOAD
+        saved = STORE_AND_LOAD - price + saves_copy
+        return STORE_AND_LOAD + self.thrift * saved * (saved + 2) // 4
+
+    def _leave(self, byte: Byte, after: int) -> None:
+        before = self._times[byte.index][-1]
+        gap = Gap(byte, after, before, after != NOWHERE and self.uses.overwritten[after] == byte.index)
+        home = self._homes[byte.index]
+        if home and byte.constant < 0:
+            gap.buffer, gap.offset = home.buffer, home.offset
+            if home.buffer.name in self.pointers:
+                self.pointers[home.buffer.name].awaited[byte.index] = before
+        self._was_stored[byte.index] = True
+        self._away[byte.index] = gap
+        self.gaps.append(gap)
+
+    def _drop_thin_stays(self) -> None:
+        """Trim each stay to its accesses, and spill values outright where that is cheaper than their pointer."""
+        for pointer in self.pointers.values():
+            kept: list[Stay] = []
+            spilled = False
+            for stay in pointer.stays:
+                gaps = [gap for gap in self.gaps if gap.stay is stay]
+                times = [time for time, other in self.store_stays.items() if other is stay]
+                optional = not times and all(gap.after != NOWHERE for gap in gaps)
+                spilled = spilled or stay.was_spilled
+                if optional and LOAD * len(gaps) <= POINTER_WIDTH * LOAD * stay.was_spilled:
+                    for gap in gaps:
+                        gap.buffer = gap.stay = None
+                    continue
+                times += [gap.before for gap in gaps]
+                stay.first, stay.last, stay.was_spilled = min(times), max(times), spilled
+                spilled = False
+                kept.append(stay)
+            pointer.stays = kept
+
+    def _take_back(self) -> None:
+        self.pressure = self._count_pressure()
+        optional = [gap for gap in self.gaps if gap.after != NOWHERE]
+        optional.sort(key=lambda gap: (-gap.price, gap.before - gap.after))
+        self.gaps = [gap for gap in self.gaps if gap.after == NOWHERE]
+        pointers_done = False
+        for gap in optional:
+            if not pointers_done and not gap.needs_store:
+                pointers_done = self._take_back_pointers()
+            if not self._occupy(gap.after + 1 - gap.saves_copy, gap.before, 1):
+                self.gaps.append(gap)
+        if not pointers_done:
+            self._take_back_pointers()
+
+    def _take_back_pointers(self) -> bool:
+        for pointer in self.pointers.values():
+            kept: list[Stay] = []
+            for stay in pointer.stays:
+                start = kept[-1].last + 1 if kept else 0
+                may_wait = not kept or not self._crowded(start, stay.first)
+                if not (stay.was_spilled and may_wait and self._occupy(start, stay.first, POINTER_WIDTH)):
+                    kept.append(stay)
+                elif kept:
+                    self._merge(kept[-1], stay)
+                else:
+                    stay.was_spilled = False
+                    kept.append(stay)
+            pointer.stays = kept
+        return True
+
+    def _crowded(self, start: int, stop: int) -> bool:
+        """Whether X and Y are both taken at some time in this range."""
+        stays = [stay for pointer in self.pointers.values() for stay in pointer.stays]
+        stays = [stay for stay in stays if stay.first < stop and stay.last >= start]
+        return any(one is not other and one.first <= other.first <= one.last for one in stays for other in stays)
+
+    def _merge(self, earlier: Stay, later: Stay) -> None:
+        earlier.last = later.last
+        for gap in self._all_gaps:
+            if gap.stay is later:
+                gap.stay = earlier
+        for time, stay in self.store_stays.items():
+            if stay is later:
+                self.store_stays[time] = earlier
+
+    def _occupy(self, start: int, stop: int, width: int) -> bool:
+        pressure, limit = self.pressure, self.registers - width
+        for time in range(start, stop):
+            if pressure[time] > limit:
+                return False
+        for time in range(start, stop):
+            pressure[time] += width
+        return True
+
+    def _count_pressure(self) -> list[int]:
+        self._all_gaps = list(self.gaps)
+        changes = [0] * (len(self.ops) + 1)
+        made, last, overwritten = self.uses.made, self.uses.last, self.uses.overwritten
+        for index in range(len(self.values)):
+            start, stop = made[index], max(last[index], made[index]) + 1
+            if start != NOWHERE and overwritten[start] != NOWHERE and last[overwritten[start]] == start:
+                start += 1
+            changes[max(start, 0)] += 1
+            changes[stop] -= 1
+        for gap in self.gaps:
+            changes[gap.after + 1 - gap.saves_copy] -= 1
+            changes[gap.before] += 1
+        for pointer in self.pointers.values():
+            for stay in pointer.stays:
+                changes[stay.first if stay.was_spilled else 0] += POINTER_WIDTH
+                changes[stay.last + 1] -= POINTER_WIDTH
+        return running_sums(changes)

@@ -1,0 +1,47 @@
+"""When each value is made and used, and which input each result overwrites."""
+
+from __future__ import annotations
+
+from avrgen.backend.webs import NOWHERE
+from avrgen.ir.ops import COMMUTATIVE, Procedure
+from avrgen.ir.values import Byte
+
+
+class Uses:
+    """Times are indices of operations. Building this puts a dying input first where order does not matter."""
+
+    def __init__(self, procedure: Procedure) -> None:
+        self.ops = procedure.ops
+        count = len(procedure.values)
+        self.made = [NOWHERE] * count
+        self.last = [NOWHERE] * count
+        # Latest first, so that a sweep can pop them.
+        self.times: list[list[int]] = [[] for _ in range(count)]
+        # For each operation, the value whose register its result takes over.
+        self.overwritten = [NOWHERE] * len(self.ops)
+        for time in range(len(self.ops) - 1, -1, -1):
+            op = self.ops[time]
+            for byte in op.outs:
+                self.made[byte.index] = time
+            if op.code in COMMUTATIVE and not op.alternative and self._better_target(op.ins[1], op.ins[0]):
+                op.ins = (op.ins[1], op.ins[0])
+            ins = op.ins
+            if op.tied and ins[0].constant >= 0:
+                ins = ins[1:]
+            elif op.tied:
+                self.overwritten[time] = ins[0].index
+            for byte in ins:
+                times = self.times[byte.index]
+                if not times:
+                    self.last[byte.index] = time
+                if not times or times[-1] != time:
+                    times.append(time)
+
+    def _better_target(self, second: Byte, first: Byte) -> bool:
+        if second.fleeting or first.fleeting or second.constant >= 0:
+            return False
+        first_times, second_times = self.times[first.index], self.times[second.index]
+        if first.constant >= 0 or not second_times:
+            return first.constant >= 0 or bool(first_times)
+        # Both live on: overwrite the one that is needed later, since that is the one to spill.
+        return bool(first_times) and second_times[-1] > first_times[-1]

@@ -1,0 +1,105 @@
+"""Code between the IR and the assembly: instructions over webs.
+
+A web is one stay of a value in a register, with the values that overwrite it in place. Time has four
+ticks for each instruction: a move put before it reads, that move writes, it reads, it writes.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from avrgen.ir.ops import Op
+from avrgen.ir.values import Buffer, Byte
+
+TICKS: Final = 4
+MOVE_READS: Final = 0
+MOVE_WRITES: Final = 1
+READS: Final = 2
+WRITES: Final = 3
+NOWHERE: Final = -1
+
+
+class Web:
+    def __init__(self, register: int = NOWHERE) -> None:
+        self.register = register
+        self.fixed = register != NOWHERE
+        self.upper = False
+        self.start = NOWHERE
+        self.end = NOWHERE
+
+
+class Stay:
+    """The operations from `first` to `last`, during which a buffer's pointer is in X, Y or Z."""
+
+    def __init__(self, buffer: Buffer, first: int) -> None:
+        self.buffer = buffer
+        self.first = first
+        self.last = first
+        self.was_spilled = False
+        self.register = NOWHERE
+        self.webs: list[Web] = []
+        # Whether it starts where the previous stay ended, rather than where that one started.
+        self.resumes = True
+
+
+class Insn:
+    """An operation with webs in place of values, results first. Beside the IR's codes there are:
+
+    load, store     a byte at `number` in the buffer of `stay`
+    spill, reload   a value or a pointer leaves and comes back; these become the above, or PUSH and POP
+    zeros           two zeros, copied from two others if there are any
+    stack           a cursor takes the value of SP
+    adjust          a pointer moves by `number`; `guarded` does so without changing the carry
+    """
+
+    def __init__(self, code: str, webs: list[Web], op: Op, defines: tuple[Byte, ...] = ()) -> None:
+        self.code = code
+        self.webs = webs
+        self.op = op
+        self.defines = defines
+        self.number = 0
+        self.stride = 0
+        self.stay: Stay | None = None
+        # Whether it is the operation itself, rather than something that the operation needs first.
+        self.is_main = False
+        self.is_argument_move = False
+        self.runs = 1
+        self.in_loop = False
+        # For a repeat: where the next iteration expects its first webs. These may be dead by now.
+        self.heads: list[Web] = []
+
+
+def measure(insns: list[Insn]) -> list[Web]:
+    """Set each web's lifetime, and list the webs in order of birth."""
+    for insn in insns:
+        for web in insn.webs:
+            web.start = NOWHERE
+    webs = []
+    for index, insn in enumerate(insns):
+        now = TICKS * index
+        # An access must not overwrite the pointer that it steps.
+        until = now + (WRITES if insn.code in ("load", "read") else READS)
+        for web in insn.webs:
+            if web.start == NOWHERE:
+                web.start = web.end = now + WRITES
+                webs.append(web)
+            else:
+                web.end = until
+    return webs
+
+
+def pressure_of(webs: list[Web], size: int) -> list[int]:
+    """How many webs each instruction reads, writes or lies within."""
+    changes = [0] * (size + 1)
+    for web in webs:
+        changes[web.start // TICKS] += 1
+        changes[web.end // TICKS + 1] -= 1
+    return running_sums(changes)
+
+
+def running_sums(changes: list[int]) -> list[int]:
+    total = 0
+    for index in range(len(changes)):
+        total += changes[index]
+        changes[index] = total
+    return changes

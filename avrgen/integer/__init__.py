@@ -1,0 +1,1 @@
+"""The methods for products and squares, one module each, with their plan types."""

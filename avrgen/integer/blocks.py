@@ -1,0 +1,39 @@
+"""Cut the longer operand in two, so that a lopsided product can use the methods that like square ones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from avrgen.integer.plans import Choices, Product, Shape
+from avrgen.ir.machine import Machine
+from avrgen.ir.values import Number, PlanError, concat
+
+
+@dataclass(frozen=True)
+class Blocks(Product):
+    split: int
+    low: Product
+    high: Product
+
+    def choices(self, shape: Shape) -> Choices:
+        return {"split": range(1, max(shape))}
+
+    def children(self, shape: Shape) -> dict[str, Shape]:
+        a, b = shape
+        if a >= b:
+            return {"low": (self.split, b), "high": (a - self.split, b)}
+        return {"low": (a, self.split), "high": (a, b - self.split)}
+
+    def multiply(self, m: Machine, a: Number, b: Number, plus: Number) -> Number:
+        cut_a = len(a) >= len(b)
+        whole, (low, high) = (b, a.split(self.split)) if cut_a else (a, b.split(self.split))
+        if len(plus) > max(len(low), len(whole)):
+            raise PlanError("the addend is longer than the first block")
+        with m.step(f"the low {len(low)} bytes of the longer operand"):
+            first = self.low.multiply(m, *((low, whole) if cut_a else (whole, low)), plus)
+        done, upper = first.split(self.split)
+        with m.step(f"its other {len(high)} bytes, plus what overlaps them"):
+            second = self.high.multiply(m, *((high, whole) if cut_a else (whole, high)), upper)
+        result = Number(concat(done, second).bytes, a.high * b.high + plus.high)
+        m.claim_product("P", result, a, b, plus)
+        return result

@@ -1,0 +1,80 @@
+"""Karatsuba squaring: three half-size squares. M is always subtracted, so no sign is kept."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import permutations
+from typing import ClassVar
+
+from avrgen.integer.karatsuba import splits
+from avrgen.integer.plans import EITHER, Choices, Shape, Square
+from avrgen.integer.recombine import SEGMENTS, SUM_ORDERS, Recombination
+from avrgen.ir.arithmetic import abs_diff
+from avrgen.ir.machine import Machine
+from avrgen.ir.sums import Term
+from avrgen.ir.values import NOTHING, Number
+
+# L, H and M are the squares, and D the difference that M needs.
+ORDERS = tuple("".join(order) for order in permutations("LHDM") if order.index("M") > order.index("D"))
+
+
+@dataclass(frozen=True)
+class KaratsubaSquaring(Square):
+    method: ClassVar[str] = "karatsuba"
+
+    split: int
+    low: Square
+    high: Square
+    middle: Square
+    order: str = "LHDM"
+    # Whether the difference is high half minus low half.
+    reverse: bool = False
+    # Whether H takes L's high half as its addend, where L comes first.
+    merge: bool = True
+    sum_order: str = "12M"
+    segments: int = 1
+
+    def choices(self, shape: Shape) -> Choices:
+        return {
+            "split": splits(shape[0]),
+            "order": ORDERS,
+            "reverse": EITHER,
+            "merge": EITHER,
+            "sum_order": SUM_ORDERS,
+            "segments": SEGMENTS,
+        }
+
+    def children(self, shape: Shape) -> dict[str, Shape]:
+        upper = (shape[0] - self.split,)
+        return {"low": (self.split,), "high": upper, "middle": upper}
+
+    def square(self, m: Machine, a: Number, plus: Number) -> Number:
+        a_lo, a_hi = a.split(self.split)
+        total = Recombination(m, self.split, self.sum_order, self.segments, -1)
+        total.plus_low, total.plus_high = plus.split(self.split)
+        merges = self.merge and self.order.index("L") < self.order.index("H")
+        difference = middle = NOTHING
+        for position, name in enumerate(self.order):
+            if name == "L":
+                total.low = _child(m, "L = a_lo^2", self.low, a_lo, NOTHING)
+            elif name == "H" and merges:
+                total.high = _child(m, "H = a_hi^2 + L_hi", self.high, a_hi, total.low.split(self.split)[1])
+            elif name == "H":
+                total.high = _child(m, "H = a_hi^2", self.high, a_hi, NOTHING)
+            elif name == "M":
+                middle = _child(m, "M = d^2", self.middle, difference, NOTHING)
+            else:
+                x, y = (a_hi, a_lo) if self.reverse else (a_lo, a_hi)
+                with m.step("d = |a_lo - a_hi|"):
+                    m.fetch(x.bytes)
+                    difference = abs_diff(m, x, y).digits
+            if position == max(self.order.index("L"), self.order.index("H")):
+                total.outer_products_done(merges)
+        result = total.finish(Term(middle.bytes, -1), a.high**2 + plus.high)
+        m.claim_product("K", result, a, a, plus)
+        return result
+
+
+def _child(m: Machine, formula: str, plan: Square, a: Number, plus: Number) -> Number:
+    with m.step(f"{formula} ({len(a)} bytes, {plan.method})"):
+        return plan.square(m, a, plus)

@@ -1,0 +1,141 @@
+"""Product scanning and sliding block doubling as loops over columns and over the products in each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from avrgen.integer.columns import column_pairs
+from avrgen.integer.plans import Walk
+from avrgen.ir.arithmetic import chain
+from avrgen.ir.cursors import Walker
+from avrgen.ir.ops import Cursor, Procedure
+from avrgen.ir.values import Byte, bytes_to_hold
+
+
+class _Column(NamedTuple):
+    """`length` products, from a[i] * b[j] on, with i rising and j falling."""
+
+    i: int
+    j: int
+    length: int
+
+
+def _phases(columns: list[_Column], period: int) -> list[tuple[int, int]]:
+    """(start, iterations) of stretches in which every `period` columns step to the next ones alike."""
+
+    def steps(start: int) -> list[tuple[int, ...]]:
+        pairs = zip(columns[start : start + period], columns[start + 1 : start + period + 1], strict=False)
+        return [tuple(new - old for old, new in zip(*pair, strict=True)) for pair in pairs]
+
+    phases, start = [], 0
+    while start < len(columns):
+        stop = start + period
+        # After the very last column it does not matter where the cursors go.
+        while stop + period <= len(columns) and steps(stop) == steps(start)[: len(steps(stop))]:
+            stop += period
+        phases.append((start, (stop - start) // period))
+        start = stop
+    return phases
+
+
+class _Scanner:
+    def __init__(self, walker: Walker, columns: list[_Column], out: Cursor) -> None:
+        self.walker = walker
+        self.m = walker.m
+        self.columns = columns
+        self.out = out
+        operands, longest = walker.procedure.operands, max(column.length for column in columns)
+        self.a, self.b = walker.point(operands[0].at(columns[0].i)), walker.point(operands[-1].at(columns[0].j + 1))
+        # A column with what the ones below carry into it is less than 256 / 255 of its own most.
+        self.total = [self.m.zero] * max(3, bytes_to_hold(longest * 255 * 256))
+        self.length = [self.m.constant(digit) for digit in divmod(columns[0].length, 256)[::-1]][: bytes_to_hold(longest)]
+
+    def run(self, period: int) -> None:
+        self.m.fetch([self.m.zero])
+        for start, iterations in _phases(self.columns, period):
+            stop = min(start + iterations * period, len(self.columns))
+            with self.m.step(f"columns {sum(self.columns[start][:2])} to {sum(self.columns[stop - 1][:2])}"):
+                loop = self.walker.loop(iterations, self.total + self.length) if iterations > 1 else None
+                if loop:
+                    self.total, self.length = loop.values[: len(self.total)], loop.values[len(self.total) :]
+                for index in range(start, min(start + period, stop)):
+                    self._column(index, sum(column.length for column in self.columns[index:stop:period]))
+                if loop:
+                    self.walker.repeat(loop, self.total + self.length)
+
+    def _column(self, index: int, products: int) -> None:
+        m, walker = self.m, self.walker
+        loop = walker.counted_loop(self.length, products, self.total)
+        total = chain(m, loop.values, list(m.mul(walker.read(self.a), walker.read(self.b, -1))), 1)[0]
+        walker.repeat(loop, total)
+        walker.write(self.out, total[0])
+        self.total = [*total[1:], m.fresh_zero()]
+        if index + 1 < len(self.columns):
+            here, following = self.columns[index], self.columns[index + 1]
+            walker.advance_by(self.a, self.length, -1)
+            walker.advance_by(self.b, self.length, 1)
+            walker.advance(self.a, following.i - here.i)
+            walker.advance(self.b, following.j - here.j)
+            self.length = step_count(walker, self.length, following.length - here.length)
+
+
+def step_count(walker: Walker, count: list[Byte], step: int) -> list[Byte]:
+    """Add 1, 0 or -1."""
+    m = walker.m
+    if not step:
+        return count
+    if len(count) == 1:
+        return [m.count("inc" if step > 0 else "dec", count[0])]
+    low, borrow = m.immediate("subi", count[0], -step % 256)
+    return [low, m.immediate("subi", count[1], 255 if step > 0 else 0, borrow)[0]]
+
+
+def _columns(pairs_by_column: list[list[tuple[int, int]]]) -> list[_Column]:
+    return [_Column(*pairs[0], len(pairs)) for pairs in pairs_by_column if pairs]
+
+
+@dataclass(frozen=True)
+class LoopedProductScanning(Walk):
+    method: ClassVar[str] = "product-scanning"
+
+    def walk_through(self, walker: Walker, subroutines: dict[str, Procedure]) -> None:  # noqa: ARG002
+        a, b = walker.procedure.operands
+        columns = _columns([column_pairs(column, range(a.size), b.size) for column in range(a.size + b.size)])
+        scanner = _Scanner(walker, columns, walker.point(walker.procedure.result.at()))
+        scanner.run(1)
+        with walker.m.step("the top byte"):
+            walker.write(scanner.out, scanner.total[0])
+
+
+@dataclass(frozen=True)
+class LoopedSlidingBlockDoubling(Walk):
+    method: ClassVar[str] = "sbd"
+
+    def walk_through(self, walker: Walker, subroutines: dict[str, Procedure]) -> None:  # noqa: ARG002
+        m, a = walker.m, walker.procedure.operands[0]
+        pairs = [column_pairs(column, range((column + 1) // 2), a.size) for column in range(2 * a.size)]
+        out, top = walker.point(walker.procedure.result.at()), m.zero
+        with m.step("the cross products"):
+            walker.write(out, m.zero)
+            if a.size > 1:
+                scanner = _Scanner(walker, _columns(pairs), out)
+                scanner.run(2)
+                walker.write(out, scanner.total[0])
+            walker.write(out, top)
+        with m.step("double two columns, and add a square"):
+            walker.advance(out, -2 * a.size)
+            operand = walker.point(a.at())
+            loop = walker.loop(a.size, [m.zero])
+            loop.assume(0, 2)
+            byte = walker.read(operand)
+            low, high = m.mul(byte, byte)
+            low = m.add(low, loop.values[0])[0]
+            columns = [walker.read(out, 0), walker.read(out, 0, 1)]
+            columns, carry = chain(m, columns, columns, 1)
+            carries = m.absorb(m.fresh_zero(), carry)
+            columns, carry = chain(m, columns, [low, high], 1)
+            carries = m.absorb(carries, carry)
+            for digit in columns:
+                walker.write(out, digit)
+            walker.repeat(loop, [carries])

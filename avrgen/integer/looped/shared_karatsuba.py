@@ -1,0 +1,242 @@
+"""One Karatsuba level over a subroutine that all three products share.
+
+With s = L_hi + H_lo, the result's quarters are L_lo, s + L_lo - M_lo, s + H_hi - M_hi and H_hi, and three
+passes make the last three. A high half that is shorter than `half` is copied out with zeros on top.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from avrgen.integer.looped.streams import Stream, Sweep
+from avrgen.integer.plans import EITHER, Choices, Plan, Shape, Walk
+from avrgen.ir.cursors import Walker
+from avrgen.ir.ops import Procedure
+from avrgen.ir.sums import Tally
+from avrgen.ir.values import CLEAR, Address, Buffer, Byte, PlanError
+
+WIDEST_BLOCK = 16
+
+
+@dataclass(frozen=True)
+class SharedKaratsuba(Walk):
+    method: ClassVar[str] = "karatsuba"
+
+    half: int
+    child: Plan
+    # Bytes that the summing passes hold in registers at once.
+    width: int = WIDEST_BLOCK
+    looped: bool = False
+    # As in the unrolled form: wrapped differences and a correction, in place of absolute ones.
+    complement: bool = True
+
+    def choices(self, shape: Shape) -> Choices:
+        return {
+            "half": range(-(-max(shape) // 2), min(min(shape) - 1, (shape[0] + shape[-1]) // 3) + 1),
+            "width": range(1, WIDEST_BLOCK + 1),
+            "looped": EITHER,
+            "complement": EITHER,
+        }
+
+    def children(self, shape: Shape) -> dict[str, Shape]:
+        return {"child": (self.half,) * len(shape)}
+
+    def method_name(self) -> str:
+        return "complement-karatsuba" if self.complement else self.method
+
+    def walk_through(self, walker: Walker, subroutines: dict[str, Procedure]) -> None:
+        _Level(walker, self, subroutines["child"]).run()
+
+
+class _Level:
+    def __init__(self, walker: Walker, plan: SharedKaratsuba, child: Procedure) -> None:
+        self.walker = walker
+        self.m = walker.m
+        self.plan = plan
+        self.child = child
+        self.half = half = plan.half
+        self.operands = walker.procedure.operands
+        self.result = walker.procedure.result
+        if self.result.size < 3 * half or any(not half < operand.size <= 2 * half for operand in self.operands):
+            raise PlanError("the halves do not suit the operands")
+        # M and the differences lie in a row, so that one cursor serves them all.
+        self.middle = walker.local((2 + len(self.operands)) * half)
+        self.high = self.result.at(2 * half) if self.result.size == 4 * half else walker.local(2 * half)
+        self.signs: list[Byte] = []
+
+    def run(self) -> None:
+        m, half = self.m, self.half
+        differences = [self.middle.plus((2 + index) * half) for index in range(len(self.operands))]
+        highs = [self._difference(operand, at) for operand, at in zip(self.operands, differences, strict=True)]
+        if not self.plan.complement:
+            self.signs = [m.logic("eor", *self.signs)] if len(self.signs) == 2 else []
+        names = [operand.name for operand in self.operands]
+        self._call("L", self.result.at(), [operand.at() for operand in self.operands], [f"{x}[0:{half}]" for x in names])
+        self._call("H", self.high, highs, [self._spell_high(operand) for operand in self.operands])
+        self._call("M", self.middle, differences, [f"D{name}[0:{half}]" for name in names])
+        self._sum()
+        self.walker.hint(f"R[0:{self.result.size}]", self.result.at())
+        a, b = self.operands[0], self.operands[-1]
+        self.walker.hint(f"R[0:{self.result.size}] = {a.name}[0:{a.size}] * {b.name}[0:{b.size}]")
+
+    def _spell_high(self, operand: Buffer) -> str:
+        return f"{operand.name}[{self.half}:{operand.size}]"
+
+    def _sweep(self, streams: list[Stream], in_flag: bool = False) -> Sweep:
+        sweep = Sweep(self.walker, streams, self.plan.width, self.plan.looped)
+        sweep.carry = CLEAR if in_flag else None
+        return sweep
+
+    def _call(self, name: str, result: Address, operands: list[Address], spelled: list[str]) -> None:
+        part = {"L": "the low halves", "H": "the high halves", "M": "the differences"}[name]
+        with self.m.step(f"{name} = the product of {part}"):
+            self.walker.call(self.child, result, *operands)
+            self.walker.hint(f"{name}[0:{2 * self.half}]", result)
+            self.walker.hint(f"{name}[0:{2 * self.half}] = {spelled[0]} * {spelled[-1]}")
+
+    def _difference(self, operand: Buffer, target: Address) -> Address:
+        """Write high half minus low half, keep its sign, and return where a high half of full size is."""
+        m, walker, half = self.m, self.walker, self.half
+        present = operand.size - half
+        copy = walker.local(half) if present < half else None
+        copy_at = (copy.buffer.frame_offset or 0) - (target.buffer.frame_offset or 0) - target.offset if copy else 0
+        name, formula = f"D{operand.name}[0:{half}]", f"{self._spell_high(operand)} - {operand.name}[0:{half}]"
+        with m.step("d{0} = {0}_hi - {0}_lo".format(operand.name) + (", wrapped" if self.plan.complement else "")):
+            upper, lower, out = (Stream(walker, at) for at in (operand.at(half), operand.at(), target))
+            sweep = self._sweep([upper, lower, out], in_flag=copy is None)
+
+            def subtract(digits: list[Byte]) -> None:
+                if copy:
+                    out.write_all(copy_at, digits)
+                    out.seek(0)
+                carry = sweep.resume("d")
+                for index, byte in enumerate(digits):
+                    digit, carry = m.sub(byte, lower.read(index), carry)
+                    out.write(index, digit)
+                sweep.suspend("d", carry)
+
+            sweep.run(present, lambda width: subtract([upper.read(index) for index in range(width)]), "d")
+            sweep.streams.remove(upper)
+            sweep.run(half - present, lambda width: subtract([m.zero] * width), "d")
+            self.signs.append(sweep.masks["d"] if sweep.carry is None else m.mask(sweep.carry))
+        if not self.plan.complement:
+            with m.step(f"d{operand.name} = |d{operand.name}|"):
+                self._negate(out, self.signs[-1])
+        walker.hint(name, target)
+        walker.hint(f"{name} = " + (formula if self.plan.complement else f"|{formula}|"))
+        return copy or operand.at(half)
+
+    def _negate(self, stream: Stream, mask: Byte) -> None:
+        m, sweep = self.m, self._sweep([stream], in_flag=True)
+        stream.position += self.half
+        stream.seek(0)
+
+        def body(width: int) -> None:
+            for index in range(width):
+                digit, carry = m.sub(m.logic("eor", stream.read(index, steps=False), mask), mask, sweep.resume("n"))
+                sweep.suspend("n", carry)
+                stream.write(index, digit)
+
+        sweep.run(self.half, body)
+
+    def _sum(self) -> None:
+        m, walker, half = self.m, self.walker, self.half
+        out, high = Stream(walker, self.result.at(half), True), Stream(walker, self.high, True)
+        middle = Stream(walker, self.middle)
+        passes = _Passes(self._sweep([out, high, middle]), half, self.signs, self.plan.complement)
+        masks, flips = passes.sweep.masks, not self.plan.complement and bool(self.signs)
+        with m.step("s = L_hi + H_lo, and the second quarter = s + L_lo - M_lo"):
+            if flips:
+                masks["m"] = self.signs[0]
+            passes.sweep.run(half, passes.second_quarter, "slm")
+        with m.step("the third quarter = s + H_hi - M_hi"):
+            # The carry of s belongs to both the third quarter and the fourth.
+            carry_of_s = masks["s"]
+            passes.sweep.run(half, passes.third_quarter, "slmv" if self.plan.complement else "slm")
+        if self.result.size > 3 * half:
+            with m.step("the fourth quarter = H_hi + the carries"):
+                tally = Tally(m)
+                tally.count_mask(masks.pop("m"), -1)
+                for mask in (carry_of_s, *masks.values(), *self.signs[:flips]):
+                    tally.count_mask(mask, 1)
+                if self.plan.complement:
+                    tally.count_mask(m.logic("and", *self.signs) if len(self.signs) == 2 else self.signs[0], -1)
+                self._ripple(out, high, tally.extended(2), self.result.size - 3 * half)
+
+    def _ripple(self, out: Stream, high: Stream, addend: list[Byte], size: int) -> None:
+        m, sweep = self.m, self._sweep([out, high], in_flag=True)
+        out.seek(0)
+        high.seek(0)
+
+        def add(width: int, byte: Byte) -> None:
+            for index in range(width):
+                digit, sweep.carry = m.add(high.read(index), byte, sweep.resume("c"))
+                out.write(index, digit)
+
+        add(1, addend[0])
+        sweep.skip(1)
+        sweep.run(size - 1, lambda width: add(width, addend[1]))
+
+
+class _Passes:
+    """The bodies of the two long passes. Each chain of the first hands its carry to one of the second."""
+
+    def __init__(self, sweep: Sweep, half: int, signs: list[Byte], complement: bool) -> None:
+        self.sweep = sweep
+        self.m = sweep.walker.m
+        self.out, self.high, self.middle = sweep.streams
+        self.half = half
+        self.signs = signs
+        self.complement = complement
+
+    def second_quarter(self, width: int) -> None:
+        self.out.cover(0, width)
+        self.high.cover(0, width)
+        digits = [self.out.read(index, steps=False) for index in range(width)]
+        digits = self._chain("s", digits, 1, lambda index: self.high.read(index, steps=False))
+        self.high.write_all(0, digits)
+        digits = self._add_stream("l", digits, 1, self.out, -self.half)
+        self.out.write_all(0, self._subtract_middle(digits))
+
+    def third_quarter(self, width: int) -> None:
+        m, half = self.m, self.half
+        if self.complement and len(self.signs) == 1:
+            # A square's two corrections are equal, so one is doubled.
+            self.middle.cover(half, width)
+            digits = [m.logic("and", self.middle.read(half + index), self.signs[0]) for index in range(width)]
+            digits = self._add_stream("l", self._chain("s", digits, 1, digits.__getitem__), 1, self.high, 0)
+            digits = self._add_stream("v", digits, 1, self.high, half)
+        else:
+            self.high.cover(0, width)
+            digits = self._add_stream("l", [self.high.read(index) for index in range(width)], 1, self.high, half)
+        digits = self._subtract_middle(digits)
+        if not self.complement:
+            digits = self._chain("s", digits, 1, lambda _: m.zero)
+        elif len(self.signs) == 2:
+            digits = self._add_stream("s", digits, 1, self.middle, half, ("and", self.signs[1]))
+            digits = self._add_stream("v", digits, 1, self.middle, 2 * half, ("and", self.signs[0]))
+        self.out.write_all(0, digits)
+
+    def _subtract_middle(self, digits: list[Byte]) -> list[Byte]:
+        flip = ("eor", self.signs[0]) if self.signs and not self.complement else None
+        return self._add_stream("m", digits, -1, self.middle, 0, flip)
+
+    def _add_stream(
+        self, chain: str, digits: list[Byte], sign: int, stream: Stream, at: int, masked: tuple[str, Byte] | None = None
+    ) -> list[Byte]:
+        def term(index: int) -> Byte:
+            byte = stream.read(at + index)
+            return self.m.logic(masked[0], byte, masked[1]) if masked else byte
+
+        stream.cover(at, len(digits))
+        return self._chain(chain, digits, sign, term)
+
+    def _chain(self, chain: str, digits: list[Byte], sign: int, term: Callable[[int], Byte]) -> list[Byte]:
+        carry, sums = self.sweep.resume(chain), []
+        for index, byte in enumerate(digits):
+            digit, carry = self.m.add(byte, term(index), carry) if sign > 0 else self.m.sub(byte, term(index), carry)
+            sums.append(digit)
+        self.sweep.suspend(chain, carry)
+        return sums

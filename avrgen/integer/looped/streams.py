@@ -1,0 +1,101 @@
+"""Passes over numbers in memory, a block at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from avrgen.avr.abi import MAX_DISPLACEMENT
+from avrgen.ir.cursors import Walker
+from avrgen.ir.values import CLEAR, Address, Byte, Flag
+
+
+class Stream:
+    """A cursor that knows where it is. Offsets count from the start of the current block."""
+
+    def __init__(self, walker: Walker, address: Address, indexed: bool = False) -> None:
+        self.walker = walker
+        self.cursor = walker.point(address)
+        self.reach = MAX_DISPLACEMENT if indexed else 0
+        self.position = 0
+
+    def seek(self, offset: int) -> None:
+        """This overwrites the carry, unless the cursor is there already."""
+        self.walker.advance(self.cursor, offset - self.position)
+        self.position = offset
+
+    def cover(self, offset: int, count: int) -> None:
+        """Get ready to access these bytes in order."""
+        if not self.position <= offset <= offset + count - 1 <= self.position + self.reach:
+            self.seek(offset)
+
+    def read(self, offset: int, steps: bool = True) -> Byte:
+        stride = int(steps and offset == self.position)
+        byte = self.walker.read(self.cursor, stride, offset - self.position)
+        self.position += stride
+        return byte
+
+    def write(self, offset: int, byte: Byte) -> None:
+        stride = int(offset == self.position)
+        self.walker.write(self.cursor, byte, stride, offset - self.position)
+        self.position += stride
+
+    def write_all(self, offset: int, digits: list[Byte]) -> None:
+        self.cover(offset, len(digits))
+        for index, byte in enumerate(digits):
+            self.write(offset + index, byte)
+
+
+class Sweep:
+    """Runs a body over blocks of `width` bytes, and keeps the carry of each of its chains between them.
+
+    A carry waits as a mask. A lone chain whose streams never jump may keep it in the flag instead.
+    """
+
+    def __init__(self, walker: Walker, streams: list[Stream], width: int, looped: bool) -> None:
+        self.walker = walker
+        self.streams = streams
+        self.width = width
+        self.looped = looped
+        self.masks: dict[str, Byte] = {}
+        self.carry: Flag | None = None
+
+    def resume(self, chain: str) -> Flag:
+        if self.carry is not None:
+            return self.carry
+        return self.walker.m.unary("lsl", self.masks[chain])[1] if chain in self.masks else CLEAR
+
+    def suspend(self, chain: str, carry: Flag) -> None:
+        if self.carry is None:
+            self.masks[chain] = self.walker.m.mask(carry)
+        else:
+            self.carry = carry
+
+    def run(self, size: int, body: Callable[[int], None], chains: str = "") -> None:
+        """`chains` has a letter for each chain that the body suspends."""
+        walker, (blocks, rest) = self.walker, divmod(size, self.width)
+        if rest:
+            self._block(rest, body)
+        if self.looped and blocks > 1:
+            for stream in self.streams:
+                stream.seek(0)
+            if self.carry is CLEAR:
+                self.carry = walker.m.clear_carry()
+            chains = chains if self.carry is None else ""
+            loop = walker.loop(blocks, [self.masks.get(chain, walker.m.zero) for chain in chains], self.carry or CLEAR)
+            self.masks.update(zip(chains, loop.values, strict=True))
+            self.carry = self.carry and loop.carry
+            self._block(self.width, body)
+            for stream in self.streams:
+                stream.seek(0)
+            walker.repeat(loop, [self.masks[chain] for chain in chains], self.carry or CLEAR)
+        else:
+            for _ in range(blocks):
+                self._block(self.width, body)
+
+    def _block(self, width: int, body: Callable[[int], None]) -> None:
+        body(width)
+        self.skip(width)
+
+    def skip(self, width: int) -> None:
+        for stream in self.streams:
+            stream.position -= width

@@ -1,0 +1,25 @@
+"""Operand scanning: the schoolbook order, each byte of a times all of b."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from avrgen.integer.plans import Product
+from avrgen.integer.rows import RowSum
+from avrgen.ir.machine import Machine
+from avrgen.ir.values import Number
+
+
+@dataclass(frozen=True)
+class OperandScanning(Product):
+    method: ClassVar[str] = "operand-scanning"
+
+    def multiply(self, m: Machine, a: Number, b: Number, plus: Number) -> Number:
+        total = RowSum(m, plus)
+        for index, x in enumerate(a.bytes):
+            with m.step(f"row {index}"):
+                total.add_row(index, x, b.bytes)
+        result = Number(total.digits, total.high)
+        m.claim_product("P", result, a, b, plus)
+        return result

@@ -1,0 +1,68 @@
+"""What every plan offers: code for its method, and the choices that a search may vary."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from avrgen.ir.cursors import Walker
+from avrgen.ir.machine import Machine
+from avrgen.ir.ops import Procedure
+from avrgen.ir.values import Number
+
+# The operands' sizes in bytes: one for a square, two for a product.
+Shape = tuple[int, ...]
+Choices = dict[str, Sequence[object]]
+EITHER = (False, True)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A frozen dataclass whose fields are numbers, words, truth values and other plans."""
+
+    method: ClassVar[str] = ""
+
+    def choices(self, shape: Shape) -> Choices:  # noqa: ARG002
+        """The values that each field, other than a child, may take at this size."""
+        return {}
+
+    def children(self, shape: Shape) -> dict[str, Shape]:  # noqa: ARG002
+        """The fields that hold plans, with the sizes that those work on."""
+        return {}
+
+    def method_name(self) -> str:
+        return self.method
+
+    def tree(self, shape: Shape) -> Iterator[tuple[Plan, Shape]]:
+        yield self, shape
+        for name, inner in self.children(shape).items():
+            child: Plan = getattr(self, name)
+            yield from child.tree(inner)
+
+
+@dataclass(frozen=True)
+class Product(Plan):
+    def multiply(self, m: Machine, a: Number, b: Number, plus: Number) -> Number:
+        """a * b + plus, where `plus` is no longer than the longer operand, so that the sum cannot overflow."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Square(Plan):
+    def square(self, m: Machine, a: Number, plus: Number) -> Number:
+        """a * a + plus, where `plus` is no longer than a."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Walk(Plan):
+    """A whole procedure that moves cursors through its buffers. Its children are subroutines."""
+
+    def walk_through(self, walker: Walker, subroutines: dict[str, Procedure]) -> None:
+        raise NotImplementedError
+
+
+def even_parts(size: int, count: int) -> list[range]:
+    """`size` indices in `count` runs, the shorter ones first."""
+    return [range(size * part // count, size * (part + 1) // count) for part in range(count)]

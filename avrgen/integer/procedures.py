@@ -1,0 +1,36 @@
+"""Wrap a method in a procedure that reads its operands and writes its result."""
+
+from __future__ import annotations
+
+from avrgen.integer.plans import Plan, Product, Shape, Square, Walk
+from avrgen.ir.cursors import Walker
+from avrgen.ir.machine import Machine
+from avrgen.ir.ops import Procedure
+from avrgen.ir.values import NOTHING
+
+
+def _new_procedure(plan: Plan, shape: Shape) -> Procedure:
+    what = f"square of {shape[0]}" if len(shape) == 1 else f"product of {shape[0]} by {shape[1]}"
+    return Procedure(f"{what} bytes, {plan.method_name() or 'in blocks'}", shape, shape[0] + shape[-1])
+
+
+def unrolled(plan: Plan, shape: Shape) -> Procedure:
+    procedure = _new_procedure(plan, shape)
+    m = Machine(procedure)
+    operands = [m.load(buffer) for buffer in procedure.operands]
+    with m.step(procedure.root.title):
+        if isinstance(plan, Product):
+            result = plan.multiply(m, operands[0], operands[1], NOTHING)
+        else:
+            assert isinstance(plan, Square)
+            result = plan.square(m, operands[0], NOTHING)
+    m.store_result(result)
+    return procedure
+
+
+def walking(plan: Walk, shape: Shape, subroutines: dict[str, Procedure]) -> Procedure:
+    procedure = _new_procedure(plan, shape)
+    m = Machine(procedure)
+    with m.step(procedure.root.title):
+        plan.walk_through(Walker(m), subroutines)
+    return procedure

@@ -1,0 +1,1 @@
+"""The intermediate representation: single-assignment bytes with bounds, and chains of carries."""

@@ -1,0 +1,71 @@
+"""Carry chains over whole numbers."""
+
+from __future__ import annotations
+
+from avrgen.ir.machine import Machine
+from avrgen.ir.values import CLEAR, BuildError, Byte, Flag, Number, bytes_to_hold
+
+
+class Signed:
+    """`digits`, and a mask that is 0xff where a carry or a borrow left them."""
+
+    def __init__(self, digits: Number, mask: Byte) -> None:
+        self.digits = digits
+        self.mask = mask
+
+
+def chain(m: Machine, x: list[Byte], y: list[Byte], sign: int, carry: Flag = CLEAR) -> tuple[list[Byte], Flag]:
+    """x + sign * y, as long as the longer, and the carry or borrow that leaves it."""
+    digits = []
+    for index in range(max(len(x), len(y))):
+        left = x[index] if index < len(x) else m.zero
+        right = y[index] if index < len(y) else m.zero
+        if sign < 0:
+            digit, carry = m.sub(left, right, carry)
+        elif left is m.zero:
+            digit, carry = m.add(right, left, carry)
+        else:
+            digit, carry = m.add(left, right, carry)
+        digits.append(digit)
+    return digits, carry
+
+
+def add(m: Machine, x: Number, y: Number) -> Number:
+    """The sum, whose bound must show that it is no longer than the longer term."""
+    if bytes_to_hold(x.high + y.high) > max(len(x), len(y)):
+        raise BuildError("this sum may overflow")
+    return Number(chain(m, x.bytes, y.bytes, 1)[0], x.high + y.high)
+
+
+def wrapping_add(m: Machine, x: Number, y: Number) -> Number:
+    """The sum without its top carry, which is meant to go."""
+    return Number(chain(m, x.bytes, y.bytes, 1)[0], x.high + y.high)
+
+
+def double(m: Machine, digits: list[Byte], carry: Flag = CLEAR) -> tuple[list[Byte], Flag]:
+    doubled = []
+    for byte in digits:
+        digit, carry = m.unary("lsl", byte, carry)
+        doubled.append(digit)
+    return doubled, carry
+
+
+def wrapped(m: Machine, x: Number, y: Number, sign: int) -> Signed:
+    """x + sign * y modulo the size of the longer, with the mask of what was lost."""
+    digits, carry = chain(m, x.bytes, y.bytes, sign)
+    result = Signed(Number(digits), m.mask(carry))
+    m.claim("D", result.digits, "{} + {}" if sign > 0 else "{} - {}", x, y)
+    return result
+
+
+def abs_diff(m: Machine, x: Number, y: Number) -> Signed:
+    """|x - y| and the mask of x < y, in 3k + 1 cycles: subtracting the mask completes the negation."""
+    digits, borrow = chain(m, x.bytes, y.bytes, -1)
+    mask = m.mask(borrow)
+    magnitude, borrow = [], CLEAR
+    for byte in digits:
+        digit, borrow = m.sub(m.logic("eor", byte, mask), mask, borrow)
+        magnitude.append(digit)
+    result = Signed(Number(magnitude, max(x.high, y.high)), mask)
+    m.claim("D", result.digits, "|{} - {}|", x, y)
+    return result

@@ -1,0 +1,136 @@
+"""Cursors, loops and calls: the builder for code that walks memory instead of being unrolled.
+
+Nothing is spilled in such a procedure, so a step that needs too many registers is a PlanError.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from avrgen.avr.abi import MAX_DISPLACEMENT
+from avrgen.ir.machine import Machine
+from avrgen.ir.ops import Cursor, Op, Procedure
+from avrgen.ir.values import CLEAR, Address, Buffer, BuildError, Byte, Flag, PlanError
+
+
+class Loop:
+    """An open loop. `values` and `carry` are what each iteration starts with; `assume` bounds a value."""
+
+    def __init__(self, start: int, first_value: int, initial: Sequence[Byte], values: list[Byte], carry: Flag) -> None:
+        self.start = start
+        self.first_value = first_value
+        self.initial = initial
+        self.values = values
+        self.carry = carry
+
+    def assume(self, position: int, high: int) -> None:
+        """An invariant: it is checked here for the first iteration, and by `repeat` for the others."""
+        if self.initial[position].high > high:
+            raise BuildError("a loop starts above the bound that it assumes")
+        self.values[position].high = high
+
+
+class Walker:
+    def __init__(self, machine: Machine) -> None:
+        self.m = machine
+        self.procedure = machine.procedure
+        arguments = [self.procedure.result, *self.procedure.operands]
+        self._pointers = {buffer.name: (machine.new(), machine.new()) for buffer in arguments}
+        machine.emit("enter", tuple(byte for pointer in self._pointers.values() for byte in pointer), ())
+        self._runs = [1]
+
+    @property
+    def runs(self) -> int:
+        """How often the code at this point runs in one call."""
+        return self._runs[-1]
+
+    def local(self, size: int) -> Address:
+        buffer = Buffer("frame", size, self.procedure.frame_size)
+        self.procedure.frame_size += size
+        return buffer.at()
+
+    def point(self, address: Address) -> Cursor:
+        """At most three cursors may be in use at once, and at most two of them with offsets."""
+        cursor = Cursor()
+        op = self._emit("point", cursor, (), self._pointers.get(address.buffer.name, ()))
+        op.address = address
+        self.m.carry = CLEAR
+        return cursor
+
+    def advance(self, cursor: Cursor, distance: int) -> None:
+        if distance:
+            self._emit("advance", cursor, (), ()).number = distance
+            self.m.carry = CLEAR
+
+    def advance_by(self, cursor: Cursor, distance: Sequence[Byte], sign: int) -> None:
+        self._emit("advance", cursor, (), (*distance, self.m.zero)[:2]).stride = sign
+        self.m.carry = CLEAR
+
+    def read(self, cursor: Cursor, stride: int = 1, offset: int = 0) -> Byte:
+        """A stride of 1 steps after the access, and one of -1 before it. An offset needs a stride of 0."""
+        byte = self.m.new()
+        self._access(self._emit("read", cursor, (byte,), ()), stride, offset)
+        return byte
+
+    def write(self, cursor: Cursor, byte: Byte, stride: int = 1, offset: int = 0) -> None:
+        self._access(self._emit("write", cursor, (), (byte,)), stride, offset)
+
+    def loop(self, count: int, values: Sequence[Byte] = (), carry: Flag = CLEAR) -> Loop:
+        """Open a loop of 1 to 256 iterations, or more if it passes no carry from one to the next."""
+        digits = [count % 256] if count <= 256 else [count % 256, count // 256]
+        return self.counted_loop([self.m.constant(digit) for digit in digits], self.runs * count, values, carry)
+
+    def counted_loop(self, count: Sequence[Byte], runs: int, values: Sequence[Byte], carry: Flag = CLEAR) -> Loop:
+        """Open a loop whose count is a variable. `runs` is how often its body runs in one call."""
+        if carry.high and (carry is not self.m.carry or len(count) > 1):
+            raise BuildError("this carry cannot enter the loop")
+        first_value = len(self.procedure.values)
+        inner = [self.m.new() for _ in (*values, *count)]
+        op = self.m.emit("loop", tuple(inner), (*values, *count))
+        op.number, op.stride = runs, len(count)
+        self._runs.append(runs)
+        self.m.carry = Flag(carry.high)
+        return Loop(len(self.procedure.ops), first_value, values, inner[: len(values)], self.m.carry)
+
+    def repeat(self, loop: Loop, values: Sequence[Byte] = (), carry: Flag = CLEAR) -> None:
+        """Close the loop. `values` start the next iteration, and stay valid after the last."""
+        if len(values) != len(loop.values) or (loop.carry.high and carry is not self.m.carry):
+            raise BuildError("an iteration must end with what the next one starts with")
+        if any(value.high > head.high for value, head in zip(values, loop.values, strict=True)):
+            raise BuildError("an iteration ends above the bound that the next one assumes")
+        opening = self.procedure.ops[loop.start - 1]
+        # What the body reads from outside must outlive the last iteration.
+        outer = {
+            byte.index: byte
+            for op in self.procedure.ops[loop.start :]
+            for byte in op.ins
+            if byte.index < loop.first_value
+        }
+        self.m.emit("repeat", (), (*values, *opening.outs[len(values) :], *outer.values()))
+        self._runs.pop()
+        if opening.stride > 1:
+            self.m.carry = CLEAR
+
+    def call(self, callee: Procedure, result: Address, *operands: Address) -> None:
+        cursors = tuple(self.point(address) for address in (result, *operands))
+        op = self.m.emit("call", (), ())
+        op.cursors, op.callee = cursors, callee
+        # Making a zero again is cheaper than saving one across the call.
+        self.m.zero, self.m.bit = self.m.constant(0), CLEAR
+
+    def hint(self, text: str, address: Address | None = None) -> None:
+        op = self.m.emit("note", (), ())
+        op.hint, op.address = text, address
+
+    def _emit(self, code: str, cursor: Cursor, outs: tuple[Byte, ...], ins: tuple[Byte, ...]) -> Op:
+        op = self.m.emit(code, outs, ins)
+        op.cursors = (cursor,)
+        return op
+
+    def _access(self, op: Op, stride: int, offset: int) -> None:
+        if not 0 <= offset <= MAX_DISPLACEMENT:
+            raise PlanError(f"an offset of {offset} is out of a cursor's reach")
+        if offset and stride:
+            raise BuildError("an access has a stride or an offset, not both")
+        op.stride, op.number = stride, offset
+        op.cursors[0].indexed |= offset > 0

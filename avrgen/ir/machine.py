@@ -1,0 +1,241 @@
+"""The builder that algorithms write to: one byte operation at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from avrgen.ir.ops import Claim, Op, Procedure, Step
+from avrgen.ir.values import CLEAR, Buffer, BuildError, Byte, Flag, Number, PlanError
+
+# No square is 250 or more modulo 256, which leaves its low byte room for carries.
+SQUARE_LOW_HIGH = max(value * value % 256 for value in range(256))
+
+
+class StepScope:
+    def __init__(self, machine: Machine, title: str) -> None:
+        self.machine = machine
+        self.outer = machine.current_step
+        machine.current_step = Step(title, self.outer)
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, *_: object) -> None:
+        self.machine.current_step = self.outer
+
+
+class Machine:
+    """Appends operations to a procedure, and refuses to read a flag or a product that is gone."""
+
+    def __init__(self, procedure: Procedure) -> None:
+        self.procedure = procedure
+        self.current_step = procedure.root
+        self.carry = CLEAR
+        self.bit = CLEAR
+        self.zero = self.constant(0)
+        self.in_fork = False
+        self._fleeting_from = 0
+
+    def step(self, title: str) -> StepScope:
+        return StepScope(self, title)
+
+    def new(self, high: int = 255) -> Byte:
+        values = self.procedure.values
+        byte = Byte(len(values), high)
+        values.append(byte)
+        return byte
+
+    def emit(self, code: str, outs: tuple[Byte, ...], ins: tuple[Byte, ...]) -> Op:
+        for byte in ins:
+            if byte.fleeting and byte.index < self._fleeting_from:
+                raise BuildError(f"{code} reads a product that a later MUL overwrote; park it first")
+        op = Op(code, outs, ins, self.current_step)
+        self.procedure.ops.append(op)
+        return op
+
+    def constant(self, value: int) -> Byte:
+        """A byte that the back end makes again wherever it is needed."""
+        byte = self.new(value)
+        byte.constant = value
+        return byte
+
+    def fresh_zero(self) -> Byte:
+        """A zero in a register of its own, to accumulate in."""
+        byte = self.new(0)
+        self.emit("clr", (byte,), ())
+        return byte
+
+    def load(self, buffer: Buffer, high: int | None = None) -> Number:
+        """Nothing is emitted: each byte is loaded where it is first used."""
+        number = Number([self.new() for _ in range(buffer.size)], high)
+        for offset, byte in enumerate(number.bytes):
+            byte.home = buffer.at(offset)
+            byte.high = min(255, number.high >> 8 * offset)
+        return number
+
+    def reload(self, number: Number) -> Number:
+        """The same operand as new values, so that no register is kept for it until its next use."""
+        again = []
+        for byte in number.bytes:
+            twin = byte
+            if byte.home:
+                twin = self.new(byte.high)
+                twin.home = byte.home
+            again.append(twin)
+        return Number(again, number.high)
+
+    def fetch(self, digits: Sequence[Byte]) -> None:
+        """Load these now, in this order, so that their pointer can leave the registers."""
+        for byte in digits:
+            self.emit("fetch", (), (byte,))
+
+    def store_result(self, number: Number) -> None:
+        """Each byte is stored right after the operation that makes it final."""
+        result, stores = self.procedure.result, {}
+        for offset, byte in enumerate(number.bytes):
+            store = Op("store", (), (byte,), self.procedure.root)
+            store.address = result.at(offset)
+            stores[offset] = store
+        offsets = {byte.index: offset for offset, byte in enumerate(number.bytes)}
+        ops = []
+        for op in self.procedure.ops:
+            ops.append(op)
+            for byte in op.outs:
+                if byte.index in offsets:
+                    store = stores.pop(offsets[byte.index])
+                    store.step = op.step
+                    ops.append(store)
+        self.procedure.ops = [*ops, *stores.values()]
+
+    def claim(self, name: str, result: Number, form: str, *operands: Number) -> None:
+        op = self.procedure.ops[-1]
+        op.claims = (*op.claims, Claim(name, result.bytes, form, [operand.bytes for operand in operands]))
+
+    def claim_product(self, name: str, result: Number, a: Number, b: Number, plus: Number) -> None:
+        if len(plus):
+            self.claim(name, result, "{} * {} + {}", a, b, plus)
+        else:
+            self.claim(name, result, "{} * {}", a, b)
+
+    def mul(self, x: Byte, y: Byte) -> tuple[Byte, Byte]:
+        most = x.high * y.high
+        low, high = self.new(min(most, SQUARE_LOW_HIGH if x is y else 255)), self.new(most >> 8)
+        self.emit("mul", (low, high), (x, y))
+        low.fleeting = high.fleeting = True
+        self._fleeting_from = low.index
+        self.carry = CLEAR
+        return low, high
+
+    def park(self, product: tuple[Byte, Byte]) -> tuple[Byte, Byte]:
+        """Keep a product past the next MUL."""
+        parked = self.new(product[0].high), self.new(product[1].high)
+        self.emit("copy", parked, product)
+        return parked
+
+    def copy(self, byte: Byte) -> Byte:
+        twin = self.new(byte.high)
+        self.emit("copy", (twin,), (byte,))
+        return twin
+
+    def add(self, x: Byte, y: Byte, carry: Flag = CLEAR) -> tuple[Byte, Flag]:
+        most = x.high + y.high + carry.high
+        total = self._tied("adc" if self._reads(carry) else "add", min(most, 255), (x, y))
+        return total, self._sets_carry(most >> 8)
+
+    def sub(self, x: Byte, y: Byte, borrow: Flag = CLEAR) -> tuple[Byte, Flag]:
+        return self._tied("sbc" if self._reads(borrow) else "sub", 255, (x, y)), self._sets_carry(1)
+
+    def absorb(self, x: Byte, carry: Flag, zero: Byte | None = None) -> Byte:
+        """Add a carry to a byte that has room for it. A zero that is at hand may be passed to save making one."""
+        if not carry.high:
+            return x
+        if x.high == 255:
+            raise BuildError("a byte that may be 255 cannot absorb a carry")
+        return self.add(x, x if x.high == 0 else zero or self.zero, carry)[0]
+
+    def mask(self, carry: Flag) -> Byte:
+        """0xff if the carry is set, else zero. The carry stays."""
+        if not self._reads(carry):
+            return self.fresh_zero()
+        byte = self.new()
+        self.emit("mask", (byte,), ())
+        return byte
+
+    def clear_carry(self) -> Flag:
+        """A clear carry that is really in the flag, for the first iteration of a loop to read."""
+        self.emit("clc", (), ())
+        return self._sets_carry(1)
+
+    def logic(self, code: str, x: Byte, y: Byte) -> Byte:
+        """AND, OR or EOR. The carry stays."""
+        return self._tied(code, min(x.high, y.high) if code == "and" else 255, (x, y))
+
+    def unary(self, code: str, x: Byte, carry: Flag = CLEAR) -> tuple[Byte, Flag]:
+        """LSL, LSR, ASR, COM or NEG; with a carry to shift in, LSL and LSR become ROL and ROR."""
+        if self._reads(carry):
+            code = {"lsl": "rol", "lsr": "ror"}[code]
+        if code in ("lsl", "rol"):
+            most = 2 * x.high + carry.high
+            return self._tied(code, min(most, 255), (x,)), self._sets_carry(most >> 8)
+        return self._tied(code, x.high >> 1 if code == "lsr" else 255, (x,)), self._sets_carry(1)
+
+    def count(self, code: str, x: Byte) -> Byte:
+        """INC or DEC, modulo 256. The carry stays."""
+        return self._tied(code, 255, (x,))
+
+    def immediate(self, code: str, x: Byte, value: int, borrow: Flag = CLEAR) -> tuple[Byte, Flag]:
+        """ANDI or SUBI; with a borrow, SBCI."""
+        byte = self._tied("sbci" if self._reads(borrow) else code, min(x.high, value) if code == "andi" else 255, (x,))
+        self.procedure.ops[-1].number = value
+        return byte, self.carry if code == "andi" else self._sets_carry(1)
+
+    def keep_bit(self, mask: Byte) -> Flag:
+        """Let a mask wait in T, which frees its register."""
+        self.emit("bst", (), (mask,))
+        self.bit = Flag(1)
+        return self.bit
+
+    def restore_mask(self, bit: Flag) -> Byte:
+        self._check_bit(bit)
+        return self.unary("neg", self._tied("bld", 1, (self.fresh_zero(),)))[0]
+
+    def fork(self, condition: Byte | Flag) -> None:
+        """Until `join`, the alternatives run unless the mask or T is set. Both arms are allocated as one."""
+        if self.in_fork:
+            raise BuildError("forks do not nest")
+        if isinstance(condition, Flag):
+            self._check_bit(condition)
+        self.emit("fork", (), () if isinstance(condition, Flag) else (condition,))
+        self.in_fork = True
+
+    def otherwise(self, code: str) -> None:
+        """Name what the other arm runs in place of the last operation: its twin, or NOP."""
+        if not self.in_fork:
+            raise BuildError("an alternative needs a fork")
+        op = self.procedure.ops[-1]
+        op.alternative = code
+        op.outs[0].high = 255
+        self.carry.high = 1
+
+    def join(self) -> None:
+        self.emit("join", (), ())
+        self.in_fork = False
+
+    def _tied(self, code: str, high: int, ins: tuple[Byte, ...]) -> Byte:
+        byte = self.new(high)
+        self.emit(code, (byte,), ins)
+        byte.fleeting = ins[0].fleeting
+        return byte
+
+    def _reads(self, carry: Flag) -> bool:
+        if carry.high and carry is not self.carry:
+            raise BuildError("the carry was overwritten before it was read")
+        return carry.high > 0
+
+    def _sets_carry(self, high: int) -> Flag:
+        self.carry = Flag(high)
+        return self.carry
+
+    def _check_bit(self, bit: Flag) -> None:
+        if bit is not self.bit:
+            raise PlanError("two signs wait in T at once")

@@ -1,0 +1,214 @@
+"""Sums of several signed numbers, whose carries are tallied in one byte and rippled once."""
+
+from __future__ import annotations
+
+from avrgen.ir.machine import Machine
+from avrgen.ir.values import CLEAR, Byte, Flag
+
+_TWIN = {"add": "sub", "adc": "sbc", "sub": "add", "sbc": "adc"}
+
+
+class Tally:
+    """A small signed sum of carries, between `low` and `high`, in two's complement."""
+
+    def __init__(self, m: Machine) -> None:
+        self.m = m
+        self.byte: Byte | None = None
+        self.low = 0
+        self.high = 0
+        # The carry flag, while it is the sign of the tally.
+        self._sign: Flag | None = None
+
+    def count_carry(self, carry: Flag, sign: int) -> None:
+        m = self.m
+        if not carry.high:
+            return
+        self._sign = None
+        if sign > 0:
+            byte = self.byte or m.fresh_zero()
+            self.byte = m.add(byte, m.zero if self.byte else byte, carry)[0]
+        elif self.byte is None:
+            self.byte = m.mask(carry)
+        else:
+            self.byte, borrow = m.sub(self.byte, m.zero, carry)
+            self._sign = borrow if self.low == 0 else None
+        self._widen(sign)
+
+    def count_either(self, carry: Flag, sign: int) -> None:
+        """Count the carry of a chain that runs with the other sign in the other arm."""
+        m = self.m
+        byte = self.byte or m.fresh_zero()
+        self.byte, flag = m.add(byte, m.zero, carry) if sign > 0 else m.sub(byte, m.zero, carry)
+        m.otherwise(_TWIN[m.procedure.ops[-1].code])
+        # A small tally that was not negative cannot carry, so in either arm the flag is its sign.
+        self._sign = flag if self.low == 0 else None
+        self._widen(1)
+        self._widen(-1)
+
+    def count_mask(self, mask: Byte, sign: int) -> None:
+        """Count `sign` if the mask is set."""
+        m = self.m
+        if self.byte is None and sign < 0:
+            self.byte = mask
+        else:
+            byte = self.byte or m.fresh_zero()
+            self.byte = (m.sub(byte, mask) if sign > 0 else m.add(byte, mask))[0]
+        self._sign = None
+        self._widen(sign)
+
+    def count_against(self, carry: Flag, sign: int, mask: Byte) -> None:
+        """Count the carry, and one of the other sign if the mask is set."""
+        m = self.m
+        if self.byte is None and sign > 0:
+            # A mask is -1 or 0, and so starts the tally without an instruction.
+            self.count_mask(mask, -sign)
+            self.count_carry(carry, sign)
+            return
+        if self.byte is None or not carry.high:
+            self.count_carry(carry, sign)
+            carry = CLEAR
+        else:
+            self._widen(sign)
+        byte = self.byte or m.fresh_zero()
+        self.byte, self._sign = (m.add(byte, mask, carry) if sign > 0 else m.sub(byte, mask, carry))[0], None
+        self._widen(-sign)
+
+    def count_in_arm(self, carry: Flag, sign: int, mask: Byte | None) -> None:
+        """As `count_against`, but the other arm counts nothing."""
+        m = self.m
+        byte, addend = self.byte or m.fresh_zero(), mask or m.zero
+        self.byte, self._sign = (m.add(byte, addend, carry) if sign > 0 else m.sub(byte, addend, carry))[0], None
+        m.otherwise("nop")
+        self._widen(sign)
+        self._widen(-sign if mask else 0)
+
+    def extended(self, size: int) -> list[Byte]:
+        """The tally as `size` bytes. This may change the carry flag."""
+        m, byte = self.m, self.byte
+        if byte is None:
+            return [m.zero] * size
+        if self.low == 0 or size == 1:
+            fill = m.zero
+        elif (self.low, self.high) == (-1, 0):
+            fill = byte
+        elif self._sign is not None and self._sign is m.carry:
+            fill = m.mask(self._sign)
+        elif self.low >= -2 and self.high <= 1:
+            fill = m.unary("asr", byte)[0]
+        else:
+            fill = m.mask(m.unary("lsl", byte)[1])
+        return [byte] + [fill] * (size - 1)
+
+    def _widen(self, sign: int) -> None:
+        self.low += min(sign, 0)
+        self.high += max(sign, 0)
+
+
+class Term:
+    """`sign * digits`, or its negative where `flip` is set: by a branch if `forked`, else by masking."""
+
+    def __init__(self, digits: list[Byte], sign: int = 1, flip: Byte | Flag | None = None) -> None:
+        self.digits = digits
+        self.sign = sign
+        self.flip = flip
+        self.forked = False
+        # A carry that enters the lowest byte: the flag itself, or the mask that it was saved in.
+        self.carry: Flag | Byte = CLEAR
+
+    @property
+    def sign_if_set(self) -> int:
+        """The sign of the instructions that run where `flip` is set."""
+        return -self.sign if self.forked else self.sign
+
+
+class Sum:
+    """`digits + top * 256**len(digits)`, to which terms as long as `digits` are added.
+
+    The tally counts in the direction `closing_sign` of the last term, so that this term's chain can
+    run on through the top bytes. The carry that leaves those is dropped: the caller knows that the
+    finished sum fits.
+    """
+
+    def __init__(self, tally: Tally, digits: list[Byte], top: list[Byte], closing_sign: int) -> None:
+        self.m = tally.m
+        self.tally = tally
+        self.digits = list(digits)
+        self.top = top
+        self.closing_sign = closing_sign
+
+    def add(self, terms: list[Term], segments: int = 1, close: bool = False) -> None:
+        """Add the terms a segment at a time, so that only one segment need be in registers.
+
+        Their order reverses from each segment to the next, which spares saving one carry.
+        """
+        m, size = self.m, len(self.digits)
+        segments = min(segments, size)
+        for term in terms:
+            if isinstance(term.flip, Flag) and not term.forked:
+                self._save_carries(terms)
+                term.flip = m.restore_mask(term.flip)
+        for index in range(segments):
+            start, stop = size * index // segments, size * (index + 1) // segments
+            for term in terms if (segments - index) % 2 else terms[::-1]:
+                self._save_carries([other for other in terms if other is not term])
+                runs_on = close and stop == size and term is terms[-1] and term.flip is None
+                extension = self._extension(term) if runs_on else []
+                self._add_segment(term, start, stop)
+                if runs_on:
+                    self._ripple(extension, self._carry_of(term))
+                elif stop == size:
+                    self._count(term)
+        if close and terms[-1].flip is not None:
+            self._ripple(self.tally.extended(len(self.top)), CLEAR)
+
+    def _extension(self, term: Term) -> list[Byte]:
+        if self.tally.low < 0 and (self.tally.low, self.tally.high) != (-1, 0):
+            self._save_carries([term])
+        return self.tally.extended(len(self.top))
+
+    def _save_carries(self, terms: list[Term]) -> None:
+        for term in terms:
+            if isinstance(term.carry, Flag) and term.carry.high:
+                term.carry = self.m.mask(term.carry)
+
+    def _carry_of(self, term: Term) -> Flag:
+        carry, term.carry = term.carry, CLEAR
+        return carry if isinstance(carry, Flag) else self.m.unary("asr", carry)[1]
+
+    def _add_segment(self, term: Term, start: int, stop: int) -> None:
+        m, flip = self.m, term.flip
+        if flip is not None and start == 0:
+            if term.forked:
+                m.fork(flip)
+            elif isinstance(flip, Byte):
+                # Shifting leaves a mask as it is, and gives the carry that completes the negation.
+                flip, term.carry = m.unary("asr", flip)
+                term.flip = flip
+        carry = self._carry_of(term)
+        for index in range(start, stop):
+            digit = term.digits[index] if index < len(term.digits) else m.zero
+            if isinstance(flip, Byte) and not term.forked:
+                digit = m.logic("eor", digit, flip)
+            if term.sign_if_set > 0:
+                self.digits[index], carry = m.add(self.digits[index], digit, carry)
+            else:
+                self.digits[index], carry = m.sub(self.digits[index], digit, carry)
+            if term.forked:
+                m.otherwise(_TWIN[m.procedure.ops[-1].code])
+        term.carry = carry
+
+    def _count(self, term: Term) -> None:
+        carry, sign = self._carry_of(term), term.sign_if_set * self.closing_sign
+        if term.forked:
+            self.tally.count_either(carry, sign)
+            self.m.join()
+        elif isinstance(term.flip, Byte):
+            # The mask is the flipped term's own sign byte.
+            self.tally.count_against(carry, sign, term.flip)
+        else:
+            self.tally.count_carry(carry, sign)
+
+    def _ripple(self, extension: list[Byte], carry: Flag) -> None:
+        for byte, fill in zip(self.top, extension, strict=True):
+            digit, carry = self.m.add(byte, fill, carry) if self.closing_sign > 0 else self.m.sub(byte, fill, carry)
+            self.digits.append(digit)

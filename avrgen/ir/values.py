@@ -1,0 +1,82 @@
+"""Bytes, numbers and flags. Each is assigned once and knows the most that it can be."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+
+class BuildError(Exception):
+    """An algorithm asked for something unsound. It is a fault in avrgen, never in a request."""
+
+
+class PlanError(Exception):
+    """A plan does not suit its operands, or needs more registers than there are."""
+
+
+class Buffer:
+    """Bytes in RAM: an argument of the procedure, or a local one in its stack frame."""
+
+    def __init__(self, name: str, size: int, frame_offset: int | None = None) -> None:
+        self.name = name
+        self.size = size
+        self.frame_offset = frame_offset
+
+    def at(self, offset: int = 0) -> Address:
+        return Address(self, offset)
+
+
+class Address:
+    def __init__(self, buffer: Buffer, offset: int) -> None:
+        self.buffer = buffer
+        self.offset = offset
+
+    def plus(self, offset: int) -> Address:
+        return Address(self.buffer, self.offset + offset)
+
+
+class Byte:
+    """A byte that is at most `high`. One with a `home` or a `constant` exists before any operation."""
+
+    def __init__(self, index: int, high: int) -> None:
+        self.index = index
+        self.high = high
+        self.home: Address | None = None
+        self.constant = -1
+        # Whether it sits where MUL leaves its product, so that the next MUL destroys it.
+        self.fleeting = False
+
+
+class Flag:
+    """One value of the carry flag or of T. `high` is 0 where the bounds show that it is clear."""
+
+    def __init__(self, high: int) -> None:
+        self.high = high
+
+
+CLEAR = Flag(0)
+
+
+class Number:
+    """Little-endian bytes whose value is at most `high`."""
+
+    def __init__(self, digits: Sequence[Byte], high: int | None = None) -> None:
+        self.bytes = list(digits)
+        full = (1 << 8 * len(self.bytes)) - 1
+        self.high = full if high is None else min(high, full)
+
+    def __len__(self) -> int:
+        return len(self.bytes)
+
+    def split(self, size: int) -> tuple[Number, Number]:
+        return Number(self.bytes[:size], self.high), Number(self.bytes[size:], self.high >> 8 * size)
+
+
+NOTHING = Number([])
+
+
+def concat(low: Number, high: Number) -> Number:
+    return Number(low.bytes + high.bytes, low.high + (high.high << 8 * len(low)))
+
+
+def bytes_to_hold(value: int) -> int:
+    return (value.bit_length() + 7) // 8

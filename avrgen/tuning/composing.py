@@ -1,0 +1,68 @@
+"""Good unrolled plans without a long search: stored ones, and plans put together from stored ones."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from avrgen.avr.cores import Target
+from avrgen.integer.blocks import Blocks
+from avrgen.integer.plans import Plan, Shape
+from avrgen.methods import AUTO
+from avrgen.tuning.families import QUADRATIC, Family, start
+from avrgen.tuning.planfile import PlanFile, Stored
+from avrgen.tuning.recipes import Recipe
+from avrgen.tuning.search import Annealer, Problem
+
+# Below this many bytes, a size without a stored plan is not split.
+SMALLEST_SPLIT = 8
+
+
+class Composer:
+    def __init__(self, family: Family, plans: PlanFile) -> None:
+        self.family = family
+        self.plans = plans
+
+    def stored(self, shape: Shape) -> list[Stored]:
+        """The shipped plans are tuned for the classic core, and serve the others too."""
+        family = self.family
+        if len(shape) == 2 and family.method == "hybrid-karatsuba":
+            family = replace(family, method="karatsuba")
+        found = self.plans.find(Problem(shape, family, Target()))
+        if family.may_branch and not found:
+            return self.plans.find(Problem(shape, replace(family, branch_free=True), Target()))
+        return found
+
+    def __call__(self, shape: Shape) -> Plan:
+        """A plan for an inner node. It may need fitting to the shape."""
+        kinds = self.family.kinds(shape, False)
+        if min(shape) < SMALLEST_SPLIT or self.family.method in QUADRATIC:
+            return start(kinds[0], shape, self)
+        if max(shape) > 1.5 * min(shape):
+            return start(Blocks, shape, self)
+        for size in (max(shape), min(shape)):
+            for item in self.stored((size,) * len(shape))[:1]:
+                if type(item.recipe.body) in kinds:
+                    return item.recipe.body
+        splitting = [kind for kind in kinds if "karatsuba" in kind.method]
+        return start(splitting[0], shape, self)
+
+    def starts(self, shape: Shape) -> list[Recipe]:
+        """Where a search may begin, likeliest first."""
+        sizes = dict.fromkeys((max(shape), min(shape), max(shape) + 1, min(shape) - 1))
+        near = [item.recipe for size in sizes if size for item in self.stored((size,) * len(shape))[:1]]
+        kinds = self.family.kinds(shape, True)
+        if self.family.method == AUTO and min(shape) > 3 * SMALLEST_SPLIT:
+            kinds = tuple(kind for kind in kinds if "karatsuba" in kind.method or kind is Blocks)
+        fresh = [Recipe(start(kind, shape, self)) for kind in kinds]
+        return [item.recipe for item in self.stored(shape)] + near[:1] + fresh + near[1:]
+
+
+def short_search(problem: Problem, plans: PlanFile, effort: int) -> Recipe:
+    """The same recipe every time. `effort` is about how many byte products are compiled in all."""
+    composer = Composer(problem.family, plans)
+    annealer = Annealer(problem, composer, 0)
+    tries = max(1, effort // (problem.shape[0] * problem.shape[-1] // (3 - len(problem.shape)) + 40))
+    for recipe in composer.starts(problem.shape)[:tries]:
+        annealer.cost(annealer.fit(recipe))
+    annealer.run(annealer.best(1)[0], tries - len(annealer.costs), 0)
+    return annealer.best(1)[0]

@@ -1,0 +1,125 @@
+"""Which plans a request may use: a method's name stands for a kind of root and the kinds below it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from avrgen.integer.additive_karatsuba import AdditiveKaratsuba
+from avrgen.integer.block_squaring import CarryCatcher, LazyDoubling
+from avrgen.integer.blocks import Blocks
+from avrgen.integer.hybrid import Hybrid
+from avrgen.integer.karatsuba import Karatsuba
+from avrgen.integer.karatsuba_squaring import KaratsubaSquaring
+from avrgen.integer.looped.caching import LoopedOperandCaching
+from avrgen.integer.looped.scanning import LoopedProductScanning, LoopedSlidingBlockDoubling
+from avrgen.integer.looped.shared_blocks import SharedBlocks
+from avrgen.integer.looped.shared_karatsuba import SharedKaratsuba
+from avrgen.integer.looped.strips import LoopedRows
+from avrgen.integer.operand_caching import ConsecutiveOperandCaching, OperandCaching
+from avrgen.integer.operand_scanning import OperandScanning
+from avrgen.integer.plans import Choices, Plan, Shape
+from avrgen.integer.product_scanning import ProductScanning
+from avrgen.integer.row_squaring import RowSquaring, Yang
+from avrgen.integer.rows import Rows
+from avrgen.integer.sbd import HybridKaratsuba, SlidingBlockDoubling
+from avrgen.methods import AUTO
+
+Kinds = tuple[type[Plan], ...]
+Composer = Callable[[Shape], Plan]
+
+_PRODUCT_LEAVES: Kinds = (Rows, ProductScanning)
+_SQUARE_LEAVES: Kinds = (RowSquaring, SlidingBlockDoubling)
+QUADRATIC: dict[str, type[Plan]] = {
+    kind.method: kind
+    for kind in (
+        *(OperandScanning, ProductScanning, Hybrid, OperandCaching, ConsecutiveOperandCaching),
+        *(Yang, CarryCatcher, LazyDoubling, SlidingBlockDoubling),
+    )
+}
+LOOPED: dict[str, type[Plan]] = {
+    kind.method: kind for kind in (LoopedProductScanning, LoopedOperandCaching, LoopedSlidingBlockDoubling)
+}
+# Past this ratio of sizes, one Karatsuba split saves too little to be the root.
+LOPSIDED = 1.5
+
+
+@dataclass(frozen=True)
+class Family:
+    method: str
+    branch_free: bool
+
+    @property
+    def may_branch(self) -> bool:
+        return not self.branch_free and self.method in (AUTO, "karatsuba", "hybrid-karatsuba")
+
+    def kinds(self, shape: Shape, is_root: bool) -> Kinds:
+        """The unrolled kinds of plan for a node. A size too small to split gets a plain product."""
+        if self.method in QUADRATIC:
+            return (QUADRATIC[self.method],)
+        leaves = _PRODUCT_LEAVES if len(shape) == 2 else _SQUARE_LEAVES
+        if self.method == AUTO:
+            leaves += (ConsecutiveOperandCaching,) if len(shape) == 2 else (CarryCatcher,)
+        if min(shape) < 2:
+            return leaves
+        splitting = self._splitting(shape)
+        if is_root and self.method != AUTO:
+            return (Blocks,) if max(shape) > LOPSIDED * min(shape) else splitting
+        return leaves + splitting + ((Blocks,) if len(shape) == 2 else ())
+
+    def _splitting(self, shape: Shape) -> Kinds:
+        if len(shape) == 2:
+            return (AdditiveKaratsuba,) if self.method == "additive-karatsuba" else (Karatsuba,)
+        by_method: dict[str, Kinds] = {"karatsuba": (KaratsubaSquaring,), "hybrid-karatsuba": (HybridKaratsuba,)}
+        return by_method.get(self.method, (KaratsubaSquaring, HybridKaratsuba))
+
+    def keeps_root(self, plan: Plan) -> bool:
+        """Whether this node's children must be of the method's own kind too."""
+        return self.method != AUTO and isinstance(plan, Blocks | HybridKaratsuba)
+
+    def choices(self, plan: Plan, shape: Shape) -> Choices:
+        choices = plan.choices(shape)
+        if "branch" in choices and self.branch_free:
+            choices["branch"] = (False,)
+        if "complement" in choices and self.method != AUTO:
+            choices["complement"] = (False,)
+        return choices
+
+    def walks(self, shape: Shape) -> Kinds:
+        """The looped kinds of plan for a procedure."""
+        own = (LOOPED[self.method],) if self.method in LOOPED else ()
+        if self.method not in (AUTO, "karatsuba"):
+            return own
+        if len(shape) == 1:
+            return SharedKaratsuba, LoopedRows, LoopedSlidingBlockDoubling
+        return SharedKaratsuba, SharedBlocks, LoopedRows, LoopedProductScanning
+
+    def fit(self, plan: Plan, shape: Shape, is_root: bool, compose: Composer) -> Plan:
+        """The nearest unrolled plan of this family that suits the shape; `compose` supplies what cannot be kept."""
+        kinds = self.kinds(shape, is_root)
+        if type(plan) not in kinds:
+            plan = start(kinds[-1], shape, compose) if is_root else compose(shape)
+        changes: dict[str, object] = {}
+        for name, values in self.choices(plan, shape).items():
+            value = getattr(plan, name)
+            if value not in values:
+                changes[name] = values[-1] if isinstance(values, range) and value >= values.stop else values[0]
+        plan = replace(plan, **changes)
+        below = is_root and self.keeps_root(plan)
+        children = plan.children(shape).items()
+        return replace(plan, **{name: self.fit(getattr(plan, name), inner, below, compose) for name, inner in children})
+
+
+def start(kind: type[Plan], shape: Shape, compose: Composer) -> Plan:
+    """A plan of this kind with its default choices, over children from `compose`."""
+    make: Callable[..., Plan] = kind
+    if kind is Rows:
+        return Rows(-(-min(shape) // 10), swap=shape[0] < shape[1])
+    if kind not in (Karatsuba, AdditiveKaratsuba, KaratsubaSquaring, HybridKaratsuba, Blocks):
+        return make()
+    split = min(shape) // 2
+    if kind is Blocks:
+        split = min(max(shape) - 1, min(shape) * max(1, max(shape) // min(shape) // 2))
+    count = {HybridKaratsuba: 1, Blocks: 2}.get(kind, 3)
+    outline = make(split, *[Plan()] * count)
+    return make(split, *map(compose, outline.children(shape).values()))

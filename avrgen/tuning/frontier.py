@@ -1,0 +1,204 @@
+"""The recipes worth compiling for a size: those that no other beats in cycles, flash and stack at once.
+
+A level of shared Karatsuba costs the same whatever subroutine it calls, so each level is compiled once
+and its figures are added to those of every candidate for the half size.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+from avrgen.backend.link import Program
+from avrgen.contract import Figures
+from avrgen.integer.looped.caching import LoopedOperandCaching
+from avrgen.integer.looped.shared_blocks import SharedBlocks
+from avrgen.integer.looped.shared_karatsuba import WIDEST_BLOCK, SharedKaratsuba
+from avrgen.integer.looped.strips import WIDEST_STRIP, LoopedRows
+from avrgen.integer.plans import Plan, Shape, Walk
+from avrgen.ir.ops import Procedure
+from avrgen.ir.values import PlanError
+from avrgen.methods import AUTO
+from avrgen.tuning.composing import Composer, short_search
+from avrgen.tuning.families import QUADRATIC
+from avrgen.tuning.planfile import PlanFile, Stored
+from avrgen.tuning.recipes import Recipe, compile_recipe
+from avrgen.tuning.search import Problem
+
+SEARCH_EFFORT = 9000
+# Past these, unrolling gains too little over shared subroutines for the time that it takes to generate.
+LARGEST_UNROLLED_TREE = 48
+LARGEST_UNROLLED_LEVEL = 64
+# MUL and two additions, at the least.
+FLASH_PER_PRODUCT = 6
+LARGEST_FLASH = 384 << 10
+SMALLEST_HALF = 4
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Plans that could only be chosen under a tight budget are left out unless it is one."""
+
+    max_flash: int
+    frugal: bool
+
+
+def least_unrolled_flash(problem: Problem) -> int:
+    if problem.family.method in QUADRATIC:
+        return FLASH_PER_PRODUCT * problem.shape[0] * problem.shape[-1] // (3 - len(problem.shape))
+    return 0
+
+
+def undominated(candidates: list[Stored], by_stack: bool) -> list[Stored]:
+    """Fastest first."""
+    kept: list[Stored] = []
+    for item in sorted(candidates, key=lambda item: (item.figures.cycles, item.figures.flash)):
+        flash, stack = item.figures.flash, item.figures.stack
+        if not any(other.figures.flash <= flash and (other.figures.stack <= stack or not by_stack) for other in kept):
+            kept.append(item)
+    return kept
+
+
+class Frontier:
+    """Figures here are close estimates: a stored plan has not been compiled, and calls count as long."""
+
+    def __init__(self, problem: Problem, plans: PlanFile, scope: Scope, by_stack: bool) -> None:
+        self.problem = problem
+        self.family = problem.family
+        self.plans = plans
+        self.scope = scope
+        self.by_stack = by_stack
+        self._below: dict[Shape, list[Stored]] = {}
+
+    def candidates(self) -> list[Stored]:
+        return self._candidates(self.problem.shape, True)
+
+    def _candidates(self, shape: Shape, is_entry: bool) -> list[Stored]:
+        found = self._unrolled(shape, is_entry)
+        roomy = bool(found) and max(shape) <= LARGEST_UNROLLED_TREE and found[0].figures.flash <= self.scope.max_flash
+        if roomy and is_entry and not self.scope.frugal:
+            return found
+        kinds = self.family.walks(shape)
+        if SharedKaratsuba in kinds:
+            found += self._levels(shape, is_entry)
+        if SharedBlocks in kinds and max(shape) > min(shape) >= 2 * SMALLEST_HALF:
+            found += self._blocks(shape, is_entry)
+        is_karatsuba_root = is_entry and self.family.method == "karatsuba" and bool(found)
+        if not is_karatsuba_root and (self.scope.frugal or not found or max(shape) > 2 * min(shape)):
+            found += self._measure_all(self._loops(shape), shape, is_entry)
+        return undominated(found, self.by_stack)
+
+    def _subroutines(self, shape: Shape) -> list[Stored]:
+        if shape not in self._below:
+            self._below[shape] = self._candidates(shape, False)
+        return self._below[shape]
+
+    def _unrolled(self, shape: Shape, is_entry: bool) -> list[Stored]:
+        problem = replace(self.problem, shape=shape)
+        stored = list(Composer(self.family, self.plans).stored(shape))
+        if not stored and self._may_unroll(problem, is_entry):
+            stored = self._measure_all([short_search(problem, self.plans, SEARCH_EFFORT)], shape, True)
+        if self.by_stack and stored and is_entry:
+            # Spills that go to the result, and fewer saved registers, take less stack.
+            recipe = replace(stored[0].recipe, pushes=False)
+            stored += self._measure_all([recipe, *(replace(recipe, registers=n) for n in (28, 24, 20))], shape, True)
+        return stored if is_entry else [Stored(item.recipe, _as_subroutine(item.figures)) for item in stored]
+
+    def _may_unroll(self, problem: Problem, is_entry: bool) -> bool:
+        if not self.family.walks(problem.shape):
+            return least_unrolled_flash(problem) <= LARGEST_FLASH
+        if self.family.method in QUADRATIC:
+            return least_unrolled_flash(problem) <= self.scope.max_flash
+        products = problem.shape[0] * problem.shape[-1]
+        lopsided = max(problem.shape) > min(problem.shape)
+        return (is_entry or lopsided or products < 33**2) and products <= LARGEST_UNROLLED_TREE**2
+
+    def _measure_all(self, recipes: list[Recipe], shape: Shape, is_entry: bool) -> list[Stored]:
+        found = []
+        for recipe in recipes:
+            try:
+                found.append(Stored(recipe, compile_recipe(recipe, shape, self.problem.target, is_entry).figures()))
+            except PlanError:
+                continue
+        return found
+
+    def _loops(self, shape: Shape) -> list[Recipe]:
+        plans: list[Plan] = []
+        for kind in self.family.walks(shape):
+            if kind is LoopedRows:
+                plans += self._strips(shape)
+            elif kind is LoopedOperandCaching:
+                plans += [LoopedOperandCaching(width) for width in range(2, 8)]
+            elif kind not in (SharedKaratsuba, SharedBlocks):
+                plans.append(kind())
+        return [Recipe(plan, pairs=False) for plan in plans]
+
+    def _strips(self, shape: Shape) -> list[Plan]:
+        """Wide strips are fast, and widths that divide the operand need no code for a rest."""
+        plans: list[Plan] = []
+        for swap in (False, True) if shape[0] != shape[-1] else (False,):
+            held = shape[0] if swap else shape[-1]
+            widest = min(held, WIDEST_STRIP - 1)
+            widths = [width for width in range(1, widest + 1) if held % width == 0 or width >= widest - 1]
+            for width in widths if self.scope.frugal else widths[-2:]:
+                unrolls = dict.fromkeys((1, 2, 4, width + 1) if self.scope.frugal else (width + 1,))
+                plans += [LoopedRows(width, unroll, swap) for unroll in unrolls]
+                plans += [LoopedRows(width, width + 1, swap, peel=True)] * (held % width == 0)
+        return plans
+
+    def _levels(self, shape: Shape, is_entry: bool) -> list[Stored]:
+        """An odd size may be rounded up to one that halves evenly for longer."""
+        outline = SharedKaratsuba(0, Plan(), complement=self.family.method == AUTO)
+        possible = outline.choices(shape)["half"]
+        least = -(-max(shape) // 2)
+        halves = dict.fromkeys(-(-least // step) * step for step in (1, 2, 4, 8, 16) if step == 1 or 16 * step <= least)
+        found = []
+        for half in list(halves)[: None if is_entry else 1]:
+            if half in possible and half >= (SMALLEST_HALF if self.scope.frugal else 3 * SMALLEST_HALF):
+                for width, looped in self._passes(half):
+                    found += self._over(replace(outline, half=half, width=width, looped=looped), shape, is_entry)
+        return found
+
+    def _passes(self, half: int) -> list[tuple[int, bool]]:
+        """Widths of block that leave little over, and whether the passes loop."""
+        widest = -(-half // -(-half // WIDEST_BLOCK))
+        passes = [(widest, False)] if half <= LARGEST_UNROLLED_LEVEL else []
+        for most in (WIDEST_BLOCK, 8, 4, 2, 1) if self.scope.frugal else (WIDEST_BLOCK, 8):
+            widths = [width for width in range(most, most // 2, -1) if 2 * width <= half]
+            passes += [(min(widths, key=lambda width: half % width), True)] if widths else []
+        return passes
+
+    def _blocks(self, shape: Shape, is_entry: bool) -> list[Stored]:
+        return self._over(SharedBlocks(min(shape), Plan(), Plan()), shape, is_entry)
+
+    def _over(self, outline: Walk, shape: Shape, is_entry: bool) -> list[Stored]:
+        """The outline with each combination of candidates for its subroutines."""
+        children = outline.children(shape)
+        callees = {inner: Procedure("", inner, inner[0] + inner[-1]) for inner in children.values()}
+        try:
+            draft = Recipe(outline).draft(shape, is_entry, {name: callees[inner] for name, inner in children.items()})
+            entries = draft.finish(self.problem.target)
+        except PlanError:
+            return []
+        listings = {draft.procedure: entries} | {callee: [] for callee in callees.values()}
+        own = Program(listings, self.problem.target).figures()
+        found = []
+        for picks in product(*map(self._subroutines, callees)):
+            chosen = dict(zip(callees, picks, strict=True))
+            of_callee = {callees[inner]: item.figures for inner, item in chosen.items()}
+            inner_cycles = sum(entry.runs * of_callee[entry.callee].body_cycles for entry in entries if entry.callee)
+            figures = Figures(
+                own.cycles + inner_cycles,
+                own.body_cycles + inner_cycles,
+                own.flash + sum(item.figures.flash for item in picks),
+                own.stack + max(item.figures.stack for item in picks) - self.problem.target.return_address_bytes,
+            )
+            body = replace(outline, **{name: chosen[inner].recipe for name, inner in children.items()})
+            found.append(Stored(Recipe(body), figures))
+        return found
+
+
+def _as_subroutine(figures: Figures) -> Figures:
+    """It returns, but saves no registers. Those took 4 cycles and 4 bytes each, and the rest 12 and 8."""
+    saves = max(figures.cycles - figures.body_cycles - 12, 0)
+    return Figures(figures.cycles, figures.body_cycles + 4, figures.flash - saves - 8, figures.stack - saves // 4)

@@ -1,0 +1,122 @@
+"""Simulated annealing over unrolled plans: change a decision or two, count the cycles, keep or revert."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from math import exp
+from random import Random
+from typing import Final, TypeVar
+
+from avrgen.avr.cores import Target
+from avrgen.integer.plans import Plan, Shape
+from avrgen.ir.values import PlanError
+from avrgen.tuning.families import Composer, Family, start
+from avrgen.tuning.recipes import Recipe
+
+UNFIT: Final = 1 << 40
+Item = TypeVar("Item")
+Path = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Problem:
+    shape: Shape
+    family: Family
+    target: Target
+
+
+def estimate(recipe: Recipe, problem: Problem) -> int:
+    try:
+        return recipe.draft(problem.shape, True, {}).estimate(problem.target)
+    except PlanError:
+        return UNFIT
+
+
+def _nodes(plan: Plan, shape: Shape, path: Path) -> list[tuple[Path, Plan, Shape]]:
+    found = [(path, plan, shape)]
+    for name, inner in plan.children(shape).items():
+        found += _nodes(getattr(plan, name), inner, (*path, name))
+    return found
+
+
+def _put(plan: Plan, path: Path, node: Plan) -> Plan:
+    return replace(plan, **{path[0]: _put(getattr(plan, path[0]), path[1:], node)}) if path else node
+
+
+class Annealer:
+    """`costs` keeps every recipe tried, with its estimate."""
+
+    def __init__(self, problem: Problem, compose: Composer, seed: int) -> None:
+        self.problem = problem
+        self.compose = compose
+        self.costs: dict[Recipe, int] = {}
+        # Only `random()` is promised to give the same numbers in every version of Python.
+        self._random = Random(seed).random
+
+    def cost(self, recipe: Recipe) -> int:
+        if recipe not in self.costs:
+            self.costs[recipe] = estimate(recipe, self.problem)
+        return self.costs[recipe]
+
+    def fit(self, recipe: Recipe) -> Recipe:
+        return replace(recipe, body=self.problem.family.fit(recipe.body, self.problem.shape, True, self.compose))
+
+    def best(self, count: int) -> list[Recipe]:
+        """Among equals the latest comes first: it has had more of its other choices tried."""
+        return sorted(reversed(self.costs), key=self.cost)[:count]
+
+    def run(self, current: Recipe, steps: int, heat: float) -> Recipe:
+        """The temperature, in cycles, falls from `heat` to nothing."""
+        for step in range(steps):
+            candidate = self._neighbour(current)
+            rise = self.cost(candidate) - self.cost(current)
+            if rise <= 0 or self._random() < exp(-rise / (heat * (1 - step / steps) + 1e-9)):
+                current = candidate
+        return current
+
+    def _pick(self, items: list[Item]) -> Item:
+        return items[int(self._random() * len(items))]
+
+    def _neighbour(self, recipe: Recipe) -> Recipe:
+        for _ in range(20):
+            candidate = self.fit(self._mutate(recipe))
+            if candidate not in self.costs:
+                break
+        return candidate
+
+    def _mutate(self, recipe: Recipe) -> Recipe:
+        nodes = _nodes(recipe.body, self.problem.shape, ())
+        if self._random() * (len(nodes) + 4) < 1:
+            return self._reallocate(recipe)
+        # Inner nodes have more choices than leaves, and these matter more.
+        path, node, shape = self._pick([item for item in nodes for _ in range(1 + len(item[1].children(item[2])))])
+        dice = self._random()
+        if dice < 0.07:
+            changed = self._pick([other for _, other, size in nodes if abs(sum(size) - sum(shape)) <= 2])
+        elif dice < 0.1:
+            changed = self.compose(shape)
+        elif dice < 0.17:
+            changed = start(self._pick(list(self.problem.family.kinds(shape, not path))), shape, self.compose)
+        else:
+            changed = self._vary(node, shape)
+        while self._random() < 0.3 and type(changed) in self.problem.family.kinds(shape, not path):
+            changed = self._vary(changed, shape)
+        body = _put(recipe.body, path, changed)
+        if self._random() < 0.25:
+            # What helps one node often helps its twins.
+            for twin_path, twin, _ in nodes:
+                if twin == node and len(twin_path) == len(path):
+                    body = _put(body, twin_path, changed)
+        return replace(recipe, body=body)
+
+    def _vary(self, plan: Plan, shape: Shape) -> Plan:
+        choices = [item for item in self.problem.family.choices(plan, shape).items() if len(item[1]) > 1]
+        if not choices:
+            return plan
+        name, values = self._pick([item for item in choices for _ in range(1 + 2 * (len(item[1]) > 8))])
+        return replace(plan, **{name: self._pick([value for value in values if value != getattr(plan, name)])})
+
+    def _reallocate(self, recipe: Recipe) -> Recipe:
+        choices = recipe.choices(self.problem.shape)
+        name = self._pick(["thrift", "thrift", "registers", "pairs"])
+        return replace(recipe, **{name: self._pick(list(choices[name]))})

@@ -1,0 +1,101 @@
+"""The long search: rounds of annealing from the best plan so far, on several processes."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from itertools import count
+from time import monotonic
+
+from avrgen.backend.link import Program
+from avrgen.integer.plans import Plan, Shape, Walk
+from avrgen.ir.values import PlanError
+from avrgen.tuning.composing import Composer
+from avrgen.tuning.planfile import PlanFile, Stored, shipped
+from avrgen.tuning.recipes import Recipe, compile_recipe
+from avrgen.tuning.search import Annealer, Problem
+from avrgen.tuning.selection import Request, select
+
+DEFAULT_EVALUATIONS = 1000
+# Byte products compiled in one round, which keeps a round to a few seconds at any size.
+ROUND_EFFORT = 40_000
+FINALISTS = 3
+
+
+@dataclass(frozen=True)
+class Progress:
+    evaluations: int
+    cycles: int
+
+
+def anneal(problem: Problem, recipe: Recipe, steps: int, seed: int) -> list[Recipe]:
+    """One round. Colouring is left to the few best, each with a seed of its own."""
+    annealer = Annealer(problem, Composer(problem.family, shipped()), seed)
+    annealer.run(recipe, steps, heat=(0.5, 1.5, 3)[seed % 3])
+    return [replace(best, seed=(seed + rank) % (1 << 16)) for rank, best in enumerate(annealer.best(FINALISTS))]
+
+
+def _innermost(recipe: Recipe, shape: Shape) -> tuple[Recipe, Shape] | None:
+    """The largest unrolled procedure, which is where the time goes."""
+    found = [(plan, inner) for plan, inner in recipe.tree(shape) if isinstance(plan, Recipe)]
+    return next(((plan, inner) for plan, inner in found if not isinstance(plan.body, Walk)), None)
+
+
+def _substitute(plan: Plan, shape: Shape, old: Recipe, new: Recipe) -> Plan:
+    if plan == old:
+        return new
+    children = plan.children(shape).items()
+    return replace(plan, **{name: _substitute(getattr(plan, name), inner, old, new) for name, inner in children})
+
+
+def _try(request: Request, recipe: Plan) -> Program | None:
+    assert isinstance(recipe, Recipe)
+    try:
+        program = compile_recipe(recipe, request.problem.shape, request.target)
+    except PlanError:
+        return None
+    return program if request.allows(program.figures()) else None
+
+
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def tune(
+    request: Request,
+    plans: PlanFile,
+    *,
+    seconds: float | None = None,
+    evaluations: int | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+) -> Iterator[Progress]:
+    """At every yield, `plans` holds the best so far. The same evaluations, seed and jobs give the same plans."""
+    problem, deadline = request.problem, monotonic() + (seconds or float("inf"))
+    limit = evaluations or (1 << 62 if seconds else DEFAULT_EVALUATIONS)
+    first = select(request, plans)
+    best, done = Stored(first.recipe, first.figures), 0
+    # Plans tuned for other budgets stay.
+    others = [item for item in plans.find(problem) if item.recipe != best.recipe]
+    with ExitStack() as stack:
+        pool = stack.enter_context(ProcessPoolExecutor(jobs, initializer=_ignore_interrupts)) if jobs > 1 else None
+        for round_number in count():
+            plans.keep(problem, [best, *others])
+            yield Progress(done, best.figures.cycles)
+            inner = _innermost(best.recipe, problem.shape)
+            if inner is None or done >= limit or monotonic() >= deadline:
+                return
+            recipe, shape = inner
+            steps = min(ROUND_EFFORT // (shape[0] * shape[-1] + 40) + 1, -(-(limit - done) // jobs))
+            seeds = [(seed << 32) + round_number * jobs + job for job in range(jobs)]
+            arguments = [replace(problem, shape=shape)] * jobs, [recipe] * jobs, [steps] * jobs, seeds
+            rounds = list(pool.map(anneal, *arguments) if pool else map(anneal, *arguments))
+            done, whole = min(limit, done + steps * jobs), best.recipe
+            for finalist in (finalist for finalists in rounds for finalist in finalists):
+                candidate = _substitute(whole, problem.shape, recipe, finalist)
+                program = _try(request, candidate)
+                if program and isinstance(candidate, Recipe) and program.figures().cycles <= best.figures.cycles:
+                    best = Stored(candidate, program.figures())
