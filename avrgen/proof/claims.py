@@ -1,0 +1,116 @@
+"""Checks each claim about whole numbers, and keeps it as a fact for the later ones."""
+
+from collections.abc import Sequence
+
+from avrgen.proof.facts import Boundary, Fact, Facts
+from avrgen.proof.failure import UnprovedError
+from avrgen.proof.graph import SUBTRACT, SYMBOLS, Graph, Number, Value
+from avrgen.proof.hints import Relation
+from avrgen.proof.identity import Identity, prove_identity
+from avrgen.proof.polynomial import add_multiple, sum_of, vanishes
+from avrgen.proof.tables import UndecidedError
+
+
+class Claims:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.facts = Facts()
+        self.count = 0
+
+    def check(self, text: str, relation: Relation, result: Number, operands: Sequence[Number]) -> None:
+        inputs = frozenset(value for number in operands for value in number if value >= SYMBOLS)
+        boundary = Boundary(inputs, self.facts)
+        try:
+            if relation is Relation.PRODUCT:
+                self._check_product(boundary, result, *operands)
+            elif relation is Relation.DISTANCE:
+                self._check_distance(boundary, result, *operands)
+            else:
+                self._check_wrapped(boundary, result, 1 if relation is Relation.SUM else -1, *operands)
+        except UnprovedError as failure:
+            raise UnprovedError(f"{text[:200]} does not follow: {failure.reason}") from None
+        self.count += 1
+
+    def record_product(self, result: Number, x: Number, y: Number, addend: Number) -> None:
+        limit = self._limit(x) * self._limit(y) + self._limit(addend)
+        self._record(Fact(result, sum_of((1, addend)), limit, factors=(x, y)))
+
+    def _check_product(self, boundary: Boundary, result: Number, x: Number, y: Number, addend: Number) -> None:
+        """Two numbers below the modulus are equal if they are congruent."""
+        modulus = 256 ** len(result)
+        if self._limit(x) * self._limit(y) + self._limit(addend) >= modulus:
+            raise UnprovedError(f"the right side may not fit in {len(result)} bytes")
+        prove_identity(self.graph, boundary, sum_of((1, result), (-1, addend)), (x, y), modulus, {})
+        self.record_product(result, x, y, addend)
+
+    def _check_distance(self, boundary: Boundary, result: Number, x: Number, y: Number) -> None:
+        modulus, limit = 256 ** len(result), max(self._limit(x), self._limit(y))
+        if limit >= modulus:
+            raise UnprovedError(f"the right side may not fit in {len(result)} bytes")
+        borrow = self._deciding_bit(boundary, result)
+        compared = self._comparison(borrow)
+        if compared == (_trimmed(y), _trimmed(x)):
+            x, y = y, x
+        elif compared != (_trimmed(x), _trimmed(y)):
+            raise UnprovedError("its sign is not the borrow of subtracting these two numbers")
+        # The borrow is 1 just when x < y, so in each case the right side is |x - y|.
+        for case, sign in ((0, 1), (1, -1)):
+            linear = sum_of((1, result), (-sign, x), (sign, y))
+            prove_identity(self.graph, boundary, linear, ((), ()), modulus, {borrow: case})
+        self._record(Fact(result, sum_of((1, x), (-1, y)), limit, sign=borrow))
+
+    def _check_wrapped(self, boundary: Boundary, result: Number, sign: int, x: Number, y: Number) -> None:
+        """The fact is exact: it keeps the carry that the claim leaves out."""
+        modulus = 256 ** len(result)
+        try:
+            excess = Identity(self.graph, boundary, {}).rewrite(sum_of((1, result), (-1, x), (-sign, y)))
+        except UndecidedError:
+            raise UnprovedError("it depends on a mask or a branch") from None
+        is_linear = not excess.byte_products and not excess.number_products
+        if not is_linear or not all(vanishes(weight, modulus) for weight in excess.linear.values()):
+            raise UnprovedError("the two sides differ by more than a carry out of the top byte")
+        add_multiple(excess.linear, sum_of((1, x), (sign, y)), 1)
+        self._record(Fact(result, excess.linear, self._limit(x) + self._limit(y) if sign > 0 else modulus - 1))
+
+    def _deciding_bit(self, boundary: Boundary, number: Number) -> Value:
+        try:
+            Identity(self.graph, boundary, {}).rewrite(sum_of((1, number)))
+        except UndecidedError as undecided:
+            return undecided.bit
+        raise UnprovedError("no mask or branch decides its sign")
+
+    def _comparison(self, borrow: Value) -> tuple[Number, Number] | None:
+        """The numbers x and y, if this bit is the last borrow of the subtraction x - y."""
+        xs, ys = [], []
+        while borrow:
+            operation, x, y, borrow_in, _ = self.graph.definitions[borrow >> 1]
+            if operation != SUBTRACT or not borrow & 1:
+                return None
+            xs.append(x)
+            ys.append(y)
+            borrow = borrow_in
+        return _trimmed(xs[::-1]), _trimmed(ys[::-1])
+
+    def _limit(self, number: Number) -> int:
+        """By its bytes, or as the upper part of a number with a proved limit."""
+        number = _trimmed(number)
+        limit = self.graph.limit(number)
+        for fact in self.facts.about.get(number[-1], ()) if number else ():
+            whole = _trimmed(fact.number)
+            if whole[-len(number) :] == number:
+                limit = min(limit, fact.limit >> 8 * (len(whole) - len(number)))
+        return limit
+
+    def _record(self, fact: Fact) -> None:
+        bounds = self.graph.bounds
+        for index, value in enumerate(fact.number):
+            if value >= SYMBOLS:
+                bounds[value] = min(bounds[value], fact.limit >> 8 * index)
+        self.facts.add(fact)
+
+
+def _trimmed(number: Sequence[Value]) -> Number:
+    length = len(number)
+    while length and not number[length - 1]:
+        length -= 1
+    return tuple(number[:length])

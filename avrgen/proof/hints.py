@@ -1,0 +1,123 @@
+"""The syntax of hints. They steer the proof; nothing that they say is taken on trust."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum
+
+from avrgen.avr.abi import POINTER_NAMES, REGISTER_COUNT
+from avrgen.proof.failure import UnprovedError
+
+# A byte of a named number, or None for a zero byte. A spelling lists them from the lowest.
+ByteName = tuple[str, int]
+Spelling = tuple[ByteName | None, ...]
+
+LONGEST_NUMBER = 4096
+
+
+class Relation(Enum):
+    PRODUCT = "x * y + z"
+    DISTANCE = "|x - y|"
+    DIFFERENCE = "x - y"
+    SUM = "x + y"
+
+
+@dataclass(frozen=True)
+class Tags:
+    """Names for the bytes that are now in these registers."""
+
+    registers: tuple[tuple[ByteName, int], ...]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Names for the bytes that are now in memory, from `offset` in a buffer or the frame."""
+
+    names: tuple[ByteName, ...]
+    buffer: str
+    offset: int
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    relation: Relation
+    result: Spelling
+    operands: tuple[Spelling, ...]
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A subroutine's buffers as (pointer register, bytes): the result, then one or two operands."""
+
+    buffers: tuple[tuple[int, int], ...]
+
+
+Hint = Tags | Placement | Claim | Signature
+
+_NAME = r"[A-Za-z_][A-Za-z0-9_]*"
+_INDEX = r"[0-9]{1,4}"
+_TAG = re.compile(rf"({_NAME})\[({_INDEX})\]=r([0-9]{{1,2}})")
+_SLICE = re.compile(rf"({_NAME})\[({_INDEX})(?::({_INDEX}))?\]")
+_PLACEMENT = re.compile(rf"(\S+) at (r|a|b|frame) ?\+ ?({_INDEX})")
+_BUFFER = rf"([XYZ])\[0:({_INDEX})\]"
+_SIGNATURE = re.compile(rf"subroutine {_BUFFER} = {_BUFFER} \* {_BUFFER}")
+_NUMBER = r"(\{[^{}]*\}|[A-Za-z0-9_:\[\]]+)"
+_CLAIMS = (
+    (Relation.PRODUCT, re.compile(rf"{_NUMBER}={_NUMBER}\*{_NUMBER}(?:\+{_NUMBER})?")),
+    (Relation.DISTANCE, re.compile(rf"{_NUMBER}=\|{_NUMBER}-{_NUMBER}\|")),
+    (Relation.DIFFERENCE, re.compile(rf"{_NUMBER}={_NUMBER}-{_NUMBER}")),
+    (Relation.SUM, re.compile(rf"{_NUMBER}={_NUMBER}\+{_NUMBER}")),
+)
+_POINTERS = {name: register for register, name in POINTER_NAMES.items()}
+
+
+def parse_tags(text: str) -> Tags:
+    """Reads what follows `;:`."""
+    registers = []
+    for word in text.split():
+        match = _TAG.fullmatch(word)
+        if not match or int(match[3]) >= REGISTER_COUNT:
+            raise UnprovedError("a tag must look like NAME[3]=r5")
+        registers.append(((match[1], int(match[2])), int(match[3])))
+    return Tags(tuple(registers))
+
+
+def parse_hint(text: str) -> Hint:
+    """Reads what follows `;!`."""
+    text = " ".join(text.split())
+    if match := _SIGNATURE.fullmatch(text):
+        return _signature(match.groups())
+    if match := _PLACEMENT.fullmatch(text):
+        return Placement(_slice(match[1]), match[2], int(match[3]))
+    for relation, pattern in _CLAIMS:
+        if match := pattern.fullmatch(text.replace(" ", "")):
+            result, *operands = (_spelling(number) for number in match.groups("0"))
+            return Claim(text, relation, result, tuple(operands))
+    raise UnprovedError("this hint is no claim, placement or subroutine formula")
+
+
+def _signature(fields: tuple[str, ...]) -> Signature:
+    result, x, y = ((_POINTERS[name], int(size)) for name, size in zip(fields[::2], fields[1::2], strict=True))
+    buffers = (result, x) if x == y else (result, x, y)
+    if len(dict(buffers)) < len(buffers):
+        raise UnprovedError("each buffer of a subroutine needs its own pointer")
+    if not all(0 < size <= LONGEST_NUMBER for _, size in buffers):
+        raise UnprovedError(f"a buffer has 1 to {LONGEST_NUMBER} bytes")
+    return Signature(buffers)
+
+
+def _spelling(text: str) -> Spelling:
+    spelling: list[ByteName | None] = []
+    for part in text.strip("{}").split(","):
+        spelling += (None,) if part == "0" else _slice(part)
+        if len(spelling) > LONGEST_NUMBER:
+            raise UnprovedError(f"a number has at most {LONGEST_NUMBER} bytes")
+    return tuple(spelling)
+
+
+def _slice(text: str) -> tuple[ByteName, ...]:
+    match = _SLICE.fullmatch(text)
+    if not match:
+        raise UnprovedError("a number must look like NAME[0:4] or {NAME[0:4], 0}")
+    start = int(match[2])
+    return tuple((match[1], index) for index in range(start, int(match[3] or start + 1)))

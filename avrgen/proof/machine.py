@@ -1,0 +1,129 @@
+"""The processor's state on one path, and the rules that every memory access must keep."""
+
+from copy import copy
+from functools import cache
+from typing import NamedTuple
+
+from avrgen.avr.abi import POINTER_NAMES, REGISTER_COUNT
+from avrgen.proof.failure import UnprovedError
+from avrgen.proof.graph import Graph, Value
+from avrgen.proof.hints import ByteName
+from avrgen.proof.pointers import BUFFERS, STACK, Address, Pointers, describe
+
+DEEPEST_STACK = 0x7000
+
+
+class Status(NamedTuple):
+    """SREG. H, V and S are left out because no accepted instruction reads them."""
+
+    carry: Value
+    zero: Value | None
+    negative: Value
+    transfer: Value
+    interrupts_off: bool
+
+
+class Machine:
+    def __init__(self, result_size: int) -> None:
+        self.graph = Graph()
+        self.pointers = Pointers(self.graph)
+        self.result = range(BUFFERS["r"], BUFFERS["r"] + result_size)
+        # The bytes that IN has read from SREG.
+        self.saved_status: dict[Value, Status] = {}
+        # Holds the operands and what was written since, but nothing at or below SP.
+        self.memory: dict[Address, Value] = {}
+        self.sp = self.lowest_sp = STACK
+        # The half of SP that was written first, while the other is still to come.
+        self.half_written_sp: Value | None = None
+        # False means as the caller had them.
+        self.interrupts_off = False
+        self.cycles = 0
+        self.names: dict[ByteName, Value] = {}
+        # The accesses since a branch on data; None outside its arms.
+        self.trace: list[tuple[str, Address]] | None = None
+        self.forget_registers()
+
+    def forget_registers(self) -> None:
+        self.registers = [self.graph.unknown() for _ in range(REGISTER_COUNT)]
+        self.carry = self.graph.unknown(1)
+        self.transfer = self.graph.unknown(1)
+        # Z is set when this value is zero; None if that is not tracked.
+        self.zero: Value | None = None
+        # N is bit 7 of this value.
+        self.negative = self.graph.unknown()
+
+    @property
+    def status(self) -> Status:
+        return Status(self.carry, self.zero, self.negative, self.transfer, self.interrupts_off)
+
+    @status.setter
+    def status(self, status: Status) -> None:
+        self.carry, self.zero, self.negative, self.transfer, self.interrupts_off = status
+
+    def address_in(self, pointer: int) -> Address:
+        address = self.pointers.join(self.registers[pointer], self.registers[pointer + 1])
+        if address is None:
+            raise UnprovedError(f"{POINTER_NAMES[pointer]} is not at a known offset from a buffer or the stack")
+        return address
+
+    def point(self, pointer: int, address: Address) -> None:
+        self.registers[pointer], self.registers[pointer + 1] = self.pointers.split(address)
+
+    def read(self, address: Address) -> Value:
+        if address not in self.memory:
+            raise UnprovedError(f"reads {describe(address)}, which is no operand byte and holds nothing written")
+        if self.trace is not None:
+            self.trace.append(("read", address))
+        return self.memory[address]
+
+    def write(self, address: Address, value: Value) -> None:
+        if address not in self.result and not self.sp < address <= STACK:
+            raise UnprovedError(f"writes {describe(address)}, outside the result and the frame")
+        if self.trace is not None:
+            self.trace.append(("write", address))
+        self.memory[address] = value
+
+    def move_sp(self, address: Address) -> None:
+        if not STACK - DEEPEST_STACK <= address <= STACK:
+            raise UnprovedError(f"moves SP to {describe(address)}, outside the routine's own stack")
+        # An interrupt may overwrite whatever SP uncovers.
+        for uncovered in range(self.sp + 1, address + 1):
+            self.memory.pop(uncovered, None)
+        self.sp = address
+        self.lowest_sp = min(self.lowest_sp, address)
+
+    def arm(self) -> "Machine":
+        """A copy, to run one arm of a branch."""
+        arm = copy(self)
+        arm.registers, arm.memory, arm.names, arm.trace = self.registers.copy(), self.memory.copy(), {}, []
+        return arm
+
+    def join(self, condition: Value, first: "Machine", second: "Machine") -> None:
+        """Becomes `first` where the condition is not zero and `second` elsewhere."""
+        if first.cycles != second.cycles:
+            raise UnprovedError(f"the arms of this branch differ by {abs(first.cycles - second.cycles)} cycles")
+        if first.trace != second.trace:
+            raise UnprovedError("the arms of this branch do not access the same addresses in the same order")
+        if first.half_written_sp is not None or second.half_written_sp is not None:
+            raise UnprovedError("the arms of this branch meet while SP is half written")
+        if (first.sp, first.interrupts_off) != (second.sp, second.interrupts_off):
+            raise UnprovedError("the arms of this branch leave SP or the interrupt flag different")
+
+        # Cached, so that the copies of a byte in a register, in memory and under a name stay one value.
+        @cache
+        def select(x: Value, y: Value) -> Value:
+            return self.graph.select(condition, x, y)
+
+        self.registers = list(map(select, first.registers, second.registers))
+        self.memory = {at: select(x, second.memory[at]) for at, x in first.memory.items() if at in second.memory}
+        self.names |= {name: select(x, second.names[name]) for name, x in first.names.items() if name in second.names}
+        self.status = Status(
+            select(first.carry, second.carry),
+            None if first.zero is None or second.zero is None else select(first.zero, second.zero),
+            select(first.negative, second.negative),
+            select(first.transfer, second.transfer),
+            first.interrupts_off,
+        )
+        self.cycles, self.sp, self.lowest_sp = first.cycles, first.sp, min(first.lowest_sp, second.lowest_sp)
+        if self.trace is not None:
+            self.trace += first.trace or []

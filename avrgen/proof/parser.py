@@ -1,0 +1,162 @@
+"""Reads assembly text, refusing all that an assembler or the C preprocessor might read otherwise."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from avrgen.avr.abi import POINTER_NAMES
+from avrgen.avr.code import Indirect, Instruction, Operand
+from avrgen.avr.cores import Target
+from avrgen.avr.instructions import FORMS, REGISTER_KINDS, Kind, fault
+from avrgen.proof.failure import UnprovedError
+from avrgen.proof.hints import Hint, parse_hint, parse_tags
+
+
+class Statement(NamedTuple):
+    """An instruction or a hint. Tags become a statement of their own, after their instruction."""
+
+    content: Instruction | Hint
+    line: int
+    address: int
+
+
+@dataclass
+class Program:
+    statements: list[Statement] = field(default_factory=list)
+    # Each label's index in `statements`.
+    labels: dict[str, int] = field(default_factory=dict)
+    exported: set[str] = field(default_factory=set)
+    flash: int = 0
+
+
+_SYMBOL = r"(?:\.L[A-Za-z0-9_]+|[A-Za-z_][A-Za-z0-9_]*)"
+_LABEL = re.compile(rf"({_SYMBOL}):")
+_SECTION = re.compile(r'\.section \.text\.[A-Za-z0-9_]+ ?, ?"ax" ?, ?@progbits')
+_GLOBAL = re.compile(rf"\.global ({_SYMBOL})")
+# These emit nothing. Instructions are always aligned to two bytes, and any more would add padding.
+_INERT = re.compile(rf"\.type {_SYMBOL} ?, ?@function|\.size ({_SYMBOL}) ?, ?\. ?- ?\1|\.balign 2|\.p2align 1")
+_REGISTER = re.compile(r"r(0|[1-9][0-9]?)")
+# A leading zero would make it octal.
+_LITERAL = re.compile(r"0|[1-9][0-9]{0,4}|0x[0-9A-Fa-f]{1,4}")
+_INDIRECT = re.compile(r"(?P<down>-)?(?P<name>[XYZ])(?(down)|(?P<up>\+(?P<displacement>0|[1-9][0-9]{0,2})?)?)")
+# The preprocessor does not know `;` comments: there too, these join lines or swallow the next ones.
+_SPANS_LINES = re.compile(r'/\*|\\$|\?\?/|R"|\b(?:__\w+_C|__has_\w+|_Pragma)\b')
+_REGISTER_OR_MACRO = re.compile(r"[rR][0-9]+|[XYZxyz][HLhl]?|AVR|__[A-Z]\w*")
+_POINTERS = {name: register for register, name in POINTER_NAMES.items()}
+
+
+def parse(text: str, target: Target) -> Program:
+    reader = _Reader(target)
+    for number, line in enumerate(_lines(text), 1):
+        try:
+            reader.read(line, number)
+        except UnprovedError as failure:
+            raise UnprovedError(failure.reason, number) from None
+    _check_jumps(reader.program)
+    return reader.program
+
+
+def step_at(text: str, line: int) -> str:
+    """The last comment line up to `line`, hints aside."""
+    for earlier in reversed(_lines(text)[:line]):
+        title = earlier.lstrip("; ")
+        if earlier.startswith(";") and not earlier.startswith(";!") and title and title.isprintable():
+            return title[:100]
+    return ""
+
+
+def _lines(text: str) -> list[str]:
+    lines = text.removeprefix("\ufeff").split("\n")
+    return [line.removesuffix("\r").replace("\t", " ").strip(" ") for line in lines]
+
+
+class _Reader:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.program = Program()
+        self.in_section = False
+
+    def read(self, line: str, number: int) -> None:
+        if not line.isprintable():
+            raise UnprovedError("the line has a control character")
+        if match := _SPANS_LINES.search(line):
+            raise UnprovedError(f"the C preprocessor would act on {match[0][:40]}")
+        code, _, comment = line.partition(";")
+        code = " ".join(code.split())
+        if label := _LABEL.fullmatch(code):
+            self._define(label[1])
+        elif code.startswith("."):
+            self._directive(code)
+        elif code:
+            self._emit(_instruction(code), number)
+        if comment.startswith(("!", ":")):
+            hint = parse_hint(comment[1:]) if comment[0] == "!" else parse_tags(comment[1:])
+            self.program.statements.append(Statement(hint, number, self.program.flash))
+
+    def _define(self, label: str) -> None:
+        if not self.in_section:
+            raise UnprovedError("a label must follow the .section line")
+        if label in self.program.labels:
+            raise UnprovedError(f"{label} is defined twice")
+        if _REGISTER_OR_MACRO.fullmatch(label):
+            raise UnprovedError(f"{label} could be read as a register or a macro")
+        self.program.labels[label] = len(self.program.statements)
+
+    def _directive(self, code: str) -> None:
+        if _SECTION.fullmatch(code) and not self.in_section:
+            self.in_section = True
+        elif match := _GLOBAL.fullmatch(code):
+            self.program.exported.add(match[1])
+        elif not _INERT.fullmatch(code):
+            raise UnprovedError(f"the directive {code[:60]} is not understood here")
+
+    def _emit(self, instruction: Instruction, number: int) -> None:
+        if not self.in_section:
+            raise UnprovedError("an instruction must follow the .section line")
+        if instruction.mnemonic in ("jmp", "call") and not self.target.has_long_call:
+            raise UnprovedError(f"this part has no {instruction.mnemonic}")
+        self.program.statements.append(Statement(instruction, number, self.program.flash))
+        self.program.flash += FORMS[instruction.mnemonic].size
+
+
+def _instruction(code: str) -> Instruction:
+    mnemonic, _, rest = code.partition(" ")
+    if mnemonic not in FORMS:
+        raise UnprovedError(f"{mnemonic[:40]} is not in the instruction table")
+    kinds = FORMS[mnemonic].operands
+    words = [word.strip() for word in rest.split(",")] if rest else []
+    if len(words) != len(kinds):
+        raise UnprovedError(f"{mnemonic} takes {len(kinds)} operands")
+    instruction = Instruction(mnemonic, tuple(map(_operand, words, kinds)))
+    if reason := fault(instruction):
+        raise UnprovedError(reason)
+    return instruction
+
+
+def _operand(word: str, kind: Kind) -> Operand:
+    if kind in REGISTER_KINDS:
+        if _REGISTER.fullmatch(word):
+            return int(word[1:])
+    elif kind is Kind.LABEL:
+        return word
+    elif kind in (Kind.INDIRECT, Kind.DISPLACED):
+        if match := _INDIRECT.fullmatch(word):
+            pointer = _POINTERS[match["name"]]
+            if match["displacement"]:
+                return Indirect(pointer, displacement=int(match["displacement"]))
+            return Indirect(pointer, -1 if match["down"] else 1 if match["up"] else 0)
+    elif _LITERAL.fullmatch(word):
+        return int(word, 0)
+    raise UnprovedError(f"expected {kind.value}, not '{word[:40]}'")
+
+
+def _check_jumps(program: Program) -> None:
+    addresses = [statement.address for statement in program.statements] + [program.flash]
+    for content, line, address in program.statements:
+        if isinstance(content, Instruction) and FORMS[content.mnemonic].operands == (Kind.LABEL,):
+            label, reach = str(content.operands[0]), FORMS[content.mnemonic].reach
+            if label not in program.labels:
+                raise UnprovedError(f"'{label[:60]}' is no label of this file", line)
+            words = (addresses[program.labels[label]] - address) // 2 - 1
+            if reach and not -reach <= words < reach:
+                raise UnprovedError(f"{label} is out of the reach of {content.mnemonic}", line)
