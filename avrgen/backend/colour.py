@@ -60,7 +60,7 @@ class Colouring:
             if web.register == NOWHERE and not (web in self._mates and self._place_pair(self._mates[web])):
                 self._place(web, self._best_register(web))
         for track, booked in zip(self.tracks, self._all_booked, strict=True):
-            track += booked
+            track.extend(booked)
             track.sort(key=lambda web: web.start)
 
     def _note_wishes(self, insn: Insn) -> None:

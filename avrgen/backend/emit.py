@@ -24,7 +24,7 @@ def _words(entries: list[Entry]) -> int:
 def _access(is_load: bool, data: int, pointer: int, stride: int, displacement: int) -> Instruction:
     displaced = pointer != X and not stride
     assert displacement <= (MAX_DISPLACEMENT if displaced else 0)
-    memory = Indirect(pointer, stride, displacement if displacement else None)
+    memory = Indirect(pointer, stride, displacement or None)
     suffix = "d" if displacement else ""
     return Instruction("ld" + suffix, (data, memory)) if is_load else Instruction("st" + suffix, (memory, data))
 
@@ -126,7 +126,7 @@ class Emitter:
             instructions[-1] = instructions[-1]._replace(tags=tags)
         return instructions
 
-    def _instructions(self, insn: Insn) -> list[Instruction]:  # noqa: C901, PLR0911, PLR0912
+    def _instructions(self, insn: Insn) -> list[Instruction]:
         registers = [web.register for web in insn.webs]
         name = insn.op.alternative if insn.is_main and self._in_second_arm and insn.op.alternative else insn.code
         if name in ("enter", "fetch", "note"):
@@ -223,4 +223,9 @@ class Emitter:
             raise PlanError("a loop is too long to jump back over")
         done = self._label("done")
         body.append(self._entry(Instruction("breq", (done,)), closing, taken=opening.runs))
-        return [*entry, *body, self._entry(Instruction("rjmp", (top,)), closing, again), self._entry(Label(done), closing)]
+        return [
+            *entry,
+            *body,
+            self._entry(Instruction("rjmp", (top,)), closing, again),
+            self._entry(Label(done), closing),
+        ]

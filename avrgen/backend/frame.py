@@ -20,7 +20,13 @@ def _write_sp(pair: int, target: Target) -> list[Instruction]:
     if target.guards_sp_write:
         return [low, high]
     # The instruction after the one that restores SREG still runs before any interrupt.
-    return [Instruction("in", (PRODUCT_LOW, SREG)), Instruction("cli"), high, Instruction("out", (SREG, PRODUCT_LOW)), low]
+    return [
+        Instruction("in", (PRODUCT_LOW, SREG)),
+        Instruction("cli"),
+        high,
+        Instruction("out", (SREG, PRODUCT_LOW)),
+        low,
+    ]
 
 
 class Frame:

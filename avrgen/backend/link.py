@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from avrgen.avr import code
+from avrgen.avr.abi import POINTER_NAMES
 from avrgen.avr.code import Hint, Instruction, Label, Line
 from avrgen.avr.cores import Target
 from avrgen.avr.instructions import FORMS, call_cycles, cycles
 from avrgen.backend.listing import Entry, flash_of
 from avrgen.backend.lower import argument_registers
-from avrgen.avr.abi import POINTER_NAMES
 from avrgen.contract import Figures
 from avrgen.ir.ops import Procedure, Step
 from avrgen.ir.values import PlanError
@@ -155,6 +155,7 @@ class Program:
 def _contract_of(procedure: Procedure) -> Hint:
     registers = argument_registers(procedure, False)
     result, *operands = (
-        f"{POINTER_NAMES[registers[buffer.name]]}[0:{buffer.size}]" for buffer in (procedure.result, *procedure.operands)
+        f"{POINTER_NAMES[registers[buffer.name]]}[0:{buffer.size}]"
+        for buffer in (procedure.result, *procedure.operands)
     )
     return Hint(f"subroutine {result} = {operands[0]} * {operands[-1]}")

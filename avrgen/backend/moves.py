@@ -16,7 +16,9 @@ def parallel_move(sources: dict[int, int], spare: int | None = None) -> list[Ins
         paired = [
             target
             for target in ready
-            if target ^ 1 in ready and pending[target] ^ 1 == pending[target ^ 1] and (target ^ pending[target]) % 2 == 0
+            if target ^ 1 in ready
+            and pending[target] ^ 1 == pending[target ^ 1]
+            and (target ^ pending[target]) % 2 == 0
         ]
         if paired:
             code.append(Instruction("movw", (paired[0] & ~1, pending[paired[0]] & ~1)))

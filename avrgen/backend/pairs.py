@@ -94,7 +94,11 @@ def _pair_copies(insns: list[Insn], room: _Room, replaced: dict[int, list[Insn]]
         if insn.code == "copy" and len(insn.webs) == 2 and not insn.is_main:
             source = insn.webs[1]
             ready = first >= 0 and source.start < TICKS * first and source is not insns[first].webs[1]
-            if ready and all(source not in between.webs for between in insns[first:index]) and room.has(first, index, 1):
+            if (
+                ready
+                and all(source not in between.webs for between in insns[first:index])
+                and room.has(first, index, 1)
+            ):
                 room.take(first, index, 1)
                 both = _merged("copy", insns[first], insn, insns[first])
                 both.webs += [insns[first].webs[1], source]

@@ -25,7 +25,7 @@ from avrgen.backend.webs import Insn, measure, pressure_of
 from avrgen.ir.ops import Procedure
 from avrgen.ir.values import Buffer
 
-SCRATCH: Final = [register for register in range(REGISTER_COUNT) if register not in CALL_SAVED]
+SCRATCH: Final[list[int]] = [register for register in range(REGISTER_COUNT) if register not in CALL_SAVED]
 UNTANGLE_ROUNDS: Final = 200
 
 
@@ -93,7 +93,7 @@ class Draft:
     def _registers(self, extra: int) -> list[int]:
         """The scratch registers, then as few of the others as the peak needs."""
         uses_y = any(web.fixed and web.register == Y for web in self.webs)
-        saved = [register ^ 1 for register in reversed(CALL_SAVED) if register < Y]
+        saved = [register ^ 1 for register in list(CALL_SAVED)[::-1] if register < Y]
         saved = [Y, Y + 1, *saved] if uses_y else [*saved, Y, Y + 1]
         needed = max(self.peak + extra - len(SCRATCH), 2 * uses_y) if self.frame.is_entry else len(saved)
         return [register for register in SCRATCH if register < Z or not self.reserved] + saved[:needed]

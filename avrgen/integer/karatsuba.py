@@ -1,8 +1,12 @@
-"""Refined subtractive Karatsuba (Hutter and Schwabe), and a form of it without absolute values.
+"""Refined subtractive Karatsuba (Hutter and Schwabe), in the paper's form and two that negate less.
 
-The complement form leaves each difference in two's complement, as u - s * B. The product of the two
-is then u * v less B * (s_u * v + s_v * u), plus B * B if both signs are set. That saves negating the
-differences and the product, and lets M take an addend, but u and v are needed a second time.
+absolute    M = |da| * |db|, negated afterwards if the signs differ.
+complement  Each difference stays in two's complement, as u - s * B. Their product is u * v less
+            B * (s_u * v + s_v * u), plus B * B if both signs are set.
+mixed       The first difference is made positive and hands its sign to the second, which stays in
+            two's complement. One correction is left.
+
+In the last two, M's sign is known, so it can take an addend; but a difference is needed a second time.
 """
 
 from __future__ import annotations
@@ -13,7 +17,7 @@ from typing import ClassVar
 
 from avrgen.integer.plans import EITHER, Choices, Product, Shape
 from avrgen.integer.recombine import SEGMENTS, SUM_ORDERS, Recombination
-from avrgen.ir.arithmetic import Signed, abs_diff, wrapped
+from avrgen.ir.arithmetic import Signed, abs_diff, wrapped, wrapped_with_sign_of
 from avrgen.ir.machine import Machine
 from avrgen.ir.sums import Tally, Term
 from avrgen.ir.values import CLEAR, NOTHING, Byte, Flag, Number
@@ -27,22 +31,22 @@ def splits(size: int) -> range:
     return range(max(1, size // 2 - 1), size // 2 + 1)
 
 
-def correct(m: Machine, product: Number, u: Signed, v: Signed, tally: Tally, sign: int, branch: bool) -> Number:
-    """Turn the product of two wrapped numbers into the true one; `sign` says how its top is tallied."""
+def _correct(m: Machine, product: Number, pairs: list[tuple[Signed, Signed]], tally: Tally, sign: int, branch: bool) -> Number:
+    """For each pair, subtract B times the second if the first is negative. `sign` says how the top is tallied."""
     digits = list(product.bytes)
-    for factor, other in ((u, v), (v, u)):
-        carry, offset = CLEAR, len(factor.digits)
+    for position, (factor, other) in enumerate(pairs):
+        carry, both_signed = CLEAR, position + 1 < len(pairs)
         if branch:
             m.fork(factor.mask)
-        for index, byte in enumerate(other.digits.bytes, offset):
+        for index, byte in enumerate(other.digits.bytes, len(factor.digits)):
             digits[index], carry = m.sub(digits[index], byte if branch else m.logic("and", byte, factor.mask), carry)
             if branch:
                 m.otherwise("nop")
         if branch:
-            tally.count_in_arm(carry, -sign, v.mask if factor is u else None)
+            tally.count_in_arm(carry, -sign, other.mask if both_signed else None)
             m.join()
-        elif factor is u:
-            tally.count_against(carry, -sign, m.logic("and", u.mask, v.mask))
+        elif both_signed:
+            tally.count_against(carry, -sign, m.logic("and", factor.mask, other.mask))
         else:
             tally.count_carry(carry, -sign)
     return Number(digits)
@@ -57,11 +61,13 @@ class Karatsuba(Product):
     high: Product
     middle: Product
     order: str = "LABHM"
-    complement: bool = False
+    form: str = "absolute"
     # Which differences are high half minus low half.
     reverse: str = ""
     # Whether H takes L's high half as its addend, where L comes first.
     merge: bool = True
+    # Whether M takes L's low half as its addend, where it can.
+    fold: bool = False
     branch: bool = False
     sign_in_t: bool = False
     sum_order: str = "12M"
@@ -73,9 +79,10 @@ class Karatsuba(Product):
         return {
             "split": splits(min(shape)),
             "order": ORDERS,
-            "complement": EITHER,
+            "form": ("absolute", "complement", "mixed"),
             "reverse": ("", "A", "B", "AB"),
             "merge": EITHER,
+            "fold": EITHER,
             "branch": EITHER,
             "sign_in_t": EITHER,
             "sum_order": SUM_ORDERS,
@@ -88,7 +95,7 @@ class Karatsuba(Product):
         return {"low": (self.split, self.split), "high": upper, "middle": upper}
 
     def method_name(self) -> str:
-        return "complement-karatsuba" if self.complement else self.method
+        return self.method if self.form == "absolute" else "complement-karatsuba"
 
     def multiply(self, m: Machine, a: Number, b: Number, plus: Number) -> Number:
         return _Node(m, self).multiply(a, b, plus)
@@ -113,9 +120,10 @@ class _Node:
         sign = 1 if len(plan.reverse) == 1 else -1
         total = Recombination(m, plan.split, plan.sum_order, plan.segments, sign)
         total.plus_low, total.plus_high = plus.split(plan.split)
-        middle_plus = NOTHING
-        if plan.complement and sign > 0:
+        middle_plus, takes_addend = NOTHING, plan.form != "absolute" and sign > 0
+        if takes_addend:
             middle_plus, total.plus_high = total.plus_high, NOTHING
+        folds = plan.fold and takes_addend and not len(plus) and plan.sum_order != "F"
         merges = plan.merge and plan.order.index("L") < plan.order.index("H")
         middle = NOTHING
         for name in plan.order:
@@ -126,14 +134,15 @@ class _Node:
             elif name == "H":
                 total.high = self._child(name, "H = a_hi * b_hi", a_hi, b_hi, NOTHING)
             elif name == "M":
-                middle = self._middle(middle_plus, total.tally, sign * total.closing_sign)
+                addend = total.take_low() if folds and "L" in self.done else middle_plus
+                middle = self._middle(addend, total.tally, sign * total.closing_sign)
             elif name not in self.differences:
                 self.take_difference(name, a if name == "A" else b)
             self.done += name
             if name in "LH" and "L" in self.done and "H" in self.done:
                 total.outer_products_done(merges)
         term = Term(middle.bytes, sign, self.sign)
-        term.forked = plan.branch and not plan.complement
+        term.forked = plan.branch and self.sign is not None
         result = total.finish(term, a.high * b.high + plus.high)
         m.claim_product("K", result, a, b, plus)
         return result
@@ -145,12 +154,22 @@ class _Node:
         self._prepare("H", side, high)
         x, y = (high, low) if side in plan.reverse else (low, high)
         formula = f"{letter}_hi - {letter}_lo" if side in plan.reverse else f"{letter}_lo - {letter}_hi"
-        with m.step(f"d{letter} = {formula}, " + ("wrapped" if plan.complement else "as sign and magnitude")):
-            m.fetch(x.bytes)
-            self.differences[side] = wrapped(m, x, y, -1) if plan.complement else abs_diff(m, x, y)
-            if len(self.differences) == 2 and not plan.complement:
-                mask = m.logic("eor", self.differences["A"].mask, self.differences["B"].mask)
-                self.sign = m.keep_bit(mask) if plan.sign_in_t else mask
+        earlier = next(iter(self.differences.values()), None)
+        if plan.form == "complement":
+            with m.step(f"d{letter} = {formula}, wrapped"):
+                m.fetch(x.bytes)
+                self.differences[side] = wrapped(m, x, y, -1)
+        elif plan.form == "mixed" and earlier:
+            with m.step(f"d{letter} = {formula} times the sign of the other difference, wrapped"):
+                m.fetch(x.bytes)
+                self.differences[side] = wrapped_with_sign_of(m, x, y, earlier)
+        else:
+            with m.step(f"d{letter} = {formula}, as sign and magnitude"):
+                m.fetch(x.bytes)
+                self.differences[side] = abs_diff(m, x, y)
+                if earlier:
+                    mask = m.logic("eor", earlier.mask, self.differences[side].mask)
+                    self.sign = m.keep_bit(mask) if plan.sign_in_t else mask
         self._prepare("M", side, self.differences[side].digits)
 
     def _prepare(self, name: str, side: str, operand: Number) -> None:
@@ -165,10 +184,11 @@ class _Node:
             return self.plans[name].multiply(self.m, a, b, plus)
 
     def _middle(self, plus: Number, tally: Tally, sign: int) -> Number:
-        u, v = self.differences["A"], self.differences["B"]
-        formula = "M = da * db" if self.plan.complement else "M = |da| * |db|"
-        product = self._child("M", formula + (" + the addend's high half" if len(plus) else ""), u.digits, v.digits, plus)
-        if not self.plan.complement:
+        form, (first, second) = self.plan.form, self.differences.values()
+        formula = "M = |da| * |db|" if form == "absolute" else "M = da * db" + " + its addend" * bool(len(plus))
+        product = self._child("M", formula, self.differences["A"].digits, self.differences["B"].digits, plus)
+        if form == "absolute":
             return product
-        with self.m.step("correct M for the signs of da and db"):
-            return correct(self.m, product, u, v, tally, sign, self.plan.branch)
+        pairs = [(second, first)] if form == "mixed" else [(first, second), (second, first)]
+        with self.m.step("correct M where a factor is negative"):
+            return _correct(self.m, product, pairs, tally, sign, self.plan.branch)

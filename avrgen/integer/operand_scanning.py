@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from avrgen.integer.plans import Product
-from avrgen.integer.rows import RowSum
+from avrgen.integer.row_sum import RowSum
 from avrgen.ir.machine import Machine
 from avrgen.ir.values import Number
 

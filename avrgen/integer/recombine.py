@@ -9,7 +9,7 @@ from __future__ import annotations
 from avrgen.ir.arithmetic import add, chain
 from avrgen.ir.machine import Machine
 from avrgen.ir.sums import Sum, Tally, Term
-from avrgen.ir.values import CLEAR, NOTHING, Byte, Number
+from avrgen.ir.values import NOTHING, Byte, Number, PlanError
 
 # The order in which `first`, `second` and M are summed. F sums the first two as soon as they exist.
 SUM_ORDERS = ("1M2", "2M1", "12M", "F")
@@ -29,8 +29,14 @@ class Recombination:
         # The addend's low `split` bytes, and those above that nobody else has taken.
         self.plus_low = NOTHING
         self.plus_high = NOTHING
+        self._low_is_taken = False
         self._bottom: list[Byte] = []
         self._sum: Sum | None = None
+
+    def take_low(self) -> Number:
+        """L's low half, for M to start from. It is then left out of the sum."""
+        self._low_is_taken = True
+        return self.low.split(self.split)[0]
 
     def outer_products_done(self, high_has_overlap: bool) -> None:
         if not high_has_overlap:
@@ -38,23 +44,29 @@ class Recombination:
                 self.high = add(self.m, self.high, self.low.split(self.split)[1])
         if self.order == "F":
             with self.m.step("middle = L + H, sharing the bytes that overlap"):
-                self._sum, terms = self._begin()
+                self._sum, terms = self._begin(None)
                 self._sum.add(terms, self.segments)
 
     def finish(self, middle: Term, high: int) -> Number:
         with self.m.step("sum the three products" if self._sum is None else "add M to the middle"):
-            total, terms = (self._sum, []) if self._sum else self._begin()
-            terms.insert(len(terms) if self.order in ("12M", "F") else len(terms) - 1, middle)
+            total, terms = (self._sum, [middle]) if self._sum else self._begin(middle)
             total.add(terms, self.segments, close=True)
         return Number(self._bottom + total.digits, high)
 
-    def _begin(self) -> tuple[Sum, list[Term]]:
+    def _begin(self, middle: Term | None) -> tuple[Sum, list[Term]]:
         self._bottom = self.low.bytes[: self.split]
         shared = len(self.high) - self.split
-        first, second = self._bottom + self.high.bytes[:shared], self.high.bytes
-        if self.order == "2M1":
-            first, second = second, first
-        terms = [Term(self.plus_high.bytes), Term(second)] if len(self.plus_high) else [Term(second)]
+        first, second = Term(self._bottom + self.high.bytes[:shared]), Term(self.high.bytes)
+        if self._low_is_taken:
+            first.digits, first.offset = self.high.bytes[:shared], self.split
+        by_name = {"1": first, "2": second, "M": middle}
+        terms = [term for name in self.order.replace("F", "12") if (term := by_name[name])]
+        start = terms.pop(1 if terms[0].offset else 0)
+        if len(self.plus_high):
+            terms.insert(0, Term(self.plus_high.bytes))
         if len(self.plus_low):
-            self._bottom, terms[0].carry = chain(self.m, self.plus_low.bytes, self._bottom, 1, CLEAR)
-        return Sum(self.tally, first, self.high.bytes[shared:], self.closing_sign), terms
+            if first.offset:
+                raise PlanError("no chain is left to take the addend's carry")
+            carrier = next(term for term in terms if term is not middle)
+            self._bottom, carrier.carry = chain(self.m, self.plus_low.bytes, self._bottom, 1)
+        return Sum(self.tally, start.digits, self.high.bytes[shared:], self.closing_sign), terms

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from avrgen.integer.diagonal import GROUPS, Diagonal
 from avrgen.integer.plans import EITHER, Choices, Shape, Square
-from avrgen.integer.rows import RowSum
+from avrgen.integer.row_sum import RowSum
 from avrgen.ir.arithmetic import double
 from avrgen.ir.machine import Machine
 from avrgen.ir.values import NOTHING, Number
@@ -50,14 +50,15 @@ class RowSquaring(Square):
     # How many rows the finishing stays behind.
     lag: int = 0
     preload: bool = False
+    parks_top: bool = True
 
     def choices(self, shape: Shape) -> Choices:
-        return {"group": GROUPS, "lag": range(min(shape[0], 6)), "preload": EITHER}
+        return {"group": GROUPS, "lag": range(min(shape[0], 6)), "preload": EITHER, "parks_top": EITHER}
 
     def square(self, m: Machine, a: Number, plus: Number) -> Number:
         if self.preload:
             m.fetch(a.bytes)
-        total, diagonal = RowSum(m, NOTHING), Diagonal(m, a, plus, self.group)
+        total, diagonal = RowSum(m, NOTHING, self.parks_top), Diagonal(m, a, plus, self.group)
         for index in range(len(a) - 1):
             with m.step(f"cross products of byte {index}"):
                 _add_row(total, a, index)

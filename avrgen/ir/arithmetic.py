@@ -58,6 +58,16 @@ def wrapped(m: Machine, x: Number, y: Number, sign: int) -> Signed:
     return result
 
 
+def wrapped_with_sign_of(m: Machine, x: Number, y: Number, other: Signed) -> Signed:
+    """x - y, negated if `other` was negative, in 2k + 3 cycles: the complement of x - y - 1 is y - x."""
+    other_mask, borrow = m.unary("asr", other.mask)
+    digits, borrow = chain(m, x.bytes, y.bytes, -1, borrow)
+    mask = m.mask(borrow)
+    result = Signed(Number([m.logic("eor", byte, other_mask) for byte in digits]), m.logic("eor", mask, other_mask))
+    m.claim("D", result.digits, "({} - {}) * sign({})", x, y, other.digits)
+    return result
+
+
 def abs_diff(m: Machine, x: Number, y: Number) -> Signed:
     """|x - y| and the mask of x < y, in 3k + 1 cycles: subtracting the mask completes the negation."""
     digits, borrow = chain(m, x.bytes, y.bytes, -1)

@@ -195,9 +195,10 @@ class Machine:
         self.bit = Flag(1)
         return self.bit
 
-    def restore_mask(self, bit: Flag) -> Byte:
+    def restore_mask(self, bit: Flag) -> tuple[Byte, Flag]:
+        """The mask again, and a carry that is set just if it is."""
         self._check_bit(bit)
-        return self.unary("neg", self._tied("bld", 1, (self.fresh_zero(),)))[0]
+        return self.unary("neg", self._tied("bld", 1, (self.fresh_zero(),)))
 
     def fork(self, condition: Byte | Flag) -> None:
         """Until `join`, the alternatives run unless the mask or T is set. Both arms are allocated as one."""

@@ -105,13 +105,14 @@ class Tally:
 
 
 class Term:
-    """`sign * digits`, or its negative where `flip` is set: by a branch if `forked`, else by masking."""
+    """`sign * digits * 256**offset`, or its negative where `flip` is set: by a branch if `forked`, else by masking."""
 
     def __init__(self, digits: list[Byte], sign: int = 1, flip: Byte | Flag | None = None) -> None:
         self.digits = digits
         self.sign = sign
         self.flip = flip
         self.forked = False
+        self.offset = 0
         # A carry that enters the lowest byte: the flag itself, or the mask that it was saved in.
         self.carry: Flag | Byte = CLEAR
 
@@ -143,10 +144,6 @@ class Sum:
         """
         m, size = self.m, len(self.digits)
         segments = min(segments, size)
-        for term in terms:
-            if isinstance(term.flip, Flag) and not term.forked:
-                self._save_carries(terms)
-                term.flip = m.restore_mask(term.flip)
         for index in range(segments):
             start, stop = size * index // segments, size * (index + 1) // segments
             for term in terms if (segments - index) % 2 else terms[::-1]:
@@ -180,13 +177,13 @@ class Sum:
         if flip is not None and start == 0:
             if term.forked:
                 m.fork(flip)
-            elif isinstance(flip, Byte):
+            else:
                 # Shifting leaves a mask as it is, and gives the carry that completes the negation.
-                flip, term.carry = m.unary("asr", flip)
+                flip, term.carry = m.unary("asr", flip) if isinstance(flip, Byte) else m.restore_mask(flip)
                 term.flip = flip
         carry = self._carry_of(term)
-        for index in range(start, stop):
-            digit = term.digits[index] if index < len(term.digits) else m.zero
+        for index in range(max(start, term.offset), stop):
+            digit = term.digits[index - term.offset] if index - term.offset < len(term.digits) else m.zero
             if isinstance(flip, Byte) and not term.forked:
                 digit = m.logic("eor", digit, flip)
             if term.sign_if_set > 0:

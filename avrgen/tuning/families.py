@@ -81,8 +81,9 @@ class Family:
         choices = plan.choices(shape)
         if "branch" in choices and self.branch_free:
             choices["branch"] = (False,)
-        if "complement" in choices and self.method != AUTO:
-            choices["complement"] = (False,)
+        for name, of_the_paper in (("form", "absolute"), ("complement", False)):
+            if name in choices and self.method != AUTO:
+                choices[name] = (of_the_paper,)
         return choices
 
     def walks(self, shape: Shape) -> Kinds:

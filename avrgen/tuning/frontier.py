@@ -180,7 +180,7 @@ class Frontier:
             entries = draft.finish(self.problem.target)
         except PlanError:
             return []
-        listings = {draft.procedure: entries} | {callee: [] for callee in callees.values()}
+        listings = {draft.procedure: entries, **{callee: [] for callee in callees.values()}}
         own = Program(listings, self.problem.target).figures()
         found = []
         for picks in product(*map(self._subroutines, callees)):

@@ -67,7 +67,10 @@ def decode(data: object, shape: Shape, family: Family, expected: tuple[type[Plan
     if not issubclass(kind, expected) or kind not in allowed:
         raise PlanError(f"{kind.__name__} does not belong there")
     values = {field.name: data.get(field.name, field.default) for field in fields(kind)}
-    for name in [*(name for name in data if name not in (*values, "kind")), *(x for x in values if values[x] is MISSING)]:
+    for name in [
+        *(name for name in data if name not in (*values, "kind")),
+        *(x for x in values if values[x] is MISSING),
+    ]:
         raise PlanError(f"{kind.__name__} {'lacks' if name in values else 'has no'} field {name!r}")
     for field in fields(kind):
         if field.type in ("int", "bool", "str") and type(values[field.name]).__name__ != field.type:
@@ -145,7 +148,9 @@ class PlanFile:
         return Stored(recipe, Figures(*(entry[field.name] for field in fields(Figures))))
 
     def invalid(self, problem: Problem, error: Exception) -> InputError:
-        return InputError(f"plan '{plan_name(problem)}' in {self.source} is not valid: {error}; remove it, or tune again")
+        return InputError(
+            f"plan '{plan_name(problem)}' in {self.source} is not valid: {error}; remove it, or tune again"
+        )
 
     def keep(self, problem: Problem, stored: list[Stored]) -> None:
         name = plan_name(problem)

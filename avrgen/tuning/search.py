@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from math import exp
 from random import Random
-from typing import Final, TypeVar
+from typing import Any, Final, TypeVar
 
 from avrgen.avr.cores import Target
 from avrgen.integer.plans import Plan, Shape
@@ -63,7 +63,7 @@ class Annealer:
 
     def best(self, count: int) -> list[Recipe]:
         """Among equals the latest comes first: it has had more of its other choices tried."""
-        return sorted(reversed(self.costs), key=self.cost)[:count]
+        return sorted(list(self.costs)[::-1], key=self.cost)[:count]
 
     def run(self, current: Recipe, steps: int, heat: float) -> Recipe:
         """The temperature, in cycles, falls from `heat` to nothing."""
@@ -119,4 +119,5 @@ class Annealer:
     def _reallocate(self, recipe: Recipe) -> Recipe:
         choices = recipe.choices(self.problem.shape)
         name = self._pick(["thrift", "thrift", "registers", "pairs"])
-        return replace(recipe, **{name: self._pick(list(choices[name]))})
+        change: dict[str, Any] = {name: self._pick(list(choices[name]))}
+        return replace(recipe, **change)

@@ -119,7 +119,9 @@ def _refusal(request: Request, candidates: list[Stored]) -> InputError:
         )
     by_flash = _compiled(request, sorted(candidates, key=lambda item: item.figures.flash)[:4])
     flash = min((program.figures().flash for _, program in by_flash), default=candidates[-1].figures.flash)
-    return InputError(f"nothing fits {request.max_flash} bytes of flash: {what} takes {flash}; raise --max-flash to that")
+    return InputError(
+        f"nothing fits {request.max_flash} bytes of flash: {what} takes {flash}; raise --max-flash to that"
+    )
 
 
 def _finish(request: Request, recipe: Recipe, program: Program) -> Compiled:

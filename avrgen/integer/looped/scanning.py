@@ -49,7 +49,9 @@ class _Scanner:
         self.a, self.b = walker.point(operands[0].at(columns[0].i)), walker.point(operands[-1].at(columns[0].j + 1))
         # A column with what the ones below carry into it is less than 256 / 255 of its own most.
         self.total = [self.m.zero] * max(3, bytes_to_hold(longest * 255 * 256))
-        self.length = [self.m.constant(digit) for digit in divmod(columns[0].length, 256)[::-1]][: bytes_to_hold(longest)]
+        self.length = [self.m.constant(digit) for digit in divmod(columns[0].length, 256)[::-1]][
+            : bytes_to_hold(longest)
+        ]
 
     def run(self, period: int) -> None:
         self.m.fetch([self.m.zero])

@@ -29,7 +29,7 @@ class SharedBlocks(Walk):
 
     def walk_through(self, walker: Walker, subroutines: dict[str, Procedure]) -> None:
         result = walker.procedure.result
-        short, long = sorted(reversed(walker.procedure.operands), key=lambda operand: operand.size)
+        short, long = sorted(walker.procedure.operands, key=lambda operand: operand.size)
         product = walker.local(self.piece + short.size)
         for index, start in enumerate(range(0, long.size, self.piece)):
             stop = min(start + self.piece, long.size)
@@ -41,7 +41,9 @@ class SharedBlocks(Walk):
                 if start:
                     self._accumulate(walker, result.at(start), product, short.size, stop - start)
                     walker.hint(f"R{index}[0:{stop + short.size}]", result.at())
-                    walker.hint(f"R{index}[0:{stop + short.size}] = {long.name}[0:{stop}] * {short.name}[0:{short.size}]")
+                    walker.hint(
+                        f"R{index}[0:{stop + short.size}] = {long.name}[0:{stop}] * {short.name}[0:{short.size}]"
+                    )
 
     def _accumulate(self, walker: Walker, target: Address, product: Address, overlap: int, beyond: int) -> None:
         """The sum so far is itself a product, so no carry leaves its top."""

@@ -73,7 +73,9 @@ class _Level:
         if not self.plan.complement:
             self.signs = [m.logic("eor", *self.signs)] if len(self.signs) == 2 else []
         names = [operand.name for operand in self.operands]
-        self._call("L", self.result.at(), [operand.at() for operand in self.operands], [f"{x}[0:{half}]" for x in names])
+        self._call(
+            "L", self.result.at(), [operand.at() for operand in self.operands], [f"{x}[0:{half}]" for x in names]
+        )
         self._call("H", self.high, highs, [self._spell_high(operand) for operand in self.operands])
         self._call("M", self.middle, differences, [f"D{name}[0:{half}]" for name in names])
         self._sum()
@@ -103,7 +105,8 @@ class _Level:
         copy = walker.local(half) if present < half else None
         copy_at = (copy.buffer.frame_offset or 0) - (target.buffer.frame_offset or 0) - target.offset if copy else 0
         name, formula = f"D{operand.name}[0:{half}]", f"{self._spell_high(operand)} - {operand.name}[0:{half}]"
-        with m.step("d{0} = {0}_hi - {0}_lo".format(operand.name) + (", wrapped" if self.plan.complement else "")):
+        title = f"d{operand.name} = {operand.name}_hi - {operand.name}_lo, wrapped"
+        with m.step(title):
             upper, lower, out = (Stream(walker, at) for at in (operand.at(half), operand.at(), target))
             sweep = self._sweep([upper, lower, out], in_flag=copy is None)
 
@@ -130,7 +133,7 @@ class _Level:
 
     def _negate(self, stream: Stream, mask: Byte) -> None:
         m, sweep = self.m, self._sweep([stream], in_flag=True)
-        stream.position += self.half
+        stream.back(self.half)
         stream.seek(0)
 
         def body(width: int) -> None:
@@ -154,6 +157,7 @@ class _Level:
         with m.step("the third quarter = s + H_hi - M_hi"):
             # The carry of s belongs to both the third quarter and the fourth.
             carry_of_s = masks["s"]
+            high.back(half)
             passes.sweep.run(half, passes.third_quarter, "slmv" if self.plan.complement else "slm")
         if self.result.size > 3 * half:
             with m.step("the fourth quarter = H_hi + the carries"):

@@ -23,6 +23,10 @@ class Stream:
         self.walker.advance(self.cursor, offset - self.position)
         self.position = offset
 
+    def back(self, distance: int) -> None:
+        """Count offsets from this far back. The cursor itself moves when it has to."""
+        self.position += distance
+
     def cover(self, offset: int, count: int) -> None:
         """Get ready to access these bytes in order."""
         if not self.position <= offset <= offset + count - 1 <= self.position + self.reach:
@@ -98,4 +102,4 @@ class Sweep:
 
     def skip(self, width: int) -> None:
         for stream in self.streams:
-            stream.position -= width
+            stream.back(-width)

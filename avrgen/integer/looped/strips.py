@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from avrgen.integer.plans import EITHER, Choices, Shape, Walk
-from avrgen.integer.rows import RowSum
+from avrgen.integer.row_sum import RowSum
 from avrgen.ir.cursors import Walker
 from avrgen.ir.ops import Cursor, Procedure
 from avrgen.ir.values import Byte, Number
@@ -84,7 +84,7 @@ class _Strip:
         walker = self.walker
         for _ in range(count):
             with walker.m.step("a row"):
-                row = RowSum(walker.m, Number(total))
+                row = RowSum(walker.m, Number(total), parks_top=False)
                 row.add_row(0, walker.read(self.a), held, (lambda: walker.read(self.r, 0)) if adds else None)
                 walker.write(self.r, row.digits[0])
                 total = row.digits[1:]

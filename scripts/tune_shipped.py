@@ -1,0 +1,88 @@
+"""Improve avrgen/tuning/plans.json. A stored plan is replaced only by one that is no slower.
+
+Run it with --evaluations 0 after a change to the back end, to measure the stored plans again.
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+
+from avrgen.avr.cores import Target
+from avrgen.ir.values import PlanError
+from avrgen.methods import AUTO, METHODS
+from avrgen.tuning.composing import Composer
+from avrgen.tuning.families import QUADRATIC, Family
+from avrgen.tuning.planfile import SHIPPED, PlanFile, Stored, plan_name
+from avrgen.tuning.recipes import Recipe, compile_recipe
+from avrgen.tuning.search import Annealer, Problem
+
+EVERY_SIZE = range(1, 33)
+# Larger unrolled routines still fit the default budget, and serve as subroutines of the sizes twice as large.
+LARGER_SIZES = range(33, 49)
+FINALISTS = 4
+
+
+def problems() -> list[Problem]:
+    found = {}
+    for size in (*EVERY_SIZE, *LARGER_SIZES):
+        for operation, methods in METHODS.items():
+            for method in (*methods, AUTO) if size in EVERY_SIZE else (AUTO,):
+                for branch_free in (True, False):
+                    problem = Problem((size,) * (1 + (operation == "mul")), Family(method, branch_free), Target())
+                    found.setdefault(plan_name(problem), problem)
+    return list(found.values())
+
+
+def starts(problem: Problem, composer: Composer) -> list[Recipe]:
+    """Also what the other mode and the other Karatsuba methods found for this size."""
+    family = problem.family
+    relatives = [Family(method, mode) for method in (AUTO, "karatsuba") for mode in (True, False)]
+    borrowed = [item.recipe for other in relatives for item in Composer(other, composer.plans).stored(problem.shape)]
+    return composer.starts(problem.shape) + (borrowed if family.method not in QUADRATIC else [])
+
+
+def improve(problem: Problem, evaluations: int, seed: int) -> Stored:
+    composer = Composer(problem.family, PlanFile.load(SHIPPED))
+    annealer = Annealer(problem, composer, seed)
+    finalists = [item.recipe for item in composer.plans.find(problem)]
+    if evaluations or not finalists:
+        for recipe in starts(problem, composer):
+            annealer.cost(annealer.fit(recipe))
+        steps = min(evaluations, 30) if problem.family.method in QUADRATIC and problem.shape[0] > 10 else evaluations
+        annealer.run(annealer.best(1)[0], steps, heat=(1, 2, 4)[seed % 3])
+        finalists += [replace(best, seed=seed + rank) for rank, best in enumerate(annealer.best(FINALISTS))]
+    measured = []
+    for recipe in finalists:
+        try:
+            measured.append(Stored(recipe, compile_recipe(recipe, problem.shape, problem.target).figures()))
+        except PlanError:
+            continue
+    return min(measured, key=lambda item: (item.figures.cycles, item.figures.flash, item.figures.stack))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--match", default="", help="a pattern for plan names, such as 'mul 256 auto'")
+    parser.add_argument("--evaluations", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=2)
+    options = parser.parse_args()
+    chosen = [problem for problem in problems() if re.search(options.match, plan_name(problem))]
+    count = len(chosen)
+    with ProcessPoolExecutor(options.jobs) as pool:
+        results = pool.map(improve, chosen, [options.evaluations] * count, [options.seed] * count)
+        for problem, best in zip(chosen, results, strict=True):
+            plans = PlanFile.load(SHIPPED)
+            before = [entry["cycles"] for entry in plans.entries.get(plan_name(problem), [])]
+            plans.keep(problem, [best])
+            draft = SHIPPED.with_suffix(".tmp")
+            draft.write_text(plans.dumps())
+            draft.replace(SHIPPED)
+            print(plan_name(problem), *before, "->", best.figures.cycles, flush=True)
+
+
+if __name__ == "__main__":
+    main()
