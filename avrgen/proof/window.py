@@ -8,8 +8,8 @@ zero, so once the bounds of the right side total less than the weight, the suspe
 from collections.abc import Container
 from heapq import heappop, heappush
 
-from avrgen.proof.facts import Boundary
-from avrgen.proof.graph import ADD, MULTIPLY, SYMBOLS, Graph, Value
+from avrgen.proof.facts import Boundary, Fact
+from avrgen.proof.graph import ADD, MULTIPLY, Graph, Value
 
 
 class Window:
@@ -21,6 +21,9 @@ class Window:
         self.total = 0
         # Negated, so that the latest comes first.
         self.additions: list[int] = []
+        # For each product or proved number met: the most that its bytes can add one by one, and the
+        # least multiple of the whole that gives each of them its weight.
+        self.words: dict[Value | Fact, tuple[int, int]] = {}
 
     def proves_zero(self, suspect: Value, weight: int, others: Container[Value]) -> bool:
         """Lowers the bound of the suspect to zero if it can, and those of the `others` met on the way.
@@ -37,7 +40,7 @@ class Window:
             carry = result + 1
             result_weight, carry_weight = weights.pop(result, 0), weights.pop(carry, 0)
             self.total -= result_weight * bounds[result] + carry_weight * bounds[carry]
-            scale = _covering(result_weight, carry_weight)
+            scale = max(result_weight, _divided_up(carry_weight, 1))
             if carry in others:
                 slack.append((carry, (scale << 8) - carry_weight))
             for operand in self.graph.definitions[result >> 1][1:4]:
@@ -49,30 +52,32 @@ class Window:
         return True
 
     def _include(self, value: Value, weight: int) -> None:
-        graph, weights = self.graph, self.weights
-        operation = graph.definitions[value >> 1][0]
-        if value < SYMBOLS or not graph.bounds[value] or operation not in (ADD, MULTIPLY) or value in self.boundary:
-            self.total += weight * graph.bounds[value]
-        elif operation == ADD:
-            if value not in weights and value ^ 1 not in weights:
-                heappush(self.additions, -(value & ~1))
-            weights[value] = weights.get(value, 0) + weight
-            self.total += weight * graph.bounds[value]
+        bounds, weights = self.graph.bounds, self.weights
+        if not bounds[value]:
+            return
+        operation, x, y, _, _ = self.graph.definitions[value >> 1]
+        if value in self.boundary.facts.about:
+            fact = self.boundary.facts.about[value][-1]
+            self._include_in_word(value, weight, fact, fact.number.index(value), fact.limit)
+        elif operation == MULTIPLY:
+            self._include_in_word(value, weight, value & ~1, value & 1, bounds[x] * bounds[y])
         else:
-            self.total -= self._most_of_product(value & ~1)
-            weights[value] = weights.get(value, 0) + weight
-            self.total += self._most_of_product(value & ~1)
+            self.total += weight * bounds[value]
+            if operation == ADD and value not in self.boundary.inputs:
+                if value not in weights and value ^ 1 not in weights:
+                    heappush(self.additions, -(value & ~1))
+                weights[value] = weights.get(value, 0) + weight
 
-    def _most_of_product(self, low: Value) -> int:
-        bounds = self.graph.bounds
-        low_weight, high_weight = self.weights.get(low, 0), self.weights.get(low + 1, 0)
-        if not low_weight or not high_weight:
-            return low_weight * bounds[low] + high_weight * bounds[low + 1]
-        _, x, y, _, _ = self.graph.definitions[low >> 1]
-        as_word = _covering(low_weight, high_weight) * (bounds[x] * bounds[y])
-        return min(as_word, low_weight * bounds[low] + high_weight * bounds[low + 1])
+    def _include_in_word(self, value: Value, weight: int, word: Value | Fact, position: int, limit: int) -> None:
+        """The bytes of a product cannot all be at their bounds at once."""
+        by_bytes, scale = self.words.get(word, (0, 0))
+        self.total -= min(by_bytes, scale * limit)
+        self.weights[value] = self.weights.get(value, 0) + weight
+        by_bytes += weight * self.graph.bounds[value]
+        scale = max(scale, _divided_up(self.weights[value], position))
+        self.words[word] = by_bytes, scale
+        self.total += min(by_bytes, scale * limit)
 
 
-def _covering(low_weight: int, high_weight: int) -> int:
-    """The least weight of low + 256 * high that gives each of them at least its own."""
-    return max(low_weight, (high_weight + 255) >> 8)
+def _divided_up(weight: int, byte_count: int) -> int:
+    return -(-weight >> 8 * byte_count)
