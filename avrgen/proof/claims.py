@@ -7,8 +7,11 @@ from avrgen.proof.failure import UnprovedError
 from avrgen.proof.graph import SUBTRACT, SYMBOLS, Graph, Number, Value
 from avrgen.proof.hints import Relation
 from avrgen.proof.identity import Identity, prove_identity
-from avrgen.proof.polynomial import add_multiple, sum_of, vanishes
-from avrgen.proof.tables import UndecidedError
+from avrgen.proof.polynomial import Linear, add_multiple, add_term, sum_of, vanishes
+from avrgen.proof.tables import Case, UndecidedError
+
+# The sign of a difference whose borrow is 0 or 1.
+_SIGNS = (1, -1)
 
 
 class Claims:
@@ -25,6 +28,8 @@ class Claims:
                 self._check_product(boundary, result, *operands)
             elif relation is Relation.DISTANCE:
                 self._check_distance(boundary, result, *operands)
+            elif relation is Relation.SIGNED_DIFFERENCE:
+                self._check_signed(boundary, result, *operands)
             else:
                 self._check_wrapped(boundary, result, 1 if relation is Relation.SUM else -1, *operands)
         except UnprovedError as failure:
@@ -33,7 +38,7 @@ class Claims:
 
     def record_product(self, result: Number, x: Number, y: Number, addend: Number) -> None:
         limit = self._limit(x) * self._limit(y) + self._limit(addend)
-        self._record(Fact(result, sum_of((1, addend)), limit, factors=(x, y)))
+        self._record(Fact(result, (sum_of((1, addend)),), limit, factors=(x, y)))
 
     def _check_product(self, boundary: Boundary, result: Number, x: Number, y: Number, addend: Number) -> None:
         """Two numbers below the modulus are equal if they are congruent."""
@@ -54,23 +59,42 @@ class Claims:
         elif compared != (_trimmed(x), _trimmed(y)):
             raise UnprovedError("its sign is not the borrow of subtracting these two numbers")
         # The borrow is 1 just when x < y, so in each case the right side is |x - y|.
-        for case, sign in ((0, 1), (1, -1)):
+        for case, sign in enumerate(_SIGNS):
             linear = sum_of((1, result), (-sign, x), (sign, y))
             prove_identity(self.graph, boundary, linear, ((), ()), modulus, {borrow: case})
-        self._record(Fact(result, sum_of((1, x), (-1, y)), limit, sign=borrow))
+        self._record(Fact(result, tuple(sum_of((sign, x), (-sign, y)) for sign in _SIGNS), limit, sign=borrow))
 
     def _check_wrapped(self, boundary: Boundary, result: Number, sign: int, x: Number, y: Number) -> None:
-        """The fact is exact: it keeps the carry that the claim leaves out."""
-        modulus = 256 ** len(result)
+        exact = self._with_lost_carry(boundary, result, sum_of((1, x), (sign, y)), {})
+        self._record(Fact(result, (exact,), self._limit(x) + self._limit(y) if sign > 0 else 256 ** len(result) - 1))
+
+    def _check_signed(self, boundary: Boundary, result: Number, x: Number, y: Number, distance: Number) -> None:
+        facts = self.facts.about.get(distance[0], []) if distance else []
+        borrow = next((fact.sign for fact in facts if fact.number == distance and fact.sign), None)
+        if borrow is None:
+            raise UnprovedError("no earlier claim gives that number a sign")
+        exact = tuple(
+            self._with_lost_carry(boundary, result, sum_of((sign, x), (-sign, y)), {borrow: case})
+            for case, sign in enumerate(_SIGNS)
+        )
+        self._record(Fact(result, exact, 256 ** len(result) - 1, sign=borrow))
+
+    def _with_lost_carry(self, boundary: Boundary, result: Number, stated: Linear, case: Case) -> Linear:
+        """What the result is exactly, given that the stated sum is right but for multiples of its size."""
+        excess = sum_of((1, result))
+        add_multiple(excess, stated, -1)
         try:
-            excess = Identity(self.graph, boundary, {}).rewrite(sum_of((1, result), (-1, x), (-sign, y)))
+            rewritten = Identity(self.graph, boundary, case).rewrite(excess)
         except UndecidedError:
-            raise UnprovedError("it depends on a mask or a branch") from None
-        is_linear = not excess.byte_products and not excess.number_products
-        if not is_linear or not all(vanishes(weight, modulus) for weight in excess.linear.values()):
+            raise UnprovedError("it depends on a mask or a branch that the claim does not name") from None
+        exact: Linear = {}
+        for value, weight in rewritten.linear.items():
+            add_term(exact, case.get(value, value), weight)
+        is_linear = not rewritten.byte_products and not rewritten.number_products
+        if not is_linear or not all(vanishes(weight, 256 ** len(result)) for weight in exact.values()):
             raise UnprovedError("the two sides differ by more than a carry out of the top byte")
-        add_multiple(excess.linear, sum_of((1, x), (sign, y)), 1)
-        self._record(Fact(result, excess.linear, self._limit(x) + self._limit(y) if sign > 0 else modulus - 1))
+        add_multiple(exact, stated, 1)
+        return exact
 
     def _deciding_bit(self, boundary: Boundary, number: Number) -> Value:
         try:

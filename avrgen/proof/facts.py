@@ -8,12 +8,13 @@ from avrgen.proof.polynomial import Linear
 
 @dataclass(frozen=True, eq=False)
 class Fact:
-    """number = (-1)^sign * linear + x * y, over the integers, and number <= limit."""
+    """number = linear[sign] + the product of the factors, over the integers, and number <= limit."""
 
     number: Number
-    linear: Linear
+    linear: tuple[Linear, ...]
     limit: int
     factors: tuple[Number, Number] | None = None
+    # A bit, which is the constant 0 where there is only one form.
     sign: Value = 0
 
 

@@ -18,6 +18,7 @@ class Relation(Enum):
     PRODUCT = "x * y + z"
     DISTANCE = "|x - y|"
     DIFFERENCE = "x - y"
+    SIGNED_DIFFERENCE = "(x - y) * sign(distance)"
     SUM = "x + y"
 
 
@@ -66,6 +67,7 @@ _CLAIMS = (
     (Relation.PRODUCT, re.compile(rf"{_NUMBER}={_NUMBER}\*{_NUMBER}(?:\+{_NUMBER})?")),
     (Relation.DISTANCE, re.compile(rf"{_NUMBER}=\|{_NUMBER}-{_NUMBER}\|")),
     (Relation.DIFFERENCE, re.compile(rf"{_NUMBER}={_NUMBER}-{_NUMBER}")),
+    (Relation.SIGNED_DIFFERENCE, re.compile(rf"{_NUMBER}=\({_NUMBER}-{_NUMBER}\)\*sign\({_NUMBER}\)")),
     (Relation.SUM, re.compile(rf"{_NUMBER}={_NUMBER}\+{_NUMBER}")),
 )
 _POINTERS = {name: register for register, name in POINTER_NAMES.items()}

@@ -59,11 +59,11 @@ class Rewriting:
         multiple = linear.get(own[0], 0) // number[own[0]]
         if not all(vanishes(linear.get(value, 0) - multiple * number[value], self.modulus) for value in own):
             return False
-        negated = self.tables.constant(fact.sign)
-        if negated is None:
+        sign = self.tables.constant(fact.sign)
+        if sign is None:
             return False
         add_multiple(linear, number, -multiple)
-        add_multiple(linear, fact.linear, -multiple if negated else multiple)
+        add_multiple(linear, fact.linear[sign], multiple)
         if fact.factors:
             self.sum.number_products.append((multiple, *fact.factors))
         self.uses[fact] += 1
