@@ -106,7 +106,7 @@ class Rewriting:
             return ((x, 255 * weight),)
         if operation == SELECT and (condition := self.tables.constant(z)) is not None:
             return ((x if condition else y, weight),)
-        if operation in (AND, OR, XOR) and self.tables.support(value) is None:
+        if operation in (AND, OR, XOR) and None in (self.tables.support(x), self.tables.support(y)):
             return self._masked(operation, x, y, weight) or self._masked(operation, y, x, weight)
         return None
 
