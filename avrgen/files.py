@@ -59,8 +59,9 @@ def _obstacle(path: Path) -> str | None:
 
 
 def _is_stream(path: Path) -> bool:
-    """A device or a pipe, which must be written to and never replaced."""
-    return path.exists() and not (path.is_file() or path.is_dir())
+    """A device, a pipe or an open descriptor, which must be written to and never replaced."""
+    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/"))
+    return path.exists() and (is_descriptor or not (path.is_file() or path.is_dir()))
 
 
 def write_all(texts: Mapping[Path, str]) -> None:
@@ -70,8 +71,8 @@ def write_all(texts: Mapping[Path, str]) -> None:
     with ExitStack() as scratch:
         staged = {path: _stage(path, text, scratch) for path, text in texts.items() if path not in streams}
         for path in streams:
-            with _explaining("write", path):
-                path.write_bytes(texts[path].encode())
+            with _explaining("write", path), path.open("ab") as stream:
+                stream.write(texts[path].encode())
         with ExitStack() as undo:
             for path, fresh in staged.items():
                 with _explaining("write", path):

@@ -47,6 +47,14 @@ def choose(options: Options) -> Compiled:
     return compiled
 
 
+def ignores_plans(options: Options, compiled: Compiled) -> bool:
+    """Whether a plan file was named, but holds nothing for this request and these budgets."""
+    if options.plans is None:
+        return False
+    stored = PlanFile.load(options.plans).find(to_request(options).problem)
+    return all(item.recipe != compiled.recipe for item in stored)
+
+
 def finish(options: Options, compiled: Compiled) -> Routine:
     """Render, then prove the text against what its own header says."""
     figures = compiled.figures

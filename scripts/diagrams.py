@@ -11,7 +11,7 @@ from avrgen.methods import METHODS
 from avrgen.options import parse_options
 
 BYTES = 20
-_STEP_X, _STEP_Y, _MARGIN_X, _MARGIN_Y = 12, 7, 48, 22
+_STEP_X, _STEP_Y, _MARGIN_X, _MARGIN_Y = 12, 7, 58, 22
 _WIDTH = 2 * (_MARGIN_X + (BYTES - 1) * _STEP_X)
 _HEIGHT = 2 * (_MARGIN_Y + (BYTES - 1) * _STEP_Y)
 _FIRST_COLOUR, _LAST_COLOUR = (20, 70, 170), (240, 140, 0)
@@ -52,11 +52,12 @@ def corner_labels(second_operand: str) -> list[str]:
 
 
 def rhombus(title: str, order: Sequence[Product], second_operand: str) -> str:
-    near, far = [], []
+    near: list[str] = []
+    far: list[str] = []
     for start, end in pairwise(order):
         is_near = max(abs(start[0] - end[0]), abs(start[1] - end[1])) <= 1
         (near if is_near else far).append("M{} {}L{} {}".format(*position(*start), *position(*end)))
-    unused = sorted(set(product(range(BYTES), repeat=2)) - set(order))
+    unused = sorted(set(product(range(BYTES), range(BYTES))) - set(order))
     frame = f'width="{_WIDTH}" height="{_HEIGHT}" viewBox="0 0 {_WIDTH} {_HEIGHT}"'
     elements = [
         f'<svg xmlns="http://www.w3.org/2000/svg" {frame} font-family="sans-serif" font-size="10">',

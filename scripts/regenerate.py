@@ -19,7 +19,8 @@ _DIFF_LINES = 30
 
 
 def routines() -> dict[Path, str]:
-    texts, index = {}, []
+    texts: dict[Path, str] = {}
+    index = []
     for bits in PAPER_BITS:
         routine = avrgen.mul(bits)
         source, header = f"mul{bits}.S", f"mul{bits}.h"

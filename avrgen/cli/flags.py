@@ -9,16 +9,13 @@ from avrgen.errors import InputError
 from avrgen.methods import AUTO, METHODS
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Decorator = Callable[[Function], Function]
 
 
-def together(*decorators: Decorator[Function]) -> Decorator[Function]:
-    def apply(function: Function) -> Function:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return apply
+def decorate(function: Function, *decorators: Callable[[Function], Function]) -> Function:
+    """The options appear in the help in this order."""
+    for decorator in reversed(decorators):
+        function = decorator(function)
+    return function
 
 
 def is_branch_free(branch_free: bool, branched: bool) -> bool:
@@ -34,10 +31,11 @@ def method(function: Function, operation: str) -> Function:
 
 
 def mode(function: Function) -> Function:
-    return together(
+    return decorate(
+        function,
         click.option("--branch-free", is_flag=True, help="Run the same instructions for all operands.  [default]"),
         click.option("--branched", is_flag=True, help="Allow branches whose arms take equal cycles."),
-    )(function)
+    )
 
 
 def mcu(function: Function) -> Function:
@@ -45,12 +43,13 @@ def mcu(function: Function) -> Function:
 
 
 def budgets(function: Function) -> Function:
-    return together(
+    return decorate(
+        function,
         click.option(
             "--max-flash", metavar="BYTES", help="Flash budget, like 4096 or 4K.  [default: 16K, or half of the part's]"
         ),
         click.option("--max-stack", metavar="BYTES", help="Stack budget, with the return address."),
-    )(function)
+    )
 
 
 def plans(function: Function) -> Function:

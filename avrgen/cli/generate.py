@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 
 def _routine_flags(function: flags.Function, operation: str) -> flags.Function:
-    return flags.together(
+    return flags.decorate(
+        function,
         flags.mode,
         partial(flags.method, operation=operation),
         flags.mcu,
@@ -25,7 +26,7 @@ def _routine_flags(function: flags.Function, operation: str) -> flags.Function:
         click.option("--simulate", is_flag=True, help="Also check the routine in simavr."),
         click.option("--explain", is_flag=True, help="Print the plan, with the cycles of each step."),
         flags.report,
-    )(function)
+    )
 
 
 @click.command(epilog="Example: avrgen mul --bits 160 --branch-free -o mul160.S --header mul160.h")
@@ -62,10 +63,12 @@ def _write_routine(
     destinations = [output, header, report]
     check_destinations(destinations, [options.plans])
 
-    from avrgen.generation import choose, finish
+    from avrgen.generation import choose, finish, ignores_plans
     from avrgen.reports import routine_report
 
     compiled = choose(options)
+    if ignores_plans(options, compiled):
+        tell("avrgen: note: no plan in that file suits this request, so avrgen chose one; tune with the same options")
     routine = finish(options, compiled)
     simulation = _simulate(routine) if simulate else None
     deliver(

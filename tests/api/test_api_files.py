@@ -53,3 +53,10 @@ def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
         write_all({pipe: "text"})
         assert reader.read() == "text"
     assert pipe.is_fifo()
+
+
+def test_a_descriptor_that_is_open_on_a_log_does_not_replace_the_log(tmp_path):
+    with (tmp_path / "log").open("a") as log:
+        print("before", file=log, flush=True)
+        write_all({Path(f"/dev/fd/{log.fileno()}"): "after"})
+    assert contents(tmp_path) == {"log": "before\nafter"}

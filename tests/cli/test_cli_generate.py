@@ -69,7 +69,7 @@ def test_cycles_are_called_modelled_only_where_simavr_lacks_the_core(run, mcu, m
 
 @pytest.mark.parametrize("budget", ["flash", "stack"])
 def test_an_impossible_budget_names_one_that_works(run, refusal, budget):
-    smallest = max(map(int, re.findall(r"\d+", refusal(f"mul --bits 32 --max-{budget} 1").rpartition(";")[2])))
+    smallest = max(map(int, re.findall(r"\d+", refusal(f"mul --bits 32 --max-{budget} 1"))))
     assert run(f"mul --bits 32 --max-{budget} {smallest} --report out.json").status == 0
     assert json.loads(Path("out.json").read_text())[budget] <= smallest
 

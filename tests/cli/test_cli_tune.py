@@ -12,7 +12,8 @@ import pytest
 
 
 def cycles_with_plans(run, request):
-    assert run(f"{request} --plans plans.json --report out.json").status == 0
+    status, _, err = run(f"{request} --plans plans.json --report out.json")
+    assert (status, "note" in err) == (0, False)
     return json.loads(Path("out.json").read_text())["cycles"]
 
 
@@ -23,6 +24,7 @@ def test_a_second_search_adds_to_the_file(run):
         assert status == 0
         found[request] = int(re.search(r"(\d+) (modelled )?cycles", err)[1])
     assert {request: cycles_with_plans(run, request) for request in found} == found
+    assert "no plan in that file" in run("mul --bits 8 --plans plans.json").err
 
 
 def test_a_counted_search_is_repeatable(run):

@@ -159,13 +159,12 @@ def passes_uniform_operands(assembly, symbol, size):
 
 
 def without_a_rare_carry(routine, size):
-    """Each step of a ripple through the upper bytes is 256 times rarer than the one before."""
-    lines = routine.assembly.splitlines()
-    for index in reversed(range(len(lines))):
-        if lines[index].split()[:1] == ["adc"]:
-            mutant = "\n".join([*lines[:index], lines[index].replace("adc", "add"), *lines[index + 1 :], ""])
-            if passes_uniform_operands(mutant, routine.name, size):
-                return mutant
+    """Cuts a ripple short by one byte. Each step of a ripple is 256 times rarer than the one before."""
+    text = routine.assembly
+    for carry in reversed(list(re.finditer(r"(adc|sbc) +r\d+, r\d+", text))):
+        mutant = f"{text[: carry.start()]}nop{text[carry.end() :]}"
+        if passes_uniform_operands(mutant, routine.name, size):
+            return mutant
     pytest.fail("uniform operands notice the loss of every carry")
 
 
