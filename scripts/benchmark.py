@@ -11,6 +11,8 @@ from dataclasses import dataclass
 import click
 from documents import ROOT, table, with_sections
 
+from avrgen.wording import counted
+
 PAGE = ROOT / "docs" / "performance.md"
 
 
@@ -70,7 +72,7 @@ def main(repeat: int, every_size: bool, write: bool) -> None:
         f"{platform.system()} on {os.cpu_count()} {platform.machine()} cores with Python {platform.python_version()}"
     )
     results = table(("Command", ">Seconds", ">Limit", ">Peak MB", ">Limit"), rows)
-    results += f"\nSeconds are the median of {repeat} runs, under {machine}.\n"
+    results += f"\nSeconds are the median of {counted(repeat, 'run')}, under {machine}.\n"
     click.echo(results, nl=False)
     if write:
         PAGE.write_text(with_sections(PAGE, {"benchmark": results}), encoding="utf-8")
