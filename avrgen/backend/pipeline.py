@@ -26,7 +26,7 @@ from avrgen.ir.ops import Procedure
 from avrgen.ir.values import Buffer
 
 SCRATCH: Final[list[int]] = [register for register in range(REGISTER_COUNT) if register not in CALL_SAVED]
-UNTANGLE_ROUNDS: Final = 200
+UNTANGLE_ROUNDS: Final = 320
 
 
 @dataclass(frozen=True)
@@ -98,12 +98,22 @@ class Draft:
         needed = max(self.peak + extra - len(SCRATCH), 2 * uses_y) if self.frame.is_entry else len(saved)
         return [register for register in SCRATCH if register < Z or not self.reserved] + saved[:needed]
 
-    def finish(self, target: Target, rounds: int = UNTANGLE_ROUNDS) -> list[Entry]:
-        """Colour and emit. This uses the draft up."""
+    def _colour(self, rounds: int) -> tuple[list[Insn], Untangler]:
         colouring = Colouring(self.insns, self.webs, self._registers(self.allocation.seed % 2))
         colouring.run()
         insns = colouring.code()
-        Untangler(colouring, insns, self.allocation.seed).run(rounds)
+        untangler = Untangler(colouring, insns, self.allocation.seed)
+        untangler.run(rounds)
+        return insns, untangler
+
+    def colouring_loss(self) -> int:
+        """About how many cycles colouring adds to the estimate. This uses the draft up."""
+        assumed = sum(insn.code == "copy" for insn in self.insns)
+        return sum(move.price() for move in self._colour(UNTANGLE_ROUNDS // 16)[1].moves) - assumed
+
+    def finish(self, target: Target) -> list[Entry]:
+        """Colour and emit. This uses the draft up."""
+        insns = self._colour(UNTANGLE_ROUNDS)[0]
         calls = any(insn.code == "call" for insn in insns)
         self.frame.save(list(CALL_SAVED) if calls else [web.register for insn in insns for web in insn.webs])
         body = Emitter(self.procedure, insns, len(self.frame.saved) + self.frame.size).run()

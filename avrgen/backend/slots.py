@@ -5,6 +5,8 @@ With the result as the anchor, those are its bytes that are not final yet, and n
 
 from __future__ import annotations
 
+from bisect import bisect_left
+
 from avrgen.backend.webs import NOWHERE, Insn, Stay
 
 
@@ -13,12 +15,13 @@ class OutOfSlotsError(Exception):
 
 
 class Spill:
-    """Indices into the instructions. A push may move up as far as `earliest`, where the value was made."""
+    """Indices into the instructions. A push may move from `store` up to `earliest` or down to `latest`."""
 
     def __init__(self, key: int, earliest: int, store: int) -> None:
         self.key = key
         self.earliest = earliest
         self.store = store
+        self.latest = store
         self.reload = NOWHERE
         self.push_at = NOWHERE
         self.slots: list[int] = []
@@ -38,7 +41,7 @@ def _nest(spills: list[Spill], size: int) -> list[Spill]:
             deadline = max(deadline, stack[-1].earliest)
         while stack:
             top = stack[-1]
-            if top.store >= index:
+            if top.latest >= index:
                 top.push_at = index
                 pushes.append(stack.pop())
             elif deadline < index:
@@ -46,10 +49,20 @@ def _nest(spills: list[Spill], size: int) -> list[Spill]:
             else:
                 due = [depth for depth, spill in enumerate(stack) if spill.earliest >= index]
                 if due:
-                    blocked = sum(spill.earliest > top.store for spill in stack)
+                    blocked = sum(spill.earliest > top.latest for spill in stack)
                     del stack[-1 if blocked > len(stack) - 1 - due[-1] else due[-1]]
                 deadline = max([spill.earliest for spill in stack], default=NOWHERE)
     return pushes
+
+
+def _hasten(pushes: list[Spill]) -> None:
+    """A push that waited frees its register as early as the nesting allows. `pushes` is in order of time."""
+    pops = sorted(spill.reload for spill in pushes)
+    previous = 0
+    for spill in pushes:
+        popped = bisect_left(pops, spill.push_at)
+        previous = max(previous, min(spill.store, spill.push_at), pops[popped - 1] + 1 if popped else 0)
+        spill.push_at = previous
 
 
 def _span(start: int, stop: int) -> int:
@@ -114,7 +127,9 @@ def place_spills(insns: list[Insn], spills: list[Spill], anchor: Stay, use_stack
                 raise OutOfSlotsError
     _store_once(spills, slots, insns)
     anchor.buffer.size = len(slots.taken)
-    return _rewrite(insns, spills, [spill for spill in reversed(pushes) if not spill.slots], anchor)
+    pushes = [spill for spill in reversed(pushes) if not spill.slots]
+    _hasten(pushes)
+    return _rewrite(insns, spills, pushes, anchor)
 
 
 def _rewrite(insns: list[Insn], spills: list[Spill], pushes: list[Spill], anchor: Stay) -> list[Insn]:

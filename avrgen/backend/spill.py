@@ -33,6 +33,8 @@ class Gap:
         self.buffer: Buffer | None = None
         self.offset = 0
         self.stay: Stay | None = None
+        # The first operation that needs its register; the store may wait until then.
+        self.needed_at = after + 1
 
     @property
     def needs_store(self) -> bool:
@@ -91,6 +93,7 @@ class Spiller:
         self._drop_thin_stays()
         self._take_back()
         self._drop_thin_stays()
+        self._allow_late_stores()
 
     def _begin(self) -> None:
         for byte in self.values:
@@ -251,6 +254,15 @@ class Spiller:
                 self.gaps.append(gap)
         if not pointers_done:
             self._take_back_pointers()
+
+    def _allow_late_stores(self) -> None:
+        """Values that are wanted back in the order they were made can only be pushed if the first ones wait."""
+        pressure = self.pressure
+        for gap in sorted(self.gaps, key=lambda gap: gap.before):
+            if gap.needs_store and not gap.saves_copy:
+                while gap.needed_at < gap.before and pressure[gap.needed_at] < self.registers:
+                    pressure[gap.needed_at] += 1
+                    gap.needed_at += 1
 
     def _take_back_pointers(self) -> bool:
         for pointer in self.pointers.values():

@@ -36,6 +36,7 @@ class StraightLowering(Lowering):
         self.spills: list[Spill] = []
         self._waiting: dict[str, list[Web]] = {}
         self._pending: dict[int, Spill] = {}
+        self._due: dict[int, list[Spill]] = {}
         self._available: dict[int, int] = {}
 
     def run(self) -> None:
@@ -53,6 +54,9 @@ class StraightLowering(Lowering):
         self._choose_pointer_registers()
         self._receive_arguments(ops[0])
         for time, op in enumerate(ops):
+            if time in self._due:
+                for spill in self._due[time]:
+                    spill.latest = len(self.insns)
             if time in starting:
                 for stay in starting[time]:
                     self._activate(stay, op)
@@ -93,6 +97,8 @@ class StraightLowering(Lowering):
             key = gap.byte.index
             self._pending[key] = Spill(key, self._available[key], len(self.insns))
             self.append("spill", [self.webs[key]], op)
+            if gap.after + 1 < gap.needed_at < gap.before:
+                self._due.setdefault(gap.needed_at, []).append(self._pending[key])
 
     def _reload(self, key: int, webs: list[Web], op: Op) -> None:
         spill = self._pending.pop(key)

@@ -31,7 +31,9 @@ def splits(size: int) -> range:
     return range(max(1, size // 2 - 1), size // 2 + 1)
 
 
-def _correct(m: Machine, product: Number, pairs: list[tuple[Signed, Signed]], tally: Tally, sign: int, branch: bool) -> Number:
+def _correct(
+    m: Machine, product: Number, pairs: list[tuple[Signed, Signed]], tally: Tally, sign: int, branch: bool
+) -> Number:
     """For each pair, subtract B times the second if the first is negative. `sign` says how the top is tallied."""
     digits = list(product.bytes)
     for position, (factor, other) in enumerate(pairs):
@@ -76,19 +78,29 @@ class Karatsuba(Product):
     eager: str = ""
 
     def choices(self, shape: Shape) -> Choices:
+        """A field that has no effect beside the others has one value, which spares the search its twins."""
+        nested = [name for name, child in zip("LHM", self.parts, strict=True) if isinstance(child, Karatsuba)]
+        may_fold = self.form != "absolute" and len(self.reverse) == 1 and self.precedes("L", "M")
         return {
             "split": splits(min(shape)),
             "order": ORDERS,
             "form": ("absolute", "complement", "mixed"),
             "reverse": ("", "A", "B", "AB"),
-            "merge": EITHER,
-            "fold": EITHER,
+            "merge": EITHER if self.precedes("L", "H") else (True,),
+            "fold": EITHER if may_fold else (False,),
             "branch": EITHER,
-            "sign_in_t": EITHER,
+            "sign_in_t": EITHER if self.form == "absolute" else (False,),
             "sum_order": SUM_ORDERS,
-            "segments": SEGMENTS,
-            "eager": ("", "M", "L", "H", "LM", "HM"),
+            "segments": SEGMENTS[: 1 + max(shape) // 10],
+            "eager": [names for names in ("", "M", "L", "H", "LM", "HM") if all(name in nested for name in names)],
         }
+
+    @property
+    def parts(self) -> tuple[Product, Product, Product]:
+        return self.low, self.high, self.middle
+
+    def precedes(self, first: str, second: str) -> bool:
+        return self.order.find(first) < self.order.find(second)
 
     def children(self, shape: Shape) -> dict[str, Shape]:
         upper = tuple(size - self.split for size in shape)
@@ -108,7 +120,7 @@ class _Node:
         self.m = m
         self.plan = plan
         self.differences: dict[str, Signed] = {}
-        self.plans = {"L": plan.low, "H": plan.high, "M": plan.middle}
+        self.plans = dict(zip("LHM", plan.parts, strict=True))
         self.nodes = {name: _Node(m, child) for name, child in self.plans.items() if isinstance(child, Karatsuba)}
         self.done = ""
         self.sign: Byte | Flag | None = None
@@ -123,8 +135,8 @@ class _Node:
         middle_plus, takes_addend = NOTHING, plan.form != "absolute" and sign > 0
         if takes_addend:
             middle_plus, total.plus_high = total.plus_high, NOTHING
-        folds = plan.fold and takes_addend and not len(plus) and plan.sum_order != "F"
-        merges = plan.merge and plan.order.index("L") < plan.order.index("H")
+        folds = plan.fold and not len(plus) and plan.sum_order != "F"
+        merges = plan.merge and plan.precedes("L", "H")
         middle = NOTHING
         for name in plan.order:
             if name == "L":
@@ -134,7 +146,7 @@ class _Node:
             elif name == "H":
                 total.high = self._child(name, "H = a_hi * b_hi", a_hi, b_hi, NOTHING)
             elif name == "M":
-                addend = total.take_low() if folds and "L" in self.done else middle_plus
+                addend = total.take_low() if folds else middle_plus
                 middle = self._middle(addend, total.tally, sign * total.closing_sign)
             elif name not in self.differences:
                 self.take_difference(name, a if name == "A" else b)

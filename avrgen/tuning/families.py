@@ -100,15 +100,20 @@ class Family:
         kinds = self.kinds(shape, is_root)
         if type(plan) not in kinds:
             plan = start(kinds[-1], shape, compose) if is_root else compose(shape)
+        plan = self._within_choices(plan, shape)
+        below = is_root and self.keeps_root(plan)
+        children = plan.children(shape).items()
+        plan = replace(plan, **{name: self.fit(getattr(plan, name), inner, below, compose) for name, inner in children})
+        return self._within_choices(plan, shape) if children else plan
+
+    def _within_choices(self, plan: Plan, shape: Shape) -> Plan:
+        """One field's choices may depend on another's value, so this repeats until nothing changes."""
         changes: dict[str, object] = {}
         for name, values in self.choices(plan, shape).items():
             value = getattr(plan, name)
             if value not in values:
                 changes[name] = values[-1] if isinstance(values, range) and value >= values.stop else values[0]
-        plan = replace(plan, **changes)
-        below = is_root and self.keeps_root(plan)
-        children = plan.children(shape).items()
-        return replace(plan, **{name: self.fit(getattr(plan, name), inner, below, compose) for name, inner in children})
+        return self._within_choices(replace(plan, **changes), shape) if changes else plan
 
 
 def start(kind: type[Plan], shape: Shape, compose: Composer) -> Plan:

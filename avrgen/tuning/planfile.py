@@ -76,14 +76,20 @@ def decode(data: object, shape: Shape, family: Family, expected: tuple[type[Plan
         if field.type in ("int", "bool", "str") and type(values[field.name]).__name__ != field.type:
             raise PlanError(f"{field.name} of {kind.__name__} must be of type {field.type}")
     outline = kind(**values)
-    for name, choices in family.choices(outline, shape).items():
-        if values[name] not in choices:
-            raise PlanError(f"{name} of {kind.__name__} cannot be {values[name]!r} here")
+    # Sizes come first, since the children's depend on them; the other fields may depend on the children.
+    _check_choices(outline, shape, family, ("split", "half", "piece"))
     for name, inner in outline.children(shape).items():
         unrolled = Product if len(inner) == 2 else Square
         below = (Recipe,) if isinstance(outline, Walk) else (unrolled, Walk) if kind is Recipe else (unrolled,)
         values[name] = decode(values[name], inner, family, below)
+    _check_choices(kind(**values), shape, family, tuple(values))
     return kind(**values)
+
+
+def _check_choices(plan: Plan, shape: Shape, family: Family, names: tuple[str, ...]) -> None:
+    for name, choices in family.choices(plan, shape).items():
+        if name in names and getattr(plan, name) not in choices:
+            raise PlanError(f"{name} of {type(plan).__name__} cannot be {getattr(plan, name)!r} here")
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import exp
 from random import Random
@@ -14,6 +15,7 @@ from avrgen.tuning.families import Composer, Family, start
 from avrgen.tuning.recipes import Recipe
 
 UNFIT: Final = 1 << 40
+CLOSE: Final = 4
 Item = TypeVar("Item")
 Path = tuple[str, ...]
 
@@ -23,13 +25,6 @@ class Problem:
     shape: Shape
     family: Family
     target: Target
-
-
-def estimate(recipe: Recipe, problem: Problem) -> int:
-    try:
-        return recipe.draft(problem.shape, True, {}).estimate(problem.target)
-    except PlanError:
-        return UNFIT
 
 
 def _nodes(plan: Plan, shape: Shape, path: Path) -> list[tuple[Path, Plan, Shape]]:
@@ -50,13 +45,30 @@ class Annealer:
         self.problem = problem
         self.compose = compose
         self.costs: dict[Recipe, int] = {}
+        # The best cost so far, and how much of it colouring added.
+        self._record = UNFIT
+        self._loss = 0
         # Only `random()` is promised to give the same numbers in every version of Python.
         self._random = Random(seed).random
 
     def cost(self, recipe: Recipe) -> int:
         if recipe not in self.costs:
-            self.costs[recipe] = estimate(recipe, self.problem)
+            try:
+                self.costs[recipe] = self._measure(recipe)
+            except PlanError:
+                self.costs[recipe] = UNFIT
         return self.costs[recipe]
+
+    def _measure(self, recipe: Recipe) -> int:
+        """Colouring is the slow part, so it is spared a recipe that is far behind without it."""
+        draft = recipe.draft(self.problem.shape, True, {})
+        estimate = draft.estimate(self.problem.target)
+        if estimate + self._loss - CLOSE - self._loss // 4 > self._record:
+            return estimate + self._loss
+        loss = draft.colouring_loss()
+        if estimate + loss < self._record:
+            self._record, self._loss = estimate + loss, loss
+        return estimate + loss
 
     def fit(self, recipe: Recipe) -> Recipe:
         return replace(recipe, body=self.problem.family.fit(recipe.body, self.problem.shape, True, self.compose))
@@ -74,7 +86,7 @@ class Annealer:
                 current = candidate
         return current
 
-    def _pick(self, items: list[Item]) -> Item:
+    def _pick(self, items: Sequence[Item]) -> Item:
         return items[int(self._random() * len(items))]
 
     def _neighbour(self, recipe: Recipe) -> Recipe:
@@ -86,7 +98,7 @@ class Annealer:
 
     def _mutate(self, recipe: Recipe) -> Recipe:
         nodes = _nodes(recipe.body, self.problem.shape, ())
-        if self._random() * (len(nodes) + 4) < 1:
+        if self._random() * (len(nodes) + 6) < 1:
             return self._reallocate(recipe)
         # Inner nodes have more choices than leaves, and these matter more.
         path, node, shape = self._pick([item for item in nodes for _ in range(1 + len(item[1].children(item[2])))])
@@ -96,7 +108,7 @@ class Annealer:
         elif dice < 0.1:
             changed = self.compose(shape)
         elif dice < 0.17:
-            changed = start(self._pick(list(self.problem.family.kinds(shape, not path))), shape, self.compose)
+            changed = start(self._pick(self.problem.family.kinds(shape, not path)), shape, self.compose)
         else:
             changed = self._vary(node, shape)
         while self._random() < 0.3 and type(changed) in self.problem.family.kinds(shape, not path):
@@ -118,6 +130,6 @@ class Annealer:
 
     def _reallocate(self, recipe: Recipe) -> Recipe:
         choices = recipe.choices(self.problem.shape)
-        name = self._pick(["thrift", "thrift", "registers", "pairs"])
-        change: dict[str, Any] = {name: self._pick(list(choices[name]))}
+        name = self._pick(["thrift", "thrift", "registers", "pairs", "seed"])
+        change: dict[str, Any] = {name: self._pick(choices[name])}
         return replace(recipe, **change)
