@@ -102,5 +102,5 @@ class Identity:
     def _describe(self, value: Value) -> str:
         operation, *_, line = self.graph.definitions[value >> 1]
         if not line:
-            return "an operand byte, or what a register held on entry,"
+            return "a byte from before the first instruction"
         return f"the {'carry' if value & 1 and operation in (ADD, SUBTRACT) else 'byte'} from line {line}"

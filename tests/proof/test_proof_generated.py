@@ -1,0 +1,70 @@
+"""What the generator can emit is proved, and its mutants are not."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import avrgen
+from avrgen.avr.cores import Target
+from avrgen.contract import Contract
+from avrgen.ir.values import PlanError
+from avrgen.proof import prove
+from avrgen.render import render_assembly
+from avrgen.statement import Statement, read_statement
+from avrgen.tuning.composing import Composer
+from avrgen.tuning.families import Family
+from avrgen.tuning.planfile import shipped
+from avrgen.tuning.recipes import compile_recipe
+from avrgen.tuning.search import Annealer, Problem
+
+MUTATE = Path(__file__).parents[2] / "scripts/mutate.py"
+
+
+@pytest.mark.parametrize("branch_free", [True, False])
+@pytest.mark.parametrize(
+    ("method", "bits"),
+    [
+        ("auto", (80, 80)),
+        ("auto", (89, 55)),
+        ("auto", (88,)),
+        ("karatsuba", (72, 72)),
+        ("karatsuba", (73,)),
+        ("additive-karatsuba", (64, 57)),
+        ("hybrid-karatsuba", (80,)),
+    ],
+)
+def test_plans_that_a_search_may_meet_are_proved(method, bits, branch_free):
+    contract, target = Contract("f", bits, branch_free), Target()
+    shape = tuple(operand.size for operand in contract.operands)
+    problem = Problem(shape, Family(method, branch_free), target)
+    composer = Composer(problem.family, shipped())
+    annealer = Annealer(problem, composer, seed=1)
+    # So hot that every change is kept.
+    annealer.run(annealer.fit(composer.starts(shape)[0]), 40, heat=1e9)
+    proved = 0
+    for recipe in list(annealer.costs)[::5]:
+        try:
+            program = compile_recipe(recipe, shape, target)
+        except PlanError:
+            continue
+        figures = program.figures()
+        text = render_assembly(Statement(contract, figures, target), program.lines("f"), (method,), "avrgen")
+        proved += prove(text, contract, figures).cycles == figures.cycles
+    assert proved >= 3
+
+
+def test_a_quadratic_sum_needs_no_hints():
+    text = avrgen.mul(96, method="operand-caching").assembly
+    stated = read_statement(text)
+    assert prove(re.sub(r";[!:].*", "", text), stated.contract, stated.figures).claims == 0
+
+
+def test_no_faulty_mutant_is_proved():
+    command = [sys.executable, MUTATE, "--count", "135", "--bits", "48", "--seed", "2"]
+    outcome = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert outcome.returncode == 0, outcome.stdout + outcome.stderr
+    refused, proved, harmless, _ = map(int, re.findall(r"\d+", outcome.stdout.splitlines()[-1]))
+    assert (refused > 100, proved, harmless > 0) == (True, 0, True)
