@@ -16,6 +16,7 @@ class Window:
     def __init__(self, graph: Graph, boundary: Boundary) -> None:
         self.graph = graph
         self.boundary = boundary
+        # The weights of the results and carries that the walk may yet replace.
         self.weights: dict[Value, int] = {}
         # The most that the right side can be.
         self.total = 0
@@ -24,6 +25,7 @@ class Window:
         # For each product or proved number met: the most that its bytes can add one by one, and the
         # least multiple of the whole that gives each of them its weight.
         self.words: dict[Value | Fact, tuple[int, int]] = {}
+        self.weights_in_words: dict[Value, int] = {}
 
     def proves_zero(self, suspect: Value, weight: int, others: Container[Value]) -> bool:
         """Lowers the bound of the suspect to zero if it can, and those of the `others` met on the way.
@@ -72,9 +74,9 @@ class Window:
         """The bytes of a product cannot all be at their bounds at once."""
         by_bytes, scale = self.words.get(word, (0, 0))
         self.total -= min(by_bytes, scale * limit)
-        self.weights[value] = self.weights.get(value, 0) + weight
+        self.weights_in_words[value] = self.weights_in_words.get(value, 0) + weight
         by_bytes += weight * self.graph.bounds[value]
-        scale = max(scale, _divided_up(self.weights[value], position))
+        scale = max(scale, _divided_up(self.weights_in_words[value], position))
         self.words[word] = by_bytes, scale
         self.total += min(by_bytes, scale * limit)
 
