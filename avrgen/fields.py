@@ -1,0 +1,124 @@
+"""Finite fields, with the plain arithmetic that generated code is judged against."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+
+def carryless_product(a: int, b: int) -> int:
+    """The product of two polynomials over GF(2), whose bit i is the coefficient of x^i."""
+    if a.bit_count() < b.bit_count():
+        a, b = b, a
+    product = 0
+    while b:
+        lowest = b & -b
+        product ^= a << lowest.bit_length() - 1
+        b ^= lowest
+    return product
+
+
+@dataclass(frozen=True)
+class BinaryField:
+    """GF(2)[x] modulo a polynomial. An element is the number whose bit i is its coefficient of x^i."""
+
+    # Those of the polynomial's terms, highest first.
+    exponents: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return "+".join({0: "1", 1: "x"}.get(exponent, f"x^{exponent}") for exponent in self.exponents)
+
+    @property
+    def bits(self) -> int:
+        return self.exponents[0]
+
+    @property
+    def size(self) -> int:
+        return -(-self.bits // 8)
+
+    @property
+    def limit(self) -> int:
+        """Every element is below this."""
+        return 1 << self.bits
+
+    @property
+    def modulus(self) -> int:
+        return sum(1 << exponent for exponent in self.exponents)
+
+    @property
+    def shift(self) -> int:
+        """The shifted basis of a trinomial stores a as a * x^shift."""
+        return self.exponents[1]
+
+    def reduce(self, polynomial: int) -> int:
+        while high := polynomial >> self.bits:
+            for exponent in self.exponents:
+                polynomial ^= high << exponent
+        return polynomial
+
+    def mul(self, a: int, b: int) -> int:
+        return self.reduce(carryless_product(a, b))
+
+    def sqr(self, a: int, times: int = 1) -> int:
+        for _ in range(times):
+            # Reading binary digits in base 4 moves bit i to 2i.
+            a = self.reduce(int(f"{a:b}", 4))
+        return a
+
+    @cached_property
+    def root_of_x(self) -> int:
+        return self.sqr(2, self.bits - 1)
+
+    def sqrt(self, a: int) -> int:
+        digits = f"{a:0{2 * self.bits}b}"
+        return int(digits[1::2], 2) ^ self.mul(int(digits[::2], 2), self.root_of_x)
+
+    def inv(self, a: int) -> int:
+        """By Euclid's algorithm. Whatever has no inverse gives zero."""
+        other, weight, other_weight = self.modulus, 1, 0
+        while a > 1:
+            gap = a.bit_length() - other.bit_length()
+            if gap < 0:
+                a, other, weight, other_weight, gap = other, a, other_weight, weight, -gap
+            a ^= other << gap
+            weight ^= other_weight << gap
+        return self.reduce(weight) if a else 0
+
+    def to_shifted(self, a: int) -> int:
+        return self.reduce(a << self.shift)
+
+    def from_shifted(self, a: int) -> int:
+        return self.mul(a, self.inv(1 << self.shift))
+
+
+@dataclass(frozen=True)
+class PrimeField:
+    """The integers modulo a prime. A residue v is stored as any number below `limit` congruent to v * `factor`."""
+
+    prime: int
+    # The Montgomery factor, or 1.
+    factor: int
+    limit: int
+
+    def __str__(self) -> str:
+        return hex(self.prime)
+
+    @property
+    def bits(self) -> int:
+        return self.prime.bit_length()
+
+    @property
+    def size(self) -> int:
+        return -(-self.bits // 8)
+
+    def encode(self, value: int) -> int:
+        """The least of the elements that stand for the value."""
+        return value * self.factor % self.prime
+
+    def decode(self, element: int) -> int:
+        return element * self._inverse_factor % self.prime
+
+    @cached_property
+    def _inverse_factor(self) -> int:
+        return pow(self.factor, -1, self.prime)
+
+
+Field = BinaryField | PrimeField
