@@ -155,6 +155,8 @@ def test_pointer_steps_hold_for_any_base():
         *("add r30, r16 / adc r31, r17", "sub r30, r17 / sbc r31, r16", "inc r30", "dec r30", "subi r30, 7"),
         *("sub r26, r30 / sbc r27, r31", "add r26, r30 / adc r27, r31", "add r30, r16 / sbc r31, r17", "adc r31, r17"),
     ]
+    # The low byte ends where a subtraction would leave it, but the high byte took an addition's carry.
+    steps.append("add r30, r16 / sbc r31, r17 / sub r30, r16 / sub r30, r16")
     start = "ldi r16, 0x9c / ldi r17, 0x41 / movw r26, r30 / "
     bodies = [start + " / ".join(random.choices(steps, k=3)) for _ in range(150)]
     recognised = 0
