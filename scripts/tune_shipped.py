@@ -15,18 +15,19 @@ from avrgen.ir.values import PlanError
 from avrgen.methods import AUTO, METHODS
 from avrgen.tuning.composing import Composer
 from avrgen.tuning.families import QUADRATIC, Family
+from avrgen.tuning.frontier import LARGEST_UNROLLED_TREE
 from avrgen.tuning.planfile import SHIPPED, PlanFile, Stored, plan_name
 from avrgen.tuning.recipes import Recipe, compile_recipe
 from avrgen.tuning.search import Annealer, Problem
 
 EVERY_SIZE = range(1, 33)
 # Larger unrolled routines still fit the default budget, and serve as subroutines of the sizes twice as large.
-LARGER_SIZES = range(33, 49)
+LARGER_SIZES = range(33, LARGEST_UNROLLED_TREE + 1)
 FINALISTS = 4
 
 
 def problems() -> list[Problem]:
-    found = {}
+    found: dict[str, Problem] = {}
     for size in (*EVERY_SIZE, *LARGER_SIZES):
         for operation, methods in METHODS.items():
             for method in (*methods, AUTO) if size in EVERY_SIZE else (AUTO,):
@@ -36,31 +37,32 @@ def problems() -> list[Problem]:
     return list(found.values())
 
 
-def starts(problem: Problem, composer: Composer) -> list[Recipe]:
-    """Also what the other mode and the other Karatsuba methods found for this size."""
-    family = problem.family
-    relatives = [Family(method, mode) for method in (AUTO, "karatsuba") for mode in (True, False)]
-    borrowed = [item.recipe for other in relatives for item in Composer(other, composer.plans).stored(problem.shape)]
-    return composer.starts(problem.shape) + (borrowed if family.method not in QUADRATIC else [])
+def relatives(problem: Problem, plans: PlanFile) -> list[Recipe]:
+    """What the other methods and the other mode found for this size."""
+    methods = (AUTO, *METHODS["mul" if len(problem.shape) == 2 else "sqr"])
+    others = [replace(problem, family=Family(method, mode)) for method in methods for mode in (True, False)]
+    found = sorted((item for other in others for item in plans.find(other)), key=lambda item: item.figures.cycles)
+    return [] if problem.family.method in QUADRATIC else list(dict.fromkeys(item.recipe for item in found))[:5]
 
 
 def improve(problem: Problem, evaluations: int, seed: int) -> Stored:
     composer = Composer(problem.family, PlanFile.load(SHIPPED))
     annealer = Annealer(problem, composer, seed)
+    borrowed = relatives(problem, composer.plans)
     finalists = [item.recipe for item in composer.plans.find(problem)]
+    finalists += [recipe for recipe in borrowed if recipe not in finalists and annealer.fit(recipe) == recipe][:1]
     if evaluations or not finalists:
-        for recipe in starts(problem, composer):
+        for recipe in composer.starts(problem.shape) + borrowed:
             annealer.cost(annealer.fit(recipe))
-        steps = min(evaluations, 30) if problem.family.method in QUADRATIC and problem.shape[0] > 10 else evaluations
-        annealer.run(annealer.best(1)[0], steps, heat=(1, 2, 4)[seed % 3])
-        finalists += [replace(best, seed=seed + rank) for rank, best in enumerate(annealer.best(FINALISTS))]
+        annealer.run(annealer.best(1)[0], evaluations, heat=(1, 2, 4)[seed % 3])
+        finalists += [replace(best, seed=best.seed ^ 2 * rank) for rank, best in enumerate(annealer.best(FINALISTS))]
     measured = []
     for recipe in finalists:
         try:
             measured.append(Stored(recipe, compile_recipe(recipe, problem.shape, problem.target).figures()))
         except PlanError:
             continue
-    return min(measured, key=lambda item: (item.figures.cycles, item.figures.flash, item.figures.stack))
+    return min(reversed(measured), key=lambda item: (item.figures.cycles, item.figures.flash, item.figures.stack))
 
 
 def main() -> None:

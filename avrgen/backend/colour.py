@@ -10,10 +10,12 @@ from heapq import heappop, heappush
 from typing import Final
 
 from avrgen.avr.abi import FIRST_UPPER, PRODUCT_HIGH, REGISTER_COUNT
-from avrgen.backend.webs import MOVE_READS, MOVE_WRITES, NOWHERE, TICKS, Insn, Web
+from avrgen.backend.webs import MOVE_READS, MOVE_WRITES, NOWHERE, TICKS, WRITES, Insn, Web
+from avrgen.ir.ops import IMMEDIATE
 from avrgen.ir.values import PlanError
 
 FOREVER: Final = 1 << 30
+NEEDS_UPPER: Final = IMMEDIATE | {"ldi", "repeat"}
 
 
 def moved_webs(insn: Insn) -> tuple[list[Web], list[Web]]:
@@ -44,6 +46,7 @@ class Colouring:
                 self._booked[web.register].append(web)
         for web in webs:
             if not web.fixed and web.upper:
+                self._release_after_last_constant(web)
                 self._book_upper(web)
             elif not web.fixed:
                 web.register = NOWHERE
@@ -74,6 +77,13 @@ class Colouring:
     def _enqueue(self, web: Web) -> None:
         heappush(self._queue, (web.start, len(self._queued)))
         self._queued.append(web)
+
+    def _release_after_last_constant(self, web: Web) -> None:
+        """Only instructions with a constant need an upper register; past the last one the web may move."""
+        indices = range(web.start // TICKS, web.end // TICKS + 1)
+        last = max(at for at in indices if self.insns[at].code in NEEDS_UPPER and web in self.insns[at].webs)
+        if last + 1 < indices[-1] and not self.insns[last + 1].in_loop:
+            self._split(web, last + 1)
 
     def _book_upper(self, web: Web) -> None:
         for register in self.allowed:
@@ -167,10 +177,12 @@ class Colouring:
     def _split(self, web: Web, index: int) -> None:
         if self.insns[index].in_loop:
             raise PlanError("a loop needs more registers than there are")
+        # A pointer's move frees the registers that it leaves, so whatever is in its way moves along with it.
+        joins = self.insns[index].code == "copy" and self.insns[index].webs[0].fixed
         rest = Web()
-        rest.start, rest.end = TICKS * index + MOVE_WRITES, web.end
-        web.end = TICKS * index + MOVE_READS
-        for later in range(index, rest.end // TICKS + 1):
+        rest.start, rest.end = TICKS * index + (WRITES if joins else MOVE_WRITES), web.end
+        web.end = rest.start - 1
+        for later in range(index + joins, rest.end // TICKS + 1):
             webs = self.insns[later].webs
             for position in range(len(webs)):
                 if webs[position] is web:
@@ -178,11 +190,14 @@ class Colouring:
         for insn in self.insns[index:]:
             if insn.heads:
                 insn.heads = [rest if head is web else head for head in insn.heads]
-        if index not in self.splits:
+        if joins:
+            self.insns[index].is_argument_move = False
+        elif index not in self.splits:
             self.splits[index] = Insn("copy", [], self.insns[index].op)
-        move = self.splits[index].webs
+        move = (self.insns[index] if joins else self.splits[index]).webs
         move.insert(len(move) // 2, rest)
         move.append(web)
+        self._likes[rest] = web
         self._enqueue(rest)
 
     def code(self) -> list[Insn]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from avrgen.avr.abi import ARGUMENTS, PRODUCT_HIGH, PRODUCT_LOW, X, Y, Z
 from avrgen.backend.uses import Uses
 from avrgen.backend.webs import Insn, Web
-from avrgen.ir.ops import Op, Procedure
+from avrgen.ir.ops import IMMEDIATE, Op, Procedure
 from avrgen.ir.values import Byte
 
 
@@ -54,9 +54,8 @@ class Lowering:
     def compute(self, op: Op, target_lives_on: bool) -> Insn:
         """Lower an operation that touches neither memory nor control."""
         if op.tied:
-            webs = [self.target(op.ins[0], op, target_lives_on)]
-            if op.code in ("andi", "subi", "sbci") and not webs[0].upper:
-                webs[0] = self.in_upper(webs[0], op)
+            immediate = op.code in IMMEDIATE
+            webs = [self._upper_target(op) if immediate else self.target(op.ins[0], op, target_lives_on)]
             sources = op.ins[1:]
         else:
             webs = [Web(PRODUCT_LOW), Web(PRODUCT_HIGH)] if op.code == "mul" else [Web() for _ in op.outs]
@@ -68,6 +67,12 @@ class Lowering:
         insn = self.append(op.code, webs, op, op.outs)
         insn.number, insn.is_main = op.number, True
         return insn
+
+    def _upper_target(self, op: Op) -> Web:
+        web = self.target(op.ins[0], op, False)
+        web.upper |= op.ins[0].constant >= 0
+        dies = op.ins[0].constant >= 0 or self.uses.last[op.ins[0].index] == self.uses.made[op.outs[0].index]
+        return web if web.upper and dies else self.in_upper(web, op)
 
     def in_upper(self, web: Web, op: Op) -> Web:
         """A new web, so that only this stretch is held to r16 to r31. Colouring removes the move if it can."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from avrgen.backend.webs import NOWHERE
-from avrgen.ir.ops import COMMUTATIVE, Procedure
+from avrgen.ir.ops import COMMUTATIVE, IMMEDIATE, Procedure
 from avrgen.ir.values import Byte
 
 
@@ -17,7 +17,8 @@ class Uses:
         self.last = [NOWHERE] * count
         # Latest first, so that a sweep can pop them.
         self.times: list[list[int]] = [[] for _ in range(count)]
-        # For each operation, the value whose register its result takes over.
+        # For each operation, the value whose register its result takes over. One with a constant may have to
+        # copy its input to an upper register, and so takes over none.
         self.overwritten = [NOWHERE] * len(self.ops)
         for time in range(len(self.ops) - 1, -1, -1):
             op = self.ops[time]
@@ -28,7 +29,7 @@ class Uses:
             ins = op.ins
             if op.tied and ins[0].constant >= 0:
                 ins = ins[1:]
-            elif op.tied:
+            elif op.tied and op.code not in IMMEDIATE:
                 self.overwritten[time] = ins[0].index
             for byte in ins:
                 times = self.times[byte.index]

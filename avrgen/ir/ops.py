@@ -25,6 +25,7 @@ from avrgen.ir.values import Address, Buffer, Byte
 TIED: Final = frozenset(
     "add adc sub sbc and or eor andi subi sbci lsl rol lsr ror asr com neg inc dec swap bld".split()  # noqa: SIM905
 )
+IMMEDIATE: Final = frozenset(("andi", "ori", "subi", "sbci"))
 COMMUTATIVE: Final = frozenset(("add", "adc", "and", "or", "eor"))
 
 

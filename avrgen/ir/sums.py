@@ -142,7 +142,7 @@ class Sum:
 
         Their order reverses from each segment to the next, which spares saving one carry.
         """
-        m, size = self.m, len(self.digits)
+        size = len(self.digits)
         segments = min(segments, size)
         for index in range(segments):
             start, stop = size * index // segments, size * (index + 1) // segments

@@ -25,10 +25,12 @@ from avrgen.tuning.planfile import PlanFile, Stored
 from avrgen.tuning.recipes import Recipe, compile_recipe
 from avrgen.tuning.search import Problem
 
-SEARCH_EFFORT = 9000
+SEARCH_EFFORT = 5000
 # Past these, unrolling gains too little over shared subroutines for the time that it takes to generate.
-LARGEST_UNROLLED_TREE = 48
+LARGEST_UNROLLED_TREE = 40
 LARGEST_UNROLLED_LEVEL = 64
+# Up to this size, no arrangement of subroutines beats unrolling.
+SURELY_UNROLLED = 32
 # MUL and two additions, at the least.
 FLASH_PER_PRODUCT = 6
 LARGEST_FLASH = 384 << 10
@@ -75,7 +77,7 @@ class Frontier:
 
     def _candidates(self, shape: Shape, is_entry: bool) -> list[Stored]:
         found = self._unrolled(shape, is_entry)
-        roomy = bool(found) and max(shape) <= LARGEST_UNROLLED_TREE and found[0].figures.flash <= self.scope.max_flash
+        roomy = bool(found) and max(shape) <= SURELY_UNROLLED and found[0].figures.flash <= self.scope.max_flash
         if roomy and is_entry and not self.scope.frugal:
             return found
         kinds = self.family.walks(shape)

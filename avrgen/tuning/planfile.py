@@ -146,6 +146,9 @@ class PlanFile:
     def _decode(self, entry: dict[str, Any], problem: Problem) -> Stored:
         try:
             recipe = decode(entry.get("plan"), problem.shape, problem.family)
+            roots = problem.family.kinds(problem.shape, True) + problem.family.walks(problem.shape)
+            if isinstance(recipe, Recipe) and type(recipe.body) not in roots:
+                raise PlanError(f"{type(recipe.body).__name__} does not belong at the root")
         except (PlanError, RecursionError) as error:
             raise self.invalid(problem, error) from None
         figures = [entry.get(field.name) for field in fields(Figures)]

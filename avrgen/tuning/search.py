@@ -75,7 +75,8 @@ class Annealer:
 
     def best(self, count: int) -> list[Recipe]:
         """Among equals the latest comes first: it has had more of its other choices tried."""
-        return sorted(list(self.costs)[::-1], key=self.cost)[:count]
+        latest_first = list(reversed(self.costs))
+        return sorted(latest_first, key=self.cost)[:count]
 
     def run(self, current: Recipe, steps: int, heat: float) -> Recipe:
         """The temperature, in cycles, falls from `heat` to nothing."""

@@ -1,0 +1,122 @@
+"""Every method's code is proved and simulated: at each stored size, and for whatever the search may try."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from avrgen.avr.cores import Core, Target
+from avrgen.contract import Contract
+from avrgen.integer.looped.caching import LoopedOperandCaching
+from avrgen.integer.looped.scanning import LoopedProductScanning, LoopedSlidingBlockDoubling
+from avrgen.integer.looped.shared_blocks import SharedBlocks
+from avrgen.integer.looped.shared_karatsuba import SharedKaratsuba
+from avrgen.integer.looped.strips import LoopedRows
+from avrgen.integer.plans import Plan
+from avrgen.ir.values import PlanError
+from avrgen.methods import AUTO, METHODS
+from avrgen.tuning import Request, select
+from avrgen.tuning.composing import Composer
+from avrgen.tuning.families import Family
+from avrgen.tuning.planfile import shipped
+from avrgen.tuning.recipes import Recipe, compile_recipe
+from avrgen.tuning.search import Annealer, Problem
+
+ALL = [(operation, method) for operation, methods in METHODS.items() for method in (AUTO, *methods)]
+# A method that cannot branch gives the same code in both modes.
+MODES = [(*case, free) for case in ALL for free in (True, False) if free or Family(case[1], free).may_branch]
+TARGETS = [Target(), Target(Core.XMEGA), Target(Core.XT), Target(return_address_bytes=3)]
+
+
+def settled(examples):
+    return settings(max_examples=examples, derandomize=True, deadline=None, database=None)
+
+
+def generate(shape, method, branch_free=True, target=TARGETS[0], max_flash=64 << 10):
+    return select(Request(Contract("f", tuple(8 * size for size in shape), branch_free), method, target, max_flash))
+
+
+def shape_of(operation, size):
+    return (size,) * (1 + (operation == "mul"))
+
+
+@pytest.mark.parametrize(("operation", "method", "branch_free"), MODES)
+def test_every_byte_length_to_32(judge, operation, method, branch_free):
+    for size in range(1, 33):
+        shape = shape_of(operation, size)
+        compiled = generate(shape, method, branch_free)
+        judge(compiled.lines, compiled.figures, shape, branch_free)
+        # The stored figures steer the choice of subroutines, and pin the speed of every shipped plan.
+        assert compiled.figures == shipped().find(Problem(shape, Family(method, branch_free), Target()))[0].figures
+
+
+@pytest.mark.parametrize("size", [33, 66])
+@pytest.mark.parametrize(("operation", "method"), ALL)
+def test_past_the_reach_of_a_displacement(judge, operation, method, size):
+    compiled = generate(shape_of(operation, size), method)
+    judge(compiled.lines, compiled.figures, shape_of(operation, size), cases=10)
+
+
+@settled(40)
+@given(st.sampled_from(ALL), st.integers(1, 24), st.integers(1, 24), st.booleans(), st.sampled_from(TARGETS))
+def test_any_request(judge, case, a_size, b_size, branch_free, target):
+    shape = (a_size, b_size) if case[0] == "mul" else (a_size,)
+    compiled = generate(shape, case[1], branch_free, target)
+    judge(compiled.lines, compiled.figures, shape, branch_free, target)
+
+
+@settled(80)
+@given(st.integers(2, 17), st.sampled_from((None, 0, 0, 1, 3)), st.booleans(), st.integers(0, 9999))
+def test_any_plan_that_the_search_may_try(judge, size, excess, branch_free, seed):
+    shape = (size,) if excess is None else (size, size + excess)
+    problem = Problem(shape, Family(AUTO, branch_free), Target())
+    composer = Composer(problem.family, shipped())
+    annealer, starts = Annealer(problem, composer, seed), composer.starts(shape)
+    recipe = annealer.run(annealer.fit(starts[seed % len(starts)]), 12, heat=1e4)
+    try:
+        program = compile_recipe(recipe, shape, Target())
+    except PlanError:
+        assume(False)
+    judge(program.lines("f"), program.figures(), shape, branch_free)
+
+
+def over_stored(outline, shape):
+    children = outline.children(shape).items()
+    return replace(outline, **{name: generate(inner, AUTO).recipe for name, inner in children})
+
+
+@st.composite
+def walks(draw):
+    a_size, b_size, width = draw(st.integers(1, 26)), draw(st.integers(1, 26)), draw(st.integers(1, 7))
+    shape = draw(st.sampled_from([(a_size, b_size), (a_size,)]))
+    kind = draw(st.integers(0, 4))
+    if kind == 0:
+        return LoopedRows(width, draw(st.integers(1, 8)), draw(st.booleans()), draw(st.booleans())), shape
+    if kind == 1:
+        return (LoopedProductScanning() if len(shape) == 2 else LoopedSlidingBlockDoubling()), shape
+    if kind == 2:
+        return LoopedOperandCaching(max(width, 2)), (a_size, b_size)
+    if kind == 3:
+        return over_stored(SharedBlocks(width, Plan(), Plan()), (width, width + a_size)), (width, width + a_size)
+    half = draw(st.integers(2, 12))
+    shape = tuple(2 * half - draw(st.integers(0, half // 2)) for _ in shape)
+    return over_stored(SharedKaratsuba(half, Plan(), width, draw(st.booleans()), draw(st.booleans())), shape), shape
+
+
+@settled(120)
+@given(walks())
+def test_any_loop_or_shared_subroutine(judge, case):
+    plan, shape = case
+    program = compile_recipe(Recipe(plan), shape, Target())
+    judge(program.lines("f"), program.figures(), shape)
+
+
+@pytest.mark.parametrize(
+    ("shape", "method"),
+    [((512, 512), AUTO), ((509,), "karatsuba"), ((512, 40), AUTO), ((260, 259), "product-scanning"), ((200,), "sbd")],
+)
+def test_the_largest_sizes(judge, shape, method):
+    compiled = generate(shape, method, max_flash=16 << 10)
+    assert compiled.figures.stack <= 5 * shape[0] + 300
+    judge(compiled.lines, compiled.figures, shape, cases=6)

@@ -1,0 +1,103 @@
+"""The builder refuses what would be wrong on the hardware, or would drop a carry without a bound."""
+
+import pytest
+
+from avrgen.avr.code import Indirect, Instruction
+from avrgen.avr.instructions import fault
+from avrgen.integer.columns import Columns
+from avrgen.integer.row_sum import row_schedule
+from avrgen.ir.arithmetic import add
+from avrgen.ir.cursors import Walker
+from avrgen.ir.machine import Machine
+from avrgen.ir.ops import Procedure
+from avrgen.ir.values import BuildError, Number, PlanError
+
+
+@pytest.fixture
+def m():
+    return Machine(Procedure("test", (4, 4), 8))
+
+
+@pytest.fixture
+def a(m):
+    return m.load(m.procedure.operands[0]).bytes
+
+
+def test_mul_destroys_the_carry(m, a):
+    _, carry = m.add(a[0], a[1])
+    m.mul(a[2], a[3])
+    with pytest.raises(BuildError, match="carry was overwritten"):
+        m.add(a[2], a[3], carry)
+
+
+def test_logic_leaves_the_carry(m, a):
+    _, carry = m.add(a[0], a[1])
+    m.add(m.logic("eor", a[2], m.fresh_zero()), a[3], carry)
+    assert m.procedure.ops[-1].code == "adc"
+
+
+def test_mul_destroys_the_last_product(m, a):
+    low, _ = m.mul(a[0], a[1])
+    m.mul(a[2], a[3])
+    with pytest.raises(BuildError, match="park it first"):
+        m.add(a[0], low)
+
+
+def test_only_one_mask_waits_in_t(m, a):
+    first = m.keep_bit(a[0])
+    m.keep_bit(a[1])
+    with pytest.raises(PlanError, match="two signs"):
+        m.restore_mask(first)
+
+
+def test_a_product_absorbs_one_carry_and_no_more(m, a):
+    _, high = m.park(m.mul(a[0], a[1]))
+    high = m.absorb(high, m.add(a[2], a[3])[1])
+    with pytest.raises(BuildError, match="cannot absorb"):
+        m.absorb(high, m.add(a[2], a[3])[1])
+
+
+def test_add_needs_a_bound(m, a):
+    assert add(m, Number(a[:2], 0x7FFF), Number(a[2:], 0x8000)).high == 0xFFFF
+    with pytest.raises(BuildError, match="may overflow"):
+        add(m, Number(a[:2], 0x8000), Number(a[2:], 0x8000))
+
+
+def test_columns_check_the_bound_they_were_given(m, a):
+    total = Columns(m, 0xFFFF)
+    total.add_product(0, a[0], a[1])
+    total.add_product(0, a[2], a[3])
+    with pytest.raises(BuildError, match="exceeds the bound"):
+        total.finish(2)
+
+
+def test_a_loop_must_keep_its_invariant(m):
+    walker = Walker(m)
+    loop = walker.loop(3, [m.zero])
+    loop.assume(0, 2)
+    with pytest.raises(BuildError, match="above the bound"):
+        walker.repeat(loop, [m.count("inc", loop.values[0])])
+
+
+@pytest.mark.parametrize("parks_top", [False, True])
+def test_a_row_makes_each_product_once(parks_top):
+    for width in range(1, 70):
+        assert sorted(index for _, index in row_schedule(width, parks_top)) == list(range(width))
+
+
+@pytest.mark.parametrize(
+    "instruction",
+    [
+        Instruction("ldd", (2, Indirect(28, 0, 64))),
+        Instruction("ldd", (2, Indirect(26, 0, 1))),
+        Instruction("ld", (27, Indirect(26, 1))),
+        Instruction("ldi", (15, 1)),
+        Instruction("ldi", (16, 256)),
+        Instruction("movw", (3, 0)),
+        Instruction("adiw", (22, 1)),
+        Instruction("add", (1,)),
+        Instruction("des", (1,)),
+    ],
+)
+def test_operands_that_an_assembler_might_let_through(instruction):
+    assert fault(instruction)

@@ -1,0 +1,126 @@
+"""The back end against the interpreter, on programs that no algorithm would write."""
+
+from random import Random
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from ir_interpreter import Interpreter
+
+from avrgen.avr.cores import Target
+from avrgen.backend.link import Program
+from avrgen.backend.pipeline import Allocation, Draft
+from avrgen.contract import Contract
+from avrgen.ir.arithmetic import chain
+from avrgen.ir.cursors import Walker
+from avrgen.ir.machine import Machine
+from avrgen.ir.ops import Procedure
+from avrgen.ir.values import CLEAR, Number
+from avrgen.render import render_assembly
+from avrgen.simulation import Device
+from avrgen.statement import Statement
+
+
+def random_step(m, rng, pool, longest):
+    """New bytes from old ones. Long chains over scattered bytes make pointers move while the carry is live."""
+    x, y = rng.choice(pool), rng.choice(pool)
+    xs, ys = (rng.choices(pool, k=rng.randint(1, longest)) for _ in range(2))
+    kind = rng.randrange(9)
+    if kind == 0:
+        return list(m.park(m.mul(x, y)))
+    if kind == 1:
+        return chain(m, [m.copy(x), m.copy(y)], list(m.mul(x, y)), 1)[0]
+    if kind == 2:
+        digits, carry = chain(m, xs, ys, rng.choice((1, -1)))
+        return [*digits, m.mask(carry)]
+    if kind == 3:
+        return [m.logic(rng.choice(("and", "or", "eor")), x, rng.choice((y, m.constant(rng.randrange(256)))))]
+    if kind == 4:
+        digit, carry = m.unary(rng.choice(("lsl", "lsr", "asr", "com", "neg")), x)
+        return [digit, m.unary(rng.choice(("lsl", "lsr")), y, carry)[0]]
+    if kind == 5:
+        digit, borrow = m.immediate("subi", x, rng.randrange(256))
+        return [digit, m.immediate("subi", y, rng.randrange(256), borrow)[0]]
+    if kind == 6:
+        return [m.fresh_zero() for _ in xs]
+    if kind == 7:
+        return [m.restore_mask(m.keep_bit(x))[0]]
+    m.fork(m.keep_bit(x) if rng.random() < 0.5 else x)
+    digits, carry = [], CLEAR
+    for left, right in zip(xs, ys, strict=False):
+        digit, carry = m.add(left, right, carry)
+        m.otherwise("sbc" if digits else "sub")
+        digits.append(digit)
+    m.join()
+    return digits
+
+
+def straight_program(rng):
+    sizes = rng.choice((3, 20, 90)), rng.choice((1, 20, 70))
+    procedure = Procedure("random", sizes, rng.choice((2, 12, 80)))
+    m = Machine(procedure)
+    pool = [byte for buffer in procedure.operands for byte in m.load(buffer).bytes]
+    m.fetch(rng.sample(pool, 2))
+    for _ in range(rng.randint(1, 60)):
+        pool += random_step(m, rng, rng.choice((pool, pool[-20:])), 9)
+    # Folding every late byte into the result keeps a wrong one from going unseen.
+    digits = rng.choices(pool, k=procedure.result.size)
+    for byte in pool[-40:]:
+        at = rng.randrange(len(digits))
+        digits[at] = m.logic("eor", digits[at], byte)
+    m.store_result(Number(digits))
+    return procedure
+
+
+def looped_program(rng):
+    outer_count, inner_count = rng.randint(1, 4), rng.choice((1, 3, 70))
+    procedure = Procedure("random", (outer_count * inner_count, 5), outer_count * inner_count + 4)
+    m = Machine(procedure)
+    walker = Walker(m)
+    a, b, r = (walker.point(buffer.at()) for buffer in (*procedure.operands, procedure.result))
+    m.fetch([m.zero])
+    fixed = walker.read(b, 0, 4)
+    outer = walker.loop(outer_count, [walker.read(b) for _ in range(4)])
+    inner = walker.loop(inner_count, outer.values)
+    pool = [*inner.values, fixed, walker.read(a)]
+    for _ in range(rng.randint(0, 2)):
+        pool += random_step(m, rng, pool, 2)
+    walker.write(r, pool[-1])
+    carried = rng.sample(pool, 4)
+    walker.repeat(inner, carried)
+    rng.shuffle(carried)
+    walker.repeat(outer, carried)
+    for byte in carried:
+        walker.write(r, byte)
+    return procedure
+
+
+def assert_runs_as_interpreted(procedure, allocation, rng):
+    cases = [[rng.randbytes(buffer.size) for buffer in procedure.operands] for _ in range(4)]
+    expected = [Interpreter(procedure, operands).run() for operands in cases]
+    program = Program({procedure: Draft(procedure, allocation, True).finish(Target())}, Target())
+    figures = program.figures()
+    statement = Statement(Contract("f", (8, 8)), figures, Target())
+    with Device.from_text(render_assembly(statement, program.lines("f"), ("karatsuba",), "a test")) as device:
+        calls = [device.call("f", procedure.result.size, operands) for operands in cases]
+        assert device.flash == figures.flash
+    assert [call.result for call in calls] == expected
+    assert {(call.cycles, call.stack) for call in calls} == {(figures.cycles, figures.stack)}
+
+
+ALLOCATIONS = st.builds(
+    Allocation, st.sampled_from((14, 20, 27, 32)), st.integers(0, 10), st.booleans(), st.booleans(), st.integers(0, 9)
+)
+
+
+@settings(max_examples=120, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 1 << 30), ALLOCATIONS)
+def test_straight_programs(seed, allocation):
+    rng = Random(seed)
+    assert_runs_as_interpreted(straight_program(rng), allocation, rng)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 1 << 30), st.booleans())
+def test_looped_programs(seed, pairs):
+    rng = Random(seed)
+    assert_runs_as_interpreted(looped_program(rng), Allocation(pairs=pairs, seed=seed % 7), rng)
