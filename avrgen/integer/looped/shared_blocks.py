@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from avrgen.integer.looped.streams import Stream, Sweep
 from avrgen.integer.plans import Choices, Plan, Shape, Walk
 from avrgen.ir.cursors import Walker
 from avrgen.ir.ops import Procedure
+from avrgen.ir.streams import Stream, Sweep
 from avrgen.ir.values import CLEAR, Address, Byte
 
 

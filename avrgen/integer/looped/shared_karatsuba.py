@@ -10,10 +10,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from avrgen.integer.looped.streams import Stream, Sweep
 from avrgen.integer.plans import EITHER, Choices, Plan, Shape, Walk
 from avrgen.ir.cursors import Walker
 from avrgen.ir.ops import Procedure
+from avrgen.ir.streams import Stream, Sweep
 from avrgen.ir.sums import Tally
 from avrgen.ir.values import CLEAR, Address, Buffer, Byte, PlanError
 
