@@ -9,6 +9,20 @@ class InputError(AvrgenError):
     """The request, or a file that it names, cannot be used."""
 
 
+class BudgetError(InputError):
+    """Even the smallest code needs more flash or stack than the request allows."""
+
+    def __init__(self, resource: str, budget: int, needed: int) -> None:
+        super().__init__(resource, budget, needed)
+        self.resource, self.budget, self.needed = resource, budget, needed
+
+    def __str__(self) -> str:
+        return (
+            f"nothing fits {self.budget} bytes of {self.resource}: the smallest code needs {self.needed};"
+            f" raise --max-{self.resource} to that"
+        )
+
+
 class ToolchainError(AvrgenError):
     """A program that simulation needs is missing or failed."""
 

@@ -1,7 +1,8 @@
 """Finite fields, with the plain arithmetic that generated code is judged against."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import xor
 
 
 def carryless_product(a: int, b: int) -> int:
@@ -49,10 +50,12 @@ class BinaryField:
         return self.exponents[1]
 
     def reduce(self, polynomial: int) -> int:
-        while high := polynomial >> self.bits:
-            for exponent in self.exponents:
-                polynomial ^= high << exponent
-        return polynomial
+        # 1 / (1 + g) = (1 + g)(1 + g^2)(1 + g^4)..., and squaring g only doubles its exponents.
+        quotient, gaps = polynomial >> self.bits, [self.bits - exponent for exponent in self.exponents[1:]]
+        while gaps[0] < quotient.bit_length():
+            quotient = reduce(xor, (quotient >> gap for gap in gaps), quotient)
+            gaps = [2 * gap for gap in gaps]
+        return reduce(xor, (quotient << exponent for exponent in self.exponents), polynomial)
 
     def mul(self, a: int, b: int) -> int:
         return self.reduce(carryless_product(a, b))
