@@ -75,7 +75,9 @@ class WalkingLowering(Lowering):
             self.webs[op.outs[2 * index].index], self.webs[op.outs[2 * index + 1].index] = kept
 
     def _point(self, op: Op) -> None:
-        assert op.address
+        if op.address is None:
+            self.append("copy", [web for cursor in op.cursors for web in self._cursors[cursor]], op)
+            return
         cursor, frame_offset = self._cursors[op.cursors[0]], op.address.buffer.frame_offset
         distance = op.address.offset
         if frame_offset is None:

@@ -57,6 +57,13 @@ class Walker:
         self.m.carry = CLEAR
         return cursor
 
+    def point_beside(self, other: Cursor, distance: int) -> Cursor:
+        """A new cursor at this distance from where another stands now."""
+        cursor = Cursor()
+        self._emit("point", cursor, (), ()).cursors += (other,)
+        self.advance(cursor, distance)
+        return cursor
+
     def advance(self, cursor: Cursor, distance: int) -> None:
         if distance:
             self._emit("advance", cursor, (), ()).number = distance
