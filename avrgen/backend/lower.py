@@ -64,6 +64,7 @@ class Lowering:
             webs.append(self.webs[byte.index])
         for position, byte in enumerate(op.outs):
             self.webs[byte.index] = webs[position]
+            webs[position].upper |= byte.upper
         insn = self.append(op.code, webs, op, op.outs)
         insn.number, insn.is_main = op.number, True
         return insn

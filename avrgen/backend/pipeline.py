@@ -73,6 +73,8 @@ class Draft:
         spiller.run()
         lowering = StraightLowering(procedure, uses, spiller, anchor, is_entry)
         lowering.run()
+        if lowering.spills and procedure.works_in_place and anchor is procedure.result:
+            raise OutOfSlotsError
         insns = place_spills(lowering.insns, lowering.spills, lowering.anchor, allocation.pushes)
         in_frame = anchor is not procedure.result
         # SP, and so Z, points just below a frame.

@@ -50,6 +50,8 @@ class WalkingLowering(Lowering):
                 self._enter(op)
             elif op.code == "point":
                 self._point(op)
+            elif op.code in ("align", "slide", "turn", "aim"):
+                self._move_in_pages(op)
             elif op.code == "loop":
                 self._open_loop(time, op)
             elif op.code == "repeat":
@@ -87,6 +89,20 @@ class WalkingLowering(Lowering):
             distance += frame_offset + 1
         if distance:
             self.append("advance", list(cursor), op).number = distance
+
+    def _move_in_pages(self, op: Op) -> None:
+        low, high = self._cursors[op.cursors[0]]
+        if op.code == "align":
+            self.append("ldi", [low, high], op)
+        elif op.code == "slide":
+            self.append("subi", [low, high], op).number = -op.number % 256
+        elif op.code == "turn":
+            self.append("inc" if op.number > 0 else "dec", [high, low], op)
+        else:
+            self.append("read", [low, *self._cursors[op.cursors[1]]], op).stride = op.stride
+            if not op.number:
+                self.append("swap", [low], op)
+            self.append("andi", [low, high], op).number = 0xF0
 
     def _open_loop(self, time: int, op: Op) -> None:
         heads = []

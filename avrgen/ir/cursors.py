@@ -49,9 +49,9 @@ class Walker:
         self.procedure.frame_size += size
         return buffer.at()
 
-    def point(self, address: Address) -> Cursor:
+    def point(self, address: Address, cursor: Cursor | None = None) -> Cursor:
         """At most three cursors may be in use at once, and at most two of them with offsets."""
-        cursor = Cursor()
+        cursor = cursor or Cursor()
         op = self._emit("point", cursor, (), self._pointers.get(address.buffer.name, ()))
         op.address = address
         self.m.carry = CLEAR
@@ -72,6 +72,25 @@ class Walker:
     def advance_by(self, cursor: Cursor, distance: Sequence[Byte], sign: int) -> None:
         self._emit("advance", cursor, (), (*distance, self.m.zero)[:2]).stride = sign
         self.m.carry = CLEAR
+
+    def align(self, cursor: Cursor) -> None:
+        """Round down to a page of 256 bytes. Within one, only the cursor's low byte has to change."""
+        self._emit("align", cursor, (), ())
+
+    def slide(self, cursor: Cursor, distance: int) -> None:
+        """Move within the page."""
+        if distance:
+            self._emit("slide", cursor, (), ()).number = distance
+            self.m.carry = CLEAR
+
+    def turn(self, cursor: Cursor, pages: int) -> None:
+        for _ in range(abs(pages)):
+            self._emit("turn", cursor, (), ()).number = pages
+
+    def aim(self, cursor: Cursor, source: Cursor, stride: int, high: bool) -> None:
+        """Go to 16 times the high or the low nibble of the byte that `source` reads, within the page."""
+        op = self._emit("aim", cursor, (), ())
+        op.cursors, op.stride, op.number = (cursor, source), stride, high
 
     def read(self, cursor: Cursor, stride: int = 1, offset: int = 0) -> Byte:
         """A stride of 1 steps after the access, and one of -1 before it. An offset needs a stride of 0."""

@@ -11,6 +11,9 @@ An operation's code is the AVR mnemonic that it becomes, with its result tied to
     enter            the bytes of the pointer arguments, in a procedure that walks memory with cursors
     point, advance   set or move a cursor
     read, write      use a cursor
+    align, slide     round a cursor down to a 256-byte page, or move it within its page
+    turn             move a cursor to the next page or the one before
+    aim              set a cursor within its page to 16 times a nibble that another cursor reads
     loop, repeat     the two ends of a counted loop
     call             a shared subroutine
     note             nothing; it carries hints
@@ -83,6 +86,8 @@ class Procedure:
         self.result = Buffer("r", result_size)
         self.operands = [Buffer("ab"[index], size) for index, size in enumerate(operand_sizes)]
         self.frame_size = 0
+        # Whether the result may be an operand, so that no spill can wait in it.
+        self.works_in_place = False
         self.values: list[Byte] = []
         self.ops: list[Op] = []
 

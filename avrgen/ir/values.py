@@ -44,6 +44,8 @@ class Byte:
         self.constant = -1
         # Whether it sits where MUL leaves its product, so that the next MUL destroys it.
         self.fleeting = False
+        # Whether to make it in a register that takes immediates, which saves moving it there later.
+        self.upper = False
 
 
 class Flag:

@@ -1,0 +1,145 @@
+"""The Lopez-Dahab comb: add the table rows of b's high nibbles, shift by four, add those of its low nibbles.
+
+The bytes that a row reaches are a window in registers. It slides up the product for the high nibbles and
+back down for the low ones, so the top half of the product never waits in memory.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from avrgen.binary.bits import Shifter, size_of, xor
+from avrgen.binary.passes import Pace, add_shifted, walking, write_sum
+from avrgen.binary.table import PackedTable, PagedTable, Table, row_size
+from avrgen.ir.cursors import Walker
+from avrgen.ir.ops import Procedure
+from avrgen.ir.values import Address, Byte
+
+# The window shares the registers with three pointers and two passing bytes.
+WIDEST_WINDOW = 24
+
+Window = list[Byte]
+
+
+@dataclass(frozen=True)
+class Comb:
+    looped: bool = False
+    paged: bool = True
+    # Columns of the table that are filled together.
+    group: int = 4
+    # Whether the shift is by MUL, which is quicker than SWAP and takes two more registers.
+    multiplies: bool = True
+
+    def tabulate(self, walker: Walker, a: Address, bits: int) -> Table:
+        with walker.m.step("tabulate w * a for each nibble w"):
+            table = (PagedTable if self.paged else PackedTable)(walker, row_size(bits))
+            table.fill(a, size_of(bits), self.group, self.looped)
+        return table
+
+
+def shift_by_a_nibble(shifter: Shifter, window: Sequence[Byte]) -> Window:
+    """One byte longer."""
+    shifted: Window = []
+    for byte in reversed(window):
+        shifted = _shift_in(shifter, byte, shifted)
+    return shifted
+
+
+def _shift_in(shifter: Shifter, byte: Byte, window: Window) -> Window:
+    low, high = shifter.shift(byte, 4)
+    above = xor(shifter.m, window[0], high) if window else shifter.keep(high)
+    return [shifter.keep(low), above, *window[1:]]
+
+
+class _Scan:
+    def __init__(self, walker: Walker, plan: Comb, table: Table, r: Address, b: Address) -> None:
+        self.walker = walker
+        self.plan = plan
+        self.table = table
+        self.b = walker.point(b)
+        self.r = walker.point(r)
+        self.shifter = Shifter(walker.m, plan.multiplies)
+        self.room = r.buffer.size
+
+    def high_nibbles(self, count: int) -> Window:
+        """The low `count` bytes of the sum go to the result, and the rest stay in the window."""
+        return self._repeat(count - 1, self._rise, self._rise([]), 0)
+
+    def low_nibbles(self, window: Window, count: int, high_count: int) -> None:
+        walker, columns = self.walker, self.table.columns
+        if count > high_count:
+            window = self._add_row(window, 0, False)
+        window = self._fall(window, stores=high_count - 1 + columns < self.room)
+        window = self._repeat(high_count - 1, self._fall, window, columns - 1)
+        for offset, byte in enumerate(window):
+            walker.write(self.r, byte, 0, offset)
+
+    def _rise(self, window: Window) -> Window:
+        lowest, *rest = self._add_row(window, 1, True)
+        self.walker.write(self.r, lowest)
+        return rest
+
+    def _fall(self, window: Window, stores: bool = True) -> Window:
+        if stores:
+            self.walker.write(self.r, window[-1], 0, len(window) - 1)
+        return self._add_row(_shift_in(self.shifter, self.walker.read(self.r, -1), window[:-1]), -1, False)
+
+    def _add_row(self, window: Window, stride: int, high: bool) -> Window:
+        """A sum takes the register of the table's byte, so in a loop the window slides without a move."""
+        table = self.table
+        table.select(self.b, stride, high)
+        columns = range(table.columns)
+        sums = {}
+        for column in (columns if high else columns[::-1]) if self.plan.looped else table.nearest_first(columns):
+            byte = table.read(column)
+            sums[column] = xor(self.walker.m, byte, window[column]) if column < len(window) else byte
+        return [sums[column] for column in columns]
+
+    def _repeat(self, count: int, step: Callable[[Window], Window], window: Window, first_column: int) -> Window:
+        if not self.plan.looped or count < 2:
+            for _ in range(count):
+                window = step(window)
+            return window
+        self.table.turn_to(first_column)
+        loop = self.walker.loop(count, window)
+        window = step(loop.values)
+        self.table.turn_to(first_column)
+        self.walker.repeat(loop, window)
+        return window
+
+
+def comb(plan: Comb, a_bits: int, b_bits: int) -> Procedure:
+    """The product, where a row of a's table fits the registers. It cannot work in place."""
+    a_size, b_size = size_of(a_bits), size_of(b_bits)
+    high_count = max(1, size_of(max(0, b_bits - 4)))
+    title = f"carry-less product of {a_size} by {b_size} bytes, comb"
+    with walking(title, a_size + b_size, a_size, b_size) as (walker, (r, a, b)):
+        m = walker.m
+        scan = _Scan(walker, plan, plan.tabulate(walker, a, a_bits), r, b)
+        with m.step("add the rows of b's high nibbles, going up"):
+            window = scan.high_nibbles(high_count)
+        with m.step("shift the window by a nibble"):
+            window = shift_by_a_nibble(scan.shifter, window)
+            for offset in range(len(window), a_size + b_size - high_count):
+                walker.write(scan.r, m.constant(0), 0, offset)
+        with m.step("add the rows of b's low nibbles, going down and shifting what comes back"):
+            scan.low_nibbles(window, b_size, high_count)
+    return walker.procedure
+
+
+def strips(pace: Pace, size: int, products: Sequence[Procedure]) -> Procedure:
+    """The comb for a long a: each of `products` takes the next strip of a, and the whole of b."""
+    title = f"carry-less product of {size} bytes, comb in {len(products)} strips"
+    with walking(title, 2 * size, size, size) as (walker, (r, a, b)):
+        part = walker.local(max(product.result.size for product in products[1:]))
+        start = 0
+        for product in products:
+            width = product.operands[0].size
+            with walker.m.step(f"bytes {start} to {start + width - 1} of a"):
+                walker.call(product, part if start else r, a.plus(start), b)
+                if start:
+                    add_shifted(walker, pace, r.plus(start), size, part, size)
+                    write_sum(walker, pace, width, r.plus(start + size), part.plus(size))
+            start += width
+    return walker.procedure

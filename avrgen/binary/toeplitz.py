@@ -1,0 +1,153 @@
+"""Multiplication as a Toeplitz matrix-vector product (TMVP).
+
+mid(t, a), for n bytes of a and 2n of t, is bytes n to 2n - 1 of t * a: the matrix t[8n + row - column] times a.
+"""
+
+from __future__ import annotations
+
+from avrgen.binary.bits import Shifter, Sum
+from avrgen.binary.comb import Comb, shift_by_a_nibble
+from avrgen.binary.division import divide
+from avrgen.binary.passes import Pace, add_shifted, truncate, walking, write_padded, write_sum
+from avrgen.fields import BinaryField
+from avrgen.ir.cursors import Walker
+from avrgen.ir.ops import Procedure
+from avrgen.ir.values import Address
+
+
+def comb_leaf(plan: Comb, size: int) -> Procedure:
+    """mid(t, a) by a comb that keeps only the middle bytes, and one below them until the shift."""
+    with walking(f"Toeplitz product of {size} bytes, comb", size, 2 * size, size) as (walker, (r, t, a)):
+        m = walker.m
+        table, scan, shifter = plan.tabulate(walker, a, 8 * size), walker.point(t), Shifter(m, plan.multiplies)
+
+        def add_row(total: Sum, index: int, lowest: int, high: bool) -> None:
+            table.select(scan, 1 if high else -1, high)
+            for column in table.nearest_first(range(max(0, lowest - index), min(table.columns, 2 * size - index))):
+                total.add(index + column, table.read(column))
+
+        with m.step("add the rows of t's high nibbles"):
+            total = Sum(shifter)
+            for index in range(2 * size):
+                add_row(total, index, size - 1, True)
+        with m.step("shift by a nibble"):
+            shifted = shift_by_a_nibble(shifter, [total.digits[at] for at in range(size - 1, 2 * size)])
+            total = Sum(shifter, enumerate(shifted[1:-1], size))
+        with m.step("add the rows of t's low nibbles"):
+            for index in reversed(range(2 * size)):
+                add_row(total, index, size, False)
+            out = walker.point(r)
+            for position in range(size, 2 * size):
+                walker.write(out, total.digits[position])
+    return walker.procedure
+
+
+def split(pace: Pace, inner: Procedure) -> Procedure:
+    """mid(t, a) from three of half the size. T0, T1 and T2 are the halves of t that start 0, 1 and 2 quarters in."""
+    half = inner.result.size
+    with walking(f"Toeplitz product of {2 * half} bytes, split", 2 * half, 4 * half, 2 * half) as (walker, (r, t, a)):
+        m, shared, sums = walker.m, walker.local(half), walker.local(3 * half)
+        with m.step("P = mid(T1, a_lo + a_hi)"):
+            write_sum(walker, pace, half, r, a, a.plus(half))
+            walker.call(inner, shared, t.plus(half), r)
+        with m.step("T0 + T1 and T1 + T2, which overlap"):
+            write_sum(walker, pace, 3 * half, sums, t, t.plus(half))
+        with m.step("r_lo = P + mid(T0 + T1, a_hi)"):
+            walker.call(inner, r, sums, a.plus(half))
+            add_shifted(walker, pace, r, half, shared, half)
+        with m.step("r_hi = P + mid(T1 + T2, a_lo)"):
+            walker.call(inner, r.plus(half), sums.plus(half), a)
+            add_shifted(walker, pace, r.plus(half), half, shared, half)
+    return walker.procedure
+
+
+def _padded(walker: Walker, pace: Pace, a: Address, size: int) -> Address:
+    if a.buffer.size == size:
+        return a
+    with walker.m.step(f"pad a to {size} bytes"):
+        padded = walker.local(size)
+        write_padded(walker, pace, padded, size, a, a.buffer.size)
+    return padded
+
+
+def whole_product(pace: Pace, size: int, mid: Procedure) -> Procedure:
+    """The unreduced product is a Toeplitz matrix twice as tall as it is wide, with b between zeros for t."""
+    width = mid.result.size
+    with walking(f"carry-less product of {size} bytes, TMVP", 2 * size, size, size) as (walker, (r, a, b)):
+        t, top = walker.local(3 * width), walker.local(width)
+        with walker.m.step("t = b, between zeros"):
+            write_sum(walker, pace, width, t)
+            write_padded(walker, pace, t.plus(width), 2 * width, b, size)
+        vector = _padded(walker, pace, a, width)
+        with walker.m.step("the low half"):
+            walker.call(mid, r, t, vector)
+        with walker.m.step("the high half"):
+            walker.call(mid, top, t.plus(width), vector)
+            write_sum(walker, pace, 2 * size - width, r.plus(width), top)
+    return walker.procedure
+
+
+def _write_shifts(walker: Walker, pace: Pace, target: Address, size: int, source: Address, *shifts: int) -> None:
+    write_sum(walker, pace, size, target)
+    for shift in shifts:
+        add_shifted(walker, pace, target, size, source, source.buffer.size, shift)
+
+
+def _middle(walker: Walker, pace: Pace, field: BinaryField, mid: Procedure, t: Address, a: Address) -> Address:
+    """The m bits of the product of the matrix and a. With d bits of padding in a, t must be shifted up by d."""
+    vector, product = _padded(walker, pace, a, mid.result.size), walker.local(mid.result.size)
+    with walker.m.step("c = mid(t, a)"):
+        walker.call(mid, product, t, vector)
+        truncate(walker, product, field.bits)
+    product.buffer.size = field.size
+    return product
+
+
+def shifted_product(pace: Pace, field: BinaryField, mid: Procedure) -> Procedure:
+    """a * b / x^k modulo x^m + x^k + 1, which is the product in the shifted basis. It needs no reduction."""
+    size, bits, k, width = field.size, field.bits, field.shift, mid.result.size
+    with walking("product in the shifted basis, TMVP", size, size, size) as (walker, (r, a, b)):
+        t = walker.local(2 * width)
+        with walker.m.step("t = b repeated and rotated by 2k, plus its ends rotated by k"):
+            shifts = [*(turn * bits - 2 * k for turn in range(4)), -k, 2 * bits - k]
+            _write_shifts(walker, pace, t, 2 * width, b, *(shift + 8 * width - bits for shift in shifts))
+        product = _middle(walker, pace, field, mid, t, a)
+        with walker.m.step("r = c rotated by k"):
+            _write_shifts(walker, pace, r, size, product, k, k - bits)
+            truncate(walker, r, bits)
+    return walker.procedure
+
+
+def change_of_basis(pace: Pace, field: BinaryField, reduce: Procedure, to_shifted: bool) -> Procedure:
+    """Multiply by x^k, or by its inverse x^(m - k) + 1."""
+    size, shifts = field.size, (field.shift,) if to_shifted else (0, field.bits - field.shift)
+    with walking(f"{'to' if to_shifted else 'from'} the shifted basis", size, size) as (walker, (r, a)):
+        wide = walker.local(2 * size)
+        _write_shifts(walker, pace, wide, 2 * size, a, *shifts)
+        walker.call(reduce, r, wide)
+    return walker.procedure
+
+
+def trinomial_product(size: int, to_shifted: Procedure, multiply_shifted: Procedure) -> Procedure:
+    """With just one operand in the shifted basis, the product comes out in the polynomial basis."""
+    with walking("field product, TMVP", size, size, size) as (walker, (r, a, b)):
+        shifted = walker.local(size)
+        walker.call(to_shifted, shifted, b)
+        walker.call(multiply_shifted, r, a, shifted)
+    return walker.procedure
+
+
+def general_product(pace: Pace, field: BinaryField, mid: Procedure) -> Procedure:
+    """For any f: with t = b * x^2m div f, the product modulo f is mid(t, a) * f div x^m."""
+    size, bits, width = field.size, field.bits, mid.result.size
+    # Division leaves its quotient m bits up. More zeros below b put t, padded, at this whole byte.
+    start, padding = size + 1, 8 * width - bits
+    with walking("field product, TMVP", size, size, size) as (walker, (r, a, b)):
+        dividend = walker.local(start + 2 * width)
+        with walker.m.step("t = b * x^2m div f"):
+            _write_shifts(walker, pace, dividend, start + 2 * width, b, 8 * start + padding + bits)
+            divide(walker, pace, field, dividend, start + 2 * width)
+        product = _middle(walker, pace, field, mid, dividend.plus(start), a)
+        with walker.m.step("r = c * f div x^m"):
+            _write_shifts(walker, pace, r, size, product, *(exponent - bits for exponent in field.exponents[:-1]))
+    return walker.procedure

@@ -1,0 +1,130 @@
+"""Reduction, squaring and square roots in straight-line code, with every shift known in advance.
+
+A square is reduced before its bits are spread. Its even and its odd bits are two lanes of half the length,
+so folding takes half the work, and one shuffle of the lanes then makes two bytes of the result.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from avrgen.binary.bits import FULL, Shifter, Sum, interleave, landings, masked, separate
+from avrgen.binary.division import gaps_of, quotient_digit
+from avrgen.fields import BinaryField
+from avrgen.ir.machine import Machine
+from avrgen.ir.ops import Procedure
+from avrgen.ir.overlap import allow_in_place
+from avrgen.ir.values import Byte, Number, PlanError
+
+
+class _Folding:
+    """Bit i of the polynomial is bit i // lanes of lane i % lanes. The lanes lie one after the other in `total`.
+
+    `support` has the bits of the first lane that may be set. A byte is folded only when one that it reaches is
+    asked for, so the order of asking decides how many bytes are in registers at once.
+    """
+
+    def __init__(self, field: BinaryField, total: Sum, support: int, lanes: int) -> None:
+        self.field = field
+        self.total = total
+        self.lanes = lanes
+        self.lane_size = 2 * field.size + 1
+        self._masks = dict(enumerate(support.to_bytes(self.lane_size, "little")))
+        self._folds: dict[int, tuple[int, list[int]]] = {}
+        self._sources: dict[int, list[int]] = {}
+        for index in reversed(range(self.lane_size)):
+            for lane in range(lanes):
+                self._schedule(lane, index)
+
+    def digit(self, lane: int, index: int) -> Byte:
+        position = lane * self.lane_size + index
+        self._settle(position)
+        return self.total.digits.get(position) or self.total.shifter.m.fresh_zero()
+
+    def _schedule(self, lane: int, index: int) -> None:
+        position = lane * self.lane_size + index
+        excess = sum(1 << bit for bit in range(8) if self.lanes * (8 * index + bit) + lane >= self.field.bits)
+        mask = self._masks.get(position, 0) & excess
+        if not mask:
+            return
+        gaps = gaps_of(self.field)
+        if gaps[0] < 8:
+            mask = excess & (1 << mask.bit_length()) - 1
+        shifts = []
+        for gap in gaps if excess == FULL else (0, *gaps):
+            distance, other = divmod(lane - gap, self.lanes)
+            shifts.append(8 * (other * self.lane_size + index) + distance)
+            for target, bits in landings(mask, shifts[-1]):
+                if target != position:
+                    self._masks[target] = self._masks.get(target, 0) | bits
+                    self._sources.setdefault(target, []).append(position)
+        self._folds[position] = mask, shifts
+        if excess == FULL:
+            self._masks[position] = 0
+
+    def _settle(self, position: int) -> None:
+        for source in self._sources.pop(position, ()):
+            self._settle(source)
+        if position in self._folds:
+            mask, shifts = self._folds.pop(position)
+            m, stays = self.total.shifter.m, bool(self._masks[position])
+            digit = quotient_digit(m, self.field, self.total.digits[position])
+            digit = masked(m, digit, mask) if stays else digit
+            self.total.add_shifted(digit, shifts, mask, lambda target: stays or target != position)
+
+
+@contextmanager
+def _straight(title: str, size: int, operand_size: int) -> Iterator[tuple[Machine, list[Byte], dict[int, Byte]]]:
+    """The machine, the operand, and a place for the bytes of the result."""
+    m = Machine(Procedure(title, (operand_size,), size))
+    result: dict[int, Byte] = {}
+    with m.step(title):
+        yield m, m.load(m.procedure.operands[0]).bytes, result
+    m.store_result(Number([result[offset] for offset in range(size)]))
+    if operand_size == size:
+        allow_in_place(m)
+
+
+def _order(count: int, upwards: bool) -> Sequence[int]:
+    return range(count)[:: 1 if upwards else -1]
+
+
+def reduction(field: BinaryField, upwards: bool) -> Procedure:
+    size = field.size
+    with _straight(f"reduction modulo {field}", size, 2 * size) as (m, wide, result):
+        folding = _Folding(field, Sum(Shifter(m), enumerate(wide)), (1 << 16 * size) - 1, 1)
+        result.update({offset: folding.digit(0, offset) for offset in _order(size, upwards)})
+    return m.procedure
+
+
+def square(field: BinaryField, upwards: bool) -> Procedure:
+    size = field.size
+    if gaps_of(field)[0] < 16:
+        raise PlanError("a byte of one lane would fold onto the same byte of the other")
+    with _straight("field square", size, size) as (m, a, result):
+        folding = _Folding(field, Sum(Shifter(m), enumerate(a)), field.limit - 1, 2)
+        for index in _order(-(-size // 2), upwards):
+            with m.step(f"fold onto the even and the odd bits from x^{16 * index}, and interleave them"):
+                halves = interleave(m, folding.digit(0, index), folding.digit(1, index))
+                result.update(enumerate(halves, 2 * index))
+    return m.procedure
+
+
+def root(field: BinaryField, terms: Sequence[int], upwards: bool) -> Procedure:
+    """With a = E(x^2) + x * O(x^2), the root is E + O * sqrt(x). `terms` are the exponents of sqrt(x)."""
+    size, odd_support = field.size, (1 << field.bits // 2) - 1
+    with _straight("field square root", size, size) as (m, a, result):
+        total = Sum(Shifter(m))
+        with m.step("separate the even bits E from the odd bits O, and form E + O * sqrt(x)"):
+            for index in _order(-(-size // 2), upwards):
+                even, odd = separate(m, a[2 * index], a[2 * index + 1] if 2 * index + 1 < size else m.fresh_zero())
+                total.add(index, even)
+                total.add_shifted(odd, [8 * index + term for term in terms], odd_support >> 8 * index & FULL)
+        support = (1 << field.bits - field.bits // 2) - 1
+        for term in terms:
+            support |= odd_support << term
+        with m.step("reduce"):
+            folding = _Folding(field, total, support, 1)
+            result.update({offset: folding.digit(0, offset) for offset in _order(size, upwards)})
+    return m.procedure

@@ -1,0 +1,28 @@
+"""Make a straight-line procedure safe to call with its result where an operand is."""
+
+from __future__ import annotations
+
+from avrgen.ir.machine import Machine
+from avrgen.ir.ops import Op
+from avrgen.ir.values import Byte
+
+
+def allow_in_place(m: Machine) -> None:
+    """An operand byte that is wanted after a store to its offset is copied first, and never loaded again."""
+    procedure = m.procedure
+    procedure.works_in_place = True
+    last_use = {byte: time for time, op in enumerate(procedure.ops) for byte in op.ins if byte.home}
+    at_offset: dict[int, list[Byte]] = {}
+    for byte in last_use:
+        assert byte.home
+        at_offset.setdefault(byte.home.offset, []).append(byte)
+    twins: dict[Byte, Byte] = {}
+    ops = []
+    for time, op in enumerate(procedure.ops):
+        for byte in at_offset.get(op.address.offset, ()) if op.address else ():
+            if last_use[byte] > time:
+                twins[byte] = m.new(byte.high)
+                ops.append(Op("copy", (twins[byte],), (byte,), op.step))
+        op.ins = tuple(twins.get(byte, byte) for byte in op.ins)
+        ops.append(op)
+    procedure.ops = ops
