@@ -111,16 +111,20 @@ def as_table(rows: Sequence[Row], *, with_plans: bool) -> str:
         for row in rows
     ]
     legend = "cycles: the whole call. body: as the papers count. flash, stack: bytes. load to add: instructions run."
-    notes = [legend, *(f"{row.bits} bits, {row.method}: {row.note}" for row in rows if row.note)]
+    table = aligned(("bits", "method", *figures, *last), cells, text_columns=("method", "plan", "source"))
+    return "\n".join([table, legend, *table_notes(rows), ""])
+
+
+def table_notes(rows: Sequence[Row]) -> list[str]:
+    notes = [f"{row.bits} bits, {row.method}: {row.note}" for row in rows if row.note]
     if any(row.modelled for row in rows):
         notes.append("These cycles are modelled: no simulator confirms this core.")
-    table = aligned(("bits", "method", *figures, *last), cells, text_columns=("method", "plan", "source"))
-    return "\n".join([table, *notes, ""])
+    return notes
 
 
 def as_csv(rows: Sequence[Row]) -> str:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([[column.name for column in fields(Row)], *map(astuple, rows)])
+    csv.writer(text, lineterminator="\n").writerows([[column.name for column in fields(rows[0])], *map(astuple, rows)])
     return text.getvalue()
 
 

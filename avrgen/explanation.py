@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
 from avrgen.tables import aligned
-from avrgen.tuning import Compiled
 
 _KINDS = ("multiply", "add", "memory", "move", "control")
 
@@ -18,9 +17,9 @@ class _Step(Protocol):
     def cycles(self) -> Mapping[str, int]: ...
 
 
-def explanation(compiled: Compiled) -> str:
-    table = aligned(("step", "cycles", *_KINDS), list(_rows(compiled.profile, "", "")), text_columns=["step"])
-    return f"plan: {compiled.summary}\n\n{table}"
+def explanation(plan: str, *profiles: _Step) -> str:
+    rows = [row for profile in profiles for row in _rows(profile, "", "")]
+    return f"plan: {plan}\n\n{aligned(('step', 'cycles', *_KINDS), rows, text_columns=['step'])}"
 
 
 def _rows(step: _Step, lead: str, indent: str) -> Iterator[list[object]]:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from avrgen.errors import InputError
 from avrgen.files import check_writable, write_all
 from avrgen.options import FilePath, Options, parse_path
 from avrgen.proof import prove
@@ -12,19 +11,12 @@ from avrgen.tuning import Compiled, PlanFile, Request, select
 
 
 @dataclass(frozen=True)
-class Routine:
-    """A proved routine, and the figures that its header states."""
+class Output:
+    """An assembly file and its C header."""
 
     name: str
     assembly: str = field(repr=False)
     header: str = field(repr=False)
-    cycles: int
-    body_cycles: int
-    flash: int
-    stack: int
-    methods: tuple[str, ...]
-    mcu: str | None
-    modelled: bool
 
     def write(self, path: FilePath, *, header: FilePath | None = None) -> None:
         """Write the assembly, and the C header if it is given a path: both or neither."""
@@ -33,6 +25,19 @@ class Routine:
             texts.append((parse_path(header), self.header))
         check_writable(path for path, _ in texts)
         write_all(dict(texts))
+
+
+@dataclass(frozen=True)
+class Routine(Output):
+    """A proved routine, and the figures that its header states."""
+
+    cycles: int
+    body_cycles: int
+    flash: int
+    stack: int
+    methods: tuple[str, ...]
+    mcu: str | None
+    modelled: bool
 
 
 def to_request(options: Options) -> Request:
@@ -81,13 +86,5 @@ def generate(options: Options) -> Routine:
 
 
 def check_ram(options: Options, stack: int) -> None:
-    part, contract = options.part, options.contract
-    buffers = sum(parameter.size for parameter in (contract.result, *contract.operands))
-    if part is None or buffers + stack <= part.ram:
-        return
-    room = part.ram - buffers
-    smaller_stack = f"try --max-stack {room}, or " if room > options.target.return_address_bytes else ""
-    raise InputError(
-        f"{part.name} has {part.ram} bytes of RAM, but the operands and the result take {buffers} and the stack"
-        f" {stack} more; {smaller_stack}choose a larger part or fewer bits"
-    )
+    contract = options.contract
+    options.check_ram(sum(parameter.size for parameter in (contract.result, *contract.operands)), stack)

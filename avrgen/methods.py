@@ -13,3 +13,9 @@ METHODS: dict[str, tuple[str, ...]] = {
     ),
     "sqr": ("yang", "carry-catcher", "lazy-doubling", "sbd", "hybrid-karatsuba", "karatsuba"),
 }
+_BINARY_METHODS = ("comb", "karatsuba", "tmvp")
+FIELD_METHODS: dict[str, tuple[str, ...]] = {"gf2": _BINARY_METHODS, "pairing": _BINARY_METHODS}
+
+
+def choices(command: str) -> tuple[str, ...]:
+    return (AUTO, *(METHODS | FIELD_METHODS)[command])

@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass
 from os import PathLike, fsencode
 from pathlib import Path
+from typing import Any
 
 from avrgen.avr.cores import Target
 from avrgen.avr.parts import Part, parts
 from avrgen.contract import Contract
 from avrgen.errors import InputError
-from avrgen.methods import AUTO, METHODS
+from avrgen.methods import AUTO, choices
 from avrgen.symbols import check_symbol
 from avrgen.wording import nearest, quoted
 
@@ -21,9 +22,10 @@ Size = int | str
 FilePath = str | PathLike[str]
 
 
-@dataclass(frozen=True)
-class Options:
-    contract: Contract
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The options that every generating command has."""
+
     method: str = AUTO
     part: Part | None = None
     max_flash: int | None = None
@@ -40,46 +42,76 @@ class Options:
             return DEFAULT_MAX_FLASH if self.max_flash is None else self.max_flash
         return self.part.flash // 2 if self.max_flash is None else min(self.max_flash, self.part.flash)
 
-    @property
-    def command(self) -> str:
-        """The one spelling of these options, whichever way they were typed."""
-        contract = self.contract
-        is_default_name = contract.symbol == default_symbol(contract.operand_bits)
+    def spelt(self, words: list[str], name: str | None) -> str:
+        """The one spelling of a command, whichever way its options were typed."""
         optional = {
             "--method": None if self.method == AUTO else self.method,
             "--mcu": self.part and self.part.name,
             "--max-flash": self.max_flash,
             "--max-stack": self.max_stack,
             "--plans": self.plans and _inert_shell_word(self.plans),
-            "--name": None if is_default_name else contract.symbol,
+            "--name": name,
         }
-        words = ["avrgen", contract.operation, "--bits", bits_text(contract.operand_bits), f"--{mode(contract)}"]
-        return " ".join(words + [f"{flag} {value}" for flag, value in optional.items() if value is not None])
+        return " ".join(
+            ["avrgen", *words, *(f"{flag} {value}" for flag, value in optional.items() if value is not None)]
+        )
+
+    def check_ram(self, buffers: int, stack: int) -> None:
+        part = self.part
+        if part is None or buffers + stack <= part.ram:
+            return
+        room = part.ram - buffers
+        smaller_stack = f"try --max-stack {room}, or " if room > self.target.return_address_bytes else ""
+        raise InputError(
+            f"{part.name} has {part.ram} bytes of RAM, but the operands and the result take {buffers} and the stack"
+            f" {stack} more; {smaller_stack}choose a larger part or fewer bits"
+        )
+
+
+@dataclass(frozen=True)
+class Options(Settings):
+    """Those of `mul` and `sqr`."""
+
+    contract: Contract
+
+    @property
+    def command(self) -> str:
+        contract = self.contract
+        name = None if contract.symbol == default_symbol(contract.operand_bits) else contract.symbol
+        return self.spelt([contract.operation, "--bits", bits_text(contract.operand_bits), f"--{mode(contract)}"], name)
 
 
 def parse_options(
+    operation: str, bits: Bits, *, branch_free: bool = True, name: str | None = None, **settings: Any
+) -> Options:
+    widths = parse_bits(operation, bits)
+    symbol = default_symbol(widths) if name is None else check_symbol(name)
+    return Options(Contract(symbol, widths, parse_mode(branch_free)), **parse_settings(operation, **settings))
+
+
+def parse_mode(branch_free: object) -> bool:
+    if not isinstance(branch_free, bool):
+        raise InputError(f"branch_free must be True or False, not {quoted(branch_free)}")
+    return branch_free
+
+
+def parse_settings(
     operation: str,
-    bits: Bits,
     *,
-    branch_free: bool = True,
     method: str = AUTO,
     mcu: str | None = None,
-    name: str | None = None,
     max_flash: Size | None = None,
     max_stack: Size | None = None,
     plans: FilePath | None = None,
-) -> Options:
-    widths = parse_bits(operation, bits)
-    if not isinstance(branch_free, bool):
-        raise InputError(f"branch_free must be True or False, not {quoted(branch_free)}")
-    return Options(
-        Contract(default_symbol(widths) if name is None else check_symbol(name), widths, branch_free),
-        parse_method(operation, method),
-        None if mcu is None else find_part(mcu),
-        None if max_flash is None else parse_size("flash", max_flash),
-        None if max_stack is None else parse_size("stack", max_stack),
-        None if plans is None else parse_path(plans),
-    )
+) -> dict[str, Any]:
+    """The fields of `Settings`."""
+    return {
+        "method": parse_method(operation, method),
+        "part": None if mcu is None else find_part(mcu),
+        "max_flash": None if max_flash is None else parse_size("flash", max_flash),
+        "max_stack": None if max_stack is None else parse_size("stack", max_stack),
+        "plans": None if plans is None else parse_path(plans),
+    }
 
 
 def parse_bits(operation: str, bits: object) -> tuple[int, ...]:
@@ -106,7 +138,7 @@ def _width(piece: object, whole: object) -> int:
 
 
 def parse_method(operation: str, method: object) -> str:
-    known = (AUTO, *METHODS[operation])
+    known = choices(operation)
     spelling = method.strip().lower().replace("_", "-") if isinstance(method, str) else ""
     if spelling in known:
         return spelling

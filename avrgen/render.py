@@ -50,7 +50,7 @@ def render_header(statement: Statement, methods: Sequence[str], command: str) ->
         "routine.h.j2",
         symbol=statement.contract.symbol,
         contract_lines=_contract_lines(statement, methods, command),
-        prototype=prototype(statement.contract),
+        declarations=[((), prototype(statement.contract))],
     )
 
 

@@ -3,32 +3,28 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from avrgen.contract import Contract
+from avrgen.field_statement import field_subject, read_library
 from avrgen.options import Options
+from avrgen.verification import Verdict, subject_of
 
 if TYPE_CHECKING:
+    from avrgen.field_generation import Library
+    from avrgen.field_options import FieldOptions
     from avrgen.generation import Routine
     from avrgen.tuning import Compiled
-    from avrgen.verification import Verdict
+    from avrgen.tuning.libraries import CompiledLibrary
 
 # Keys may be added within one format, but none is removed or changes its meaning.
 FORMAT = 1
-
-
-def _contract_report(contract: Contract) -> dict[str, Any]:
-    return {
-        "format": FORMAT,
-        "name": contract.symbol,
-        "operation": contract.operation,
-        "bits": list(contract.operand_bits),
-    }
 
 
 def routine_report(
     options: Options, routine: "Routine", compiled: "Compiled", simulation: dict[str, Any] | None
 ) -> dict[str, Any]:
     return {
-        **_contract_report(options.contract),
+        "format": FORMAT,
+        "name": routine.name,
+        **subject_of(options.contract),
         "branch_free": options.contract.branch_free,
         "mcu": routine.mcu,
         "core": options.target.core.value,
@@ -42,5 +38,38 @@ def routine_report(
     }
 
 
-def verdict_report(verdict: "Verdict") -> dict[str, Any]:
-    return {**_contract_report(verdict.contract), "proved": verdict.proved, **verdict.as_dict()}
+def library_report(
+    options: "FieldOptions", library: "Library", compiled: "CompiledLibrary", simulation: dict[str, Any] | None
+) -> dict[str, Any]:
+    routines = {
+        contract.operation: {
+            "name": contract.symbol,
+            **asdict(figures),
+            "instructions": compiled.entries[contract.operation].counts,
+            "result_proved": contract.values_proved,
+            "fixed_addresses": contract.fixed_addresses,
+        }
+        for contract, figures in read_library(library.assembly).routines
+    }
+    return {
+        "format": FORMAT,
+        "name": library.name,
+        "operation": options.kind,
+        **field_subject(compiled.field),
+        "branch_free": True,
+        "mcu": library.mcu,
+        "core": options.target.core.value,
+        "flash": library.flash,
+        "routines": routines,
+        "modelled": library.modelled,
+        "methods": list(library.methods),
+        "command": options.command,
+        "proved": True,
+        "simulation": simulation,
+    }
+
+
+def verdict_report(verdict: Verdict) -> dict[str, Any]:
+    tested = {"only_tested": list(verdict.only_tested)} if verdict.only_tested else {}
+    opening = {"format": FORMAT, "name": verdict.name, **verdict.subject}
+    return {**opening, "proved": verdict.proved, **tested, **verdict.as_dict()}

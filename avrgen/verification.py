@@ -1,7 +1,8 @@
 """Judge assembly as it is on disk: ours by proof and in simavr, anyone's in simavr alone."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,12 +21,18 @@ _FIGURES = {"cycles": "for the whole call", "flash": "bytes", "stack": "bytes"}
 
 @dataclass(frozen=True)
 class Verdict:
-    contract: Contract
+    # The routine's symbol, or the name of a file of routines.
+    name: str
+    # What a JSON report says of it.
+    subject: dict[str, Any]
     findings: tuple[Finding, ...]
     # None if the code never reached the simulator.
     report: Report | None
     # None if no proof was tried.
     proved: bool | None = None
+    # In a file of routines over a field: the operations whose results no proof covers, and each one's own report.
+    only_tested: tuple[str, ...] = ()
+    routines: Mapping[str, "Verdict"] = field(default_factory=dict)
 
     @property
     def faults(self) -> list[Finding]:
@@ -37,6 +44,8 @@ class Verdict:
 
     def as_dict(self) -> dict[str, Any]:
         measured = self.report.as_dict() if self.report else {}
+        if self.routines:
+            measured["routines"] = {operation: verdict.as_dict() for operation, verdict in self.routines.items()}
         return {**measured, "ok": self.ok, "findings": [asdict(finding) for finding in self.findings]}
 
 
@@ -50,35 +59,46 @@ def read_source(path: Path) -> str:
     return text
 
 
+def subject_of(contract: Contract) -> dict[str, Any]:
+    return {"operation": contract.operation, "bits": list(contract.operand_bits)}
+
+
 def verify_generated(path: Path, text: str, part: Part | None) -> Verdict:
-    """Hold the file to its own header. A failed proof does not hide what simavr finds."""
+    """Hold the file to its own header."""
     statement = read_statement(text)
-    proof = _proof_finding(text, statement)
+    contract, target = statement.contract, statement.target
+    proof = proof_finding(
+        partial(prove, text, contract, statement.figures, target), "the contract holds for all operands"
+    )
+    blank = Verdict(contract.symbol, subject_of(contract), (), None)
+    return after_proof(proof, blank, path, part, target, partial(simulate_stated, statement=statement))
+
+
+def proof_finding(attempt: Callable[[], object], success: str) -> Finding:
     try:
-        with Device.from_files(
-            [path], part.name if part else None, target=part.target if part else statement.target
-        ) as device:
-            simulated = simulate_stated(device, statement)
+        attempt()
+    except ProofError as error:
+        return Finding("proof", False, str(error))
+    return Finding("proof", True, success)
+
+
+def after_proof(
+    proof: Finding, blank: Verdict, path: Path, part: Part | None, target: Target, simulate: Callable[[Device], Verdict]
+) -> Verdict:
+    """Simulate the file too. A failed proof does not hide what simavr finds."""
+    try:
+        with Device.from_files([path], part.name if part else None, target=part.target if part else target) as device:
+            simulated = simulate(device)
     except (InputError, ToolchainError) as error:
         if isinstance(error, ToolchainError) and proof.holds:
             raise ToolchainError(f"the proof holds, but {error}") from error
-        simulated = Verdict(statement.contract, (Finding("simulation", False, str(error)),), None)
+        simulated = replace(blank, findings=(Finding("simulation", False, str(error)),))
     return replace(simulated, findings=(proof, *simulated.findings), proved=proof.holds)
 
 
-def _proof_finding(text: str, statement: Statement) -> Finding:
-    try:
-        prove(text, statement.contract, statement.figures, statement.target)
-    except ProofError as error:
-        return Finding("proof", False, str(error))
-    return Finding("proof", True, "the contract holds for all operands")
-
-
 def simulate_stated(device: Device, statement: Statement) -> Verdict:
-    report = check(device, statement.contract)
     # Another kind of part takes other cycles and stack than the header's.
-    stated = asdict(statement.figures) if device.target == statement.target else {}
-    return Verdict(statement.contract, (*report.findings, *_figure_findings(report, stated)), report)
+    return _simulate(device, statement.contract, asdict(statement.figures) if device.target == statement.target else {})
 
 
 def verify_foreign(
@@ -86,14 +106,18 @@ def verify_foreign(
 ) -> Verdict:
     mcu, target = (part.name, part.target) if part else (None, Target())
     with Device.from_files(sources, mcu, include_dirs, defines, target) as device:
-        report = check(device, contract)
-    return Verdict(contract, (*report.findings, *_figure_findings(report, {})), report)
+        return _simulate(device, contract, {})
 
 
-def _figure_findings(report: Report, stated: dict[str, int]) -> list[Finding]:
+def _simulate(device: Device, contract: Contract, stated: dict[str, int]) -> Verdict:
+    report = check(device, contract)
+    return Verdict(contract.symbol, subject_of(contract), (*report.findings, *figure_findings(report, stated)), report)
+
+
+def figure_findings(report: Report, stated: dict[str, int], names: Iterable[str] = tuple(_FIGURES)) -> list[Finding]:
     findings = []
-    for name, unit in _FIGURES.items():
-        measured = getattr(report, name)
+    for name in names:
+        measured, unit = getattr(report, name), _FIGURES[name]
         detail = f"{measured} {unit}{', modelled' if name == 'cycles' and report.modelled else ''}"
         if not measured:
             findings.append(Finding(name, False, "unknown, since no call ended", required=False))

@@ -1,6 +1,6 @@
 """Pieces of messages that repeat what a user typed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from os import PathLike, fspath
 
@@ -23,3 +23,11 @@ def nearest(typed: str, known: Iterable[str]) -> str | None:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def proved_except(only_tested: Sequence[str]) -> str:
+    if not only_tested:
+        return "proved"
+    *others, last = only_tested
+    results = f"results of {', '.join(others)} and" if others else "result of"
+    return f"proved but for the {results} {last}"

@@ -52,3 +52,12 @@ class Hint:
 
 
 Line = Instruction | Label | Step | Hint
+
+
+@dataclass(frozen=True)
+class Section:
+    """Code that the linker keeps or drops as a whole. One with a symbol opens with that global entry."""
+
+    name: str
+    symbol: str | None
+    lines: tuple[Line, ...]

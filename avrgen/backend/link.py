@@ -41,13 +41,16 @@ def _no_cycles() -> dict[str, int]:
 
 
 class Program:
-    """`listings` holds the entry first, and each subroutine after those that call it."""
+    """`listings` holds the entry first, and each subroutine after those that call it.
 
-    def __init__(self, listings: Mapping[Procedure, list[Entry]], target: Target) -> None:
+    Procedures that are `apart` have a section each, so the linker may put any distance between them.
+    """
+
+    def __init__(self, listings: Mapping[Procedure, list[Entry]], target: Target, apart: bool = False) -> None:
         self.listings = listings
         self.target = target
         self.entry = next(iter(listings))
-        self._near_calls = self._find_near_calls()
+        self._near_calls = set() if apart and target.has_long_call else self._find_near_calls()
         self._totals: dict[Procedure, tuple[int, int]] = {}
 
     def _find_near_calls(self) -> set[Entry]:
@@ -136,23 +139,27 @@ class Program:
         """Everything after the entry's own label."""
         names = {procedure: f".L{symbol}_sub{index}" for index, procedure in enumerate(self.listings)}
         names[self.entry] = f".L{symbol}"
-        lines: list[Line] = []
-        for procedure, entries in self.listings.items():
-            prefix = names[procedure]
-            if procedure is not self.entry:
-                lines += [code.Step(f"subroutine: {procedure.root.title}", 0), Label(prefix), _contract_of(procedure)]
-            for entry in entries:
-                line = self._instruction(entry) or entry.line
-                if isinstance(line, Label):
-                    line = replace(line, name=f"{prefix}_{line.name}")
-                elif isinstance(line, Instruction) and line.operands and isinstance(line.operands[0], str):
-                    label = names[entry.callee] if entry.callee else f"{prefix}_{line.operands[0]}"
-                    line = line._replace(operands=(label,))
-                lines.append(line)
+        lines = self.lines_of(self.entry, names)
+        for procedure in list(self.listings)[1:]:
+            lines += [code.Step(f"subroutine: {procedure.root.title}", 0), Label(names[procedure])]
+            lines += [product_hint(procedure), *self.lines_of(procedure, names)]
         return tuple(lines)
 
+    def lines_of(self, procedure: Procedure, names: Mapping[Procedure, str]) -> list[Line]:
+        """One procedure's lines, with its labels made local and unique and its calls named."""
+        prefix, lines = ".L" + names[procedure].removeprefix(".L"), []
+        for entry in self.listings[procedure]:
+            line = self._instruction(entry) or entry.line
+            if isinstance(line, Label):
+                line = replace(line, name=f"{prefix}_{line.name}")
+            elif isinstance(line, Instruction) and line.operands and isinstance(line.operands[0], str):
+                label = names[entry.callee] if entry.callee else f"{prefix}_{line.operands[0]}"
+                line = line._replace(operands=(label,))
+            lines.append(line)
+        return lines
 
-def _contract_of(procedure: Procedure) -> Hint:
+
+def product_hint(procedure: Procedure) -> Hint:
     registers = argument_registers(procedure, False)
     result, *operands = (
         f"{POINTER_NAMES[registers[buffer.name]]}[0:{buffer.size}]"

@@ -1,12 +1,14 @@
 """The options that several commands share. avrgen.options checks their values."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import click
 
+from avrgen.cli.terminal import STANDARD_OUTPUT
 from avrgen.errors import InputError
-from avrgen.methods import AUTO, METHODS
+from avrgen.methods import AUTO, choices
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +28,7 @@ def is_branch_free(branch_free: bool, branched: bool) -> bool:
 
 
 def method(function: Function, operation: str) -> Function:
-    names = ", ".join((AUTO, *METHODS[operation]))
+    names = ", ".join(choices(operation))
     return click.option("--method", default=AUTO, metavar="NAME", help=f"{names}.  [default: {AUTO}]")(function)
 
 
@@ -58,3 +60,21 @@ def plans(function: Function) -> Function:
 
 def report(function: Function) -> Function:
     return click.option("--report", metavar="FILE.json", help="Write the figures and the checks as JSON.")(function)
+
+
+def generating(function: Function, command: str, default_name: str, name_is: str = "The C name") -> Function:
+    """The options of every command that writes code."""
+    return decorate(
+        function,
+        mode,
+        partial(method, operation=command),
+        mcu,
+        budgets,
+        plans,
+        click.option("--name", metavar="SYMBOL", help=f"{name_is}.  [default: {default_name}]"),
+        click.option("-o", "--output", default=STANDARD_OUTPUT, metavar="FILE.S", help="[default: standard output]"),
+        click.option("--header", metavar="FILE.h", help="Also write a header for C and C++."),
+        click.option("--simulate", is_flag=True, help="Also check the code in simavr."),
+        click.option("--explain", is_flag=True, help="Print the plan, with the cycles of each step."),
+        report,
+    )

@@ -6,32 +6,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from avrgen.cli import flags
-from avrgen.cli.terminal import STANDARD_OUTPUT, as_json, check_destinations, deliver, show, tell
+from avrgen.cli.terminal import as_json, check_destinations, deliver, show_beside, tell
 
 if TYPE_CHECKING:
+    from avrgen.field_generation import Library
     from avrgen.generation import Routine
-
-
-def _routine_flags(function: flags.Function, operation: str) -> flags.Function:
-    return flags.decorate(
-        function,
-        flags.mode,
-        partial(flags.method, operation=operation),
-        flags.mcu,
-        flags.budgets,
-        flags.plans,
-        click.option("--name", metavar="SYMBOL", help=f"The C name.  [default: avrgen_{operation}N]"),
-        click.option("-o", "--output", default=STANDARD_OUTPUT, metavar="FILE.S", help="[default: standard output]"),
-        click.option("--header", metavar="FILE.h", help="Also write a header for C and C++."),
-        click.option("--simulate", is_flag=True, help="Also check the routine in simavr."),
-        click.option("--explain", is_flag=True, help="Print the plan, with the cycles of each step."),
-        flags.report,
-    )
 
 
 @click.command(epilog="Example: avrgen mul --bits 160 --branch-free -o mul160.S --header mul160.h")
 @click.option("--bits", required=True, metavar="N[xM]", help="Width of the operands, like 160 or 256x32.")
-@partial(_routine_flags, operation="mul")
+@partial(flags.generating, command="mul", default_name="avrgen_mulN")
 def mul(**given: Any) -> None:
     """Write a routine for r = a * b."""
     _write_routine("mul", **given)
@@ -39,7 +23,7 @@ def mul(**given: Any) -> None:
 
 @click.command(epilog="Example: avrgen sqr --bits 256 --max-flash 4K --explain -o sqr256.S")
 @click.option("--bits", required=True, metavar="N", help="Width of the operand, like 160.")
-@partial(_routine_flags, operation="sqr")
+@partial(flags.generating, command="sqr", default_name="avrgen_sqrN")
 def sqr(**given: Any) -> None:
     """Write a routine for r = a * a."""
     _write_routine("sqr", **given)
@@ -70,7 +54,7 @@ def _write_routine(
     if ignores_plans(options, compiled):
         tell("avrgen: note: no plan in that file suits this request, so avrgen chose one; tune with the same options")
     routine = finish(options, compiled)
-    simulation = _simulate(routine) if simulate else None
+    simulation = simulated(routine) if simulate else None
     deliver(
         [
             (output, routine.assembly),
@@ -81,25 +65,25 @@ def _write_routine(
     if explain:
         from avrgen.explanation import explanation
 
-        if STANDARD_OUTPUT in destinations:
-            tell(explanation(compiled).rstrip())
-        else:
-            show(explanation(compiled))
-    tell(_summary(routine, simulation))
+        show_beside(destinations, explanation(compiled.summary, compiled.profile))
+    tell(summary(routine, checks("proved", simulation)))
 
 
-def _simulate(routine: "Routine") -> dict[str, Any]:
+def simulated(output: "Routine | Library") -> dict[str, Any]:
     from avrgen.api import simulate
 
-    with simulate(routine) as simulation:
+    with simulate(output) as simulation:
         return simulation.report
 
 
-def _summary(routine: "Routine", simulation: dict[str, Any] | None) -> str:
+def checks(proved: str, simulation: dict[str, Any] | None) -> str:
+    if not simulation:
+        return proved
+    stands_in = ", which stands in for this core" if simulation["modelled"] else ""
+    return f"{proved}, and passed {simulation['cases']} cases in simavr as {simulation['part']}{stands_in}"
+
+
+def summary(routine: "Routine", checked: str) -> str:
     cycles = f"{routine.cycles} {'modelled ' if routine.modelled else ''}cycles ({routine.body_cycles} in the body)"
     figures = f"{cycles}, {routine.flash} bytes of flash, {routine.stack} of stack, {' + '.join(routine.methods)}"
-    checks = "proved"
-    if simulation:
-        checks += f", and passed {simulation['cases']} cases in simavr as {simulation['part']}"
-        checks += ", which stands in for this core" if routine.modelled else ""
-    return f"{routine.name}: {figures}; {checks}"
+    return f"{routine.name}: {figures}; {checked}"

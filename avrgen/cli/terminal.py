@@ -62,6 +62,14 @@ def show(text: str) -> None:
         sys.stdout.buffer.flush()
 
 
+def show_beside(destinations: Sequence[str | None], text: str) -> None:
+    """On standard output, unless one of the results went there."""
+    if STANDARD_OUTPUT in destinations:
+        tell(text.rstrip())
+    else:
+        show(text)
+
+
 @contextmanager
 def _quiet_when_unread() -> Iterator[None]:
     try:

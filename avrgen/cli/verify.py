@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from avrgen.cli import flags
-from avrgen.cli.terminal import EXIT_FAULTY, STANDARD_OUTPUT, as_json, check_destinations, deliver, show, tell
+from avrgen.cli.terminal import EXIT_FAULTY, as_json, check_destinations, deliver, show_beside
 from avrgen.errors import InputError
 from avrgen.methods import METHODS
 
@@ -37,10 +37,7 @@ def verify(sources: tuple[str, ...], report: str | None, **described: Any) -> No
     check_destinations([report], map(parse_path, sources))
     verdict = _judge(sources, **described)
     deliver([(report, as_json(verdict_report(verdict)))])
-    if report == STANDARD_OUTPUT:
-        tell(_as_text(verdict).rstrip())
-    else:
-        show(_as_text(verdict))
+    show_beside([report], _as_text(verdict))
     if not verdict.ok:
         raise SystemExit(EXIT_FAULTY)
 
@@ -57,6 +54,7 @@ def _judge(
     mcu: str | None,
 ) -> "Verdict":
     from avrgen.contract import Contract
+    from avrgen.field_statement import is_library
     from avrgen.options import find_part, parse_bits, parse_path
     from avrgen.statement import is_generated
     from avrgen.verification import read_source, verify_foreign, verify_generated
@@ -80,6 +78,10 @@ def _judge(
             "a generated file is proved alone, against its own header; give one file at a time, without -I, -D"
             " or --branch-free"
         )
+    if is_library(text):
+        from avrgen.field_verification import verify_library
+
+        return verify_library(paths[0], text, part)
     return verify_generated(paths[0], text, part)
 
 
@@ -95,11 +97,13 @@ def _as_text(verdict: "Verdict") -> str:
 
 
 def _conclusion(verdict: "Verdict") -> str:
-    symbol, report = verdict.contract.symbol, verdict.report
+    from avrgen.wording import proved_except
+
+    symbol, report = verdict.name, verdict.report
     if not verdict.ok or report is None:
         return f"{symbol} is faulty: {', '.join(finding.name for finding in verdict.faults)}."
     tested = f"passed {report.cases} cases in simavr as {report.part}"
     tested += ", which stands in for this core" if report.modelled else ""
     if verdict.proved:
-        return f"{symbol} is proved, and {tested}."
+        return f"{symbol} is {proved_except(verdict.only_tested)}, and {tested}."
     return f"{symbol} {tested}. This is a test and no proof."

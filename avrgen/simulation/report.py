@@ -18,11 +18,12 @@ class Counterexample:
     operands: tuple[int, ...]
     expected: int
     actual: int
-    # Whether it takes a and b to be one pointer.
+    # Whether it takes two arguments to be one pointer.
     same_pointer: bool = False
+    names: tuple[str, ...] = ("a", "b")
 
     def __str__(self) -> str:
-        operands = ", ".join(f"{name} = {value:#x}" for name, value in zip("ab", self.operands, strict=False))
+        operands = ", ".join(f"{name} = {value:#x}" for name, value in zip(self.names, self.operands, strict=False))
         how = " through one pointer" if self.same_pointer else ""
         return f"{operands}{how} gives {self.actual:#x} instead of {self.expected:#x}"
 

@@ -1,0 +1,149 @@
+"""Read a prime from its name or from an expression, and check that it is one."""
+
+import re
+from random import Random
+
+from avrgen.errors import InputError
+from avrgen.wording import nearest, quoted
+
+MIN_BITS, MAX_BITS = 16, 1024
+_LONGEST_TEXT = 4000
+_DEEPEST_NESTING = 20
+# No number along the way is longer than this.
+_WORKING_BITS = 4 * MAX_BITS
+_ROUNDS = 64
+_EXAMPLES = "2^255-19, 0xffef or p256"
+
+# The first name of each is the one that avrgen prints.
+_STANDARD = {
+    2**130 - 5: "poly1305",
+    2**160 - 2**31 - 1: "secp160r1",
+    2**160 - 2**32 - 21389: "secp160k1 secp160r2",
+    2**192 - 2**64 - 1: "p192 secp192r1 prime192v1",
+    2**192 - 2**32 - 4553: "secp192k1",
+    2**224 - 2**96 + 1: "p224 secp224r1",
+    2**224 - 2**32 - 6803: "secp224k1",
+    2**255 - 19: "curve25519 x25519 ed25519 edwards25519 p25519",
+    2**256 - 2**224 + 2**192 + 2**96 - 1: "p256 secp256r1 prime256v1",
+    2**256 - 2**32 - 977: "secp256k1 k256",
+    2**384 - 2**128 - 2**96 + 2**32 - 1: "p384 secp384r1",
+    2**448 - 2**224 - 1: "curve448 x448 ed448 edwards448 p448",
+    2**521 - 1: "p521 secp521r1",
+}
+NAMES = {name: prime for prime, names in _STANDARD.items() for name in names.split()}
+
+_TOKEN = re.compile(r"0x[0-9a-f]+(?:_[0-9a-f]+)*|[0-9]+(?:_[0-9]+)*|\*\*|\S")
+
+
+def name_of(prime: int) -> str | None:
+    return _STANDARD[prime].split()[0] if prime in _STANDARD else None
+
+
+def spelling(number: int) -> str:
+    """As a short sum of powers of two if it is one, and else in hexadecimal."""
+    terms, rest = [], number
+    while abs(rest) >= 1 << MIN_BITS:
+        exponent = (3 * abs(rest)).bit_length() - 2
+        terms.append(f"{'+' if rest > 0 else '-'}2^{exponent}")
+        rest -= (1 if rest > 0 else -1) << exponent
+    return min(f"{''.join(terms)}{rest:+}".removeprefix("+").removesuffix("+0"), hex(number), key=len)
+
+
+def parse_number(text: str) -> int:
+    return _Expression(text).value()
+
+
+def parse_prime(prime: object) -> int:
+    if isinstance(prime, str) and len(prime) <= _LONGEST_TEXT:
+        number = NAMES.get(re.sub(r"[\s_-]", "", prime.lower()).removeprefix("nist")) or parse_number(prime)
+    elif type(prime) is int:
+        number = prime
+    else:
+        raise InputError(f"{quoted(prime)} is not a prime that avrgen can read; give one like {_EXAMPLES}")
+    if number < 0 or not MIN_BITS <= number.bit_length() <= MAX_BITS:
+        size = "is negative" if number < 0 else f"has {number.bit_length()} bits"
+        raise InputError(f"the number {size}; give a prime of {MIN_BITS} to {MAX_BITS} bits")
+    if not is_prime(number):
+        raise InputError(f"{quoted(prime)} is composite, so it makes no field; give a prime, like 2^255-19")
+    return number
+
+
+def is_prime(number: int) -> bool:
+    """Miller-Rabin, for numbers above 4. A composite passes with a chance below 2^-128.
+
+    The number seeds the bases, so the answer never changes and no composite can be fitted to them.
+    """
+    twos = ((number - 1) & (1 - number)).bit_length() - 1
+    random = Random(number)
+    for _ in range(_ROUNDS):
+        powers = [pow(random.randrange(2, number - 1), number >> twos, number)]
+        while len(powers) < twos:
+            powers.append(powers[-1] ** 2 % number)
+        if powers[0] != 1 and number - 1 not in powers:
+            return False
+    return number % 2 == 1
+
+
+class _Expression:
+    """Sums of products of powers of whole numbers, with parentheses."""
+
+    def __init__(self, typed: str) -> None:
+        self._typed = typed
+        self._tokens = ["", *reversed(_TOKEN.findall(typed.lower().replace("\N{MINUS SIGN}", "-")))]
+
+    def value(self) -> int:
+        number = self._sum(0)
+        self._expect("")
+        return number
+
+    def _take(self, *tokens: str) -> str | None:
+        return self._tokens.pop() if self._tokens[-1] in tokens else None
+
+    def _expect(self, token: str) -> None:
+        if self._take(token) is None:
+            raise self._unreadable()
+
+    def _sum(self, depth: int) -> int:
+        total, sign = 0, self._take("+", "-") or "+"
+        while sign:
+            total += self._product(depth) * (1 if sign == "+" else -1)
+            sign = self._take("+", "-") or ""
+        return total
+
+    def _product(self, depth: int) -> int:
+        product = self._power(depth)
+        while self._take("*"):
+            product *= self._power(depth)
+            self._check_size(product.bit_length())
+        return product
+
+    def _power(self, depth: int) -> int:
+        if depth > _DEEPEST_NESTING:
+            raise InputError(f"the expression nests more than {_DEEPEST_NESTING} deep; write it more simply")
+        base = self._atom(depth)
+        if not self._take("^", "**"):
+            return base
+        exponent = self._power(depth + 1)
+        if exponent < 0:
+            raise InputError("the expression has a negative exponent; use whole numbers only")
+        self._check_size(max(1, base.bit_length() - 1) * exponent)
+        return int(base**exponent)
+
+    def _atom(self, depth: int) -> int:
+        if self._take("("):
+            number = self._sum(depth + 1)
+            self._expect(")")
+            return number
+        if not re.match("[0-9]", self._tokens[-1]):
+            raise self._unreadable()
+        token = self._tokens.pop()
+        return int(token, 16 if token.startswith("0x") else 10)
+
+    def _check_size(self, bits: int) -> None:
+        if bits > _WORKING_BITS:
+            raise InputError(f"the expression grows far too large; give a prime of {MIN_BITS} to {MAX_BITS} bits")
+
+    def _unreadable(self) -> InputError:
+        guess = nearest(self._typed.lower(), NAMES)
+        fix = f"did you mean {guess}?" if guess else f"give one like {_EXAMPLES}"
+        return InputError(f"{quoted(self._typed)} is neither an expression of + - * ^ nor the name of a prime; {fix}")

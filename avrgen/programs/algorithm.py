@@ -1,0 +1,160 @@
+"""The builder: Python operators on elements record straight-line statements and counted loops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from avrgen.fields import BinaryField, Field
+from avrgen.ir.ops import Procedure, Step
+from avrgen.ir.values import Address, BuildError
+
+
+class Value:
+    """Bytes in RAM. One with a `home` lies in an argument; the others are given room in the frame."""
+
+    def __init__(self, algorithm: Algorithm, size: int, home: Address | None = None) -> None:
+        self.algorithm = algorithm
+        self.size = size
+        self.home = home
+
+
+class Element(Value):
+    def __add__(self, other: Element) -> Element:
+        return self.algorithm.apply("add", self, other)
+
+    def __sub__(self, other: Element) -> Element:
+        return self.algorithm.apply("add" if isinstance(self.algorithm.field, BinaryField) else "sub", self, other)
+
+    def __mul__(self, other: Element) -> Element:
+        return self.squared() if other is self else self.algorithm.apply("mul", self, other)
+
+    def squared(self, times: int = 1) -> Element:
+        if times > 1:
+            return self.algorithm.repeat(times, lambda power: [power.squared()], [self])[0]
+        return self.algorithm.apply("sqr", self) if times else self
+
+    def root(self) -> Element:
+        return self.algorithm.apply("sqrt", self)
+
+
+class Bit(Value):
+    """A secret 0 or 1, in a byte."""
+
+    def __xor__(self, other: Bit) -> Bit:
+        return self.algorithm.record("xor", Bit(self.algorithm, 1), self, other)
+
+
+Kind = TypeVar("Kind", bound=Value)
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """A kernel's name, or one of:
+
+    copy, constant   the result is the operand, or `number`
+    clear_bits       those of the mask `number`, in place; set_bits likewise
+    xor              of two bits
+    next_bit         the results are a bit of the first operand, and the second, a position, moved down in place
+    loop, repeat     the two ends of a loop of `number` iterations
+    """
+
+    operation: str
+    results: tuple[Value, ...]
+    operands: tuple[Value, ...]
+    step: Step
+    number: int = 0
+
+
+class Algorithm:
+    """`result = f(operands)`, where each argument is a whole number of elements.
+
+    The result is written only once the operands have been read, so it may lie on one of them.
+    """
+
+    def __init__(self, title: str, field: Field, operand_lengths: Sequence[int], result_length: int = 1) -> None:
+        self.field = field
+        sizes = tuple(length * field.size for length in operand_lengths)
+        self.procedure = Procedure(title, sizes, result_length * field.size)
+        self.statements: list[Statement] = []
+        # The kernels that it calls, each with its number of pointers after the first.
+        self.kernels: dict[str, int] = {}
+        self._step = self.procedure.root
+        self.operands = [
+            [Element(self, field.size, buffer.at(offset)) for offset in range(0, buffer.size, field.size)]
+            for buffer in self.procedure.operands
+        ]
+
+    @contextmanager
+    def step(self, title: str) -> Iterator[None]:
+        outer, self._step = self._step, Step(title, self._step)
+        yield
+        self._step = outer
+
+    def record(self, operation: str, result: Kind, *operands: Value, number: int = 0) -> Kind:
+        self._append(operation, (result,), operands, number)
+        return result
+
+    def apply(self, kernel: str, *operands: Element) -> Element:
+        self.kernels[kernel] = len(operands)
+        return self.record(kernel, Element(self, self.field.size), *operands)
+
+    def constant(self, stored: int) -> Element:
+        """The element with these very bytes."""
+        return self.record("constant", Element(self, self.field.size), number=stored)
+
+    def bit(self, value: int) -> Bit:
+        return self.record("constant", Bit(self, 1), number=value)
+
+    def with_bits(self, number: Element, zeros: int, ones: int = 0) -> Element:
+        """A plain number with the bits of one mask cleared and those of another set."""
+        twin = self._copy(number)
+        self.record("clear_bits", twin, twin, number=zeros)
+        return self.record("set_bits", twin, twin, number=ones)
+
+    def swapped(self, bit: Bit, a: Element, b: Element) -> tuple[Element, Element]:
+        """(b, a) if the bit is set and else (a, b), at the same addresses either way."""
+        pair = self._copy(a), self._copy(b)
+        self.kernels["cswap"] = 2
+        self._append("cswap", pair, (*pair, bit))
+        return pair
+
+    def repeat(self, count: int, body: Callable[..., Sequence[Kind]], state: Sequence[Kind]) -> list[Kind]:
+        """`state = body(*state)`, `count` times. The body is recorded once."""
+        if count < 1:
+            raise BuildError("a loop runs at least once")
+        carried = [self._copy(value) for value in state]
+        self._append("loop", (), (), count)
+        for variable, value in zip(carried, body(*map(self._copy, carried)), strict=True):
+            self.record("copy", variable, value)
+        self._append("repeat", (), (), count)
+        return [self._copy(variable) for variable in carried]
+
+    def bits(self, number: Element, highest: int) -> Callable[[], Bit]:
+        """A reader that gives the next lower bit of a plain number whenever it runs, in a loop too."""
+        index, shift = divmod(highest, 8)
+        position = self.record("constant", Value(self, 2), number=index | 0x100 << shift)
+
+        def next_bit() -> Bit:
+            bit = Bit(self, 1)
+            self._append("next_bit", (bit, position), (number, position))
+            return bit
+
+        return next_bit
+
+    def finish(self, *result: Element) -> Algorithm:
+        buffer, size = self.procedure.result, self.field.size
+        for offset, element in zip(range(0, buffer.size, size), result, strict=True):
+            self.record("copy", Element(self, size, buffer.at(offset)), element)
+        return self
+
+    def _copy(self, value: Kind) -> Kind:
+        """Storage removes every copy that is not needed."""
+        return self.record("copy", type(value)(self, value.size), value)
+
+    def _append(self, operation: str, results: tuple[Value, ...], operands: tuple[Value, ...], number: int = 0) -> None:
+        if any(value.algorithm is not self for value in operands):
+            raise BuildError("an operand belongs to another algorithm")
+        self.statements.append(Statement(operation, results, operands, self._step, number))

@@ -1,0 +1,72 @@
+"""Compile an algorithm against a field's kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from avrgen.avr.abi import ZERO_REGISTER
+from avrgen.avr.code import Instruction
+from avrgen.avr.cores import Target
+from avrgen.backend.library import Listings, reachable
+from avrgen.backend.link import Program
+from avrgen.backend.listing import Entry
+from avrgen.backend.lower import argument_registers
+from avrgen.backend.pipeline import Allocation, Draft
+from avrgen.contract import Figures
+from avrgen.fields import Field
+from avrgen.ir.ops import Procedure
+from avrgen.programs.algorithm import Algorithm
+from avrgen.programs.lowering import Lowering, eraser
+
+_ALLOCATION = Allocation(pairs=False)
+
+
+@dataclass(frozen=True)
+class Caller:
+    """An algorithm, and how it stands to the kernels that it calls."""
+
+    write: Callable[[Field], Algorithm]
+    # Whether the kernels are C functions, as in a library. Otherwise they are subroutines that save no register.
+    calls_entries: bool = False
+    # Whether it zeroes all the stack that it and its kernels used, before it returns.
+    clears_stack: bool = False
+
+    def compile(self, field: Field, kernels: Mapping[str, Procedure], listings: Listings, target: Target) -> Listings:
+        """The algorithm's own listing comes first."""
+        plain = self._listings(Lowering(self.write(field), kernels), listings, target)
+        if not self.clears_stack:
+            return plain
+        entry = next(iter(plain))
+        # The listing ends with the frame closed; before that, the least depth at a call is that of the frame alone.
+        frame_end = min(line.depth for line in plain[entry] if line.callee) + 2 * target.return_address_bytes
+        clear = eraser(entry.frame_size, Program(plain, target, apart=True).figures().stack - frame_end)
+        lowering = Lowering(self.write(field), kernels)
+        lowering.erase_with(clear)
+        return self._listings(lowering, {**listings, clear: Draft(clear, _ALLOCATION, False).finish(target)}, target)
+
+    def own_figures(self, field: Field, target: Target) -> tuple[list[str], Figures]:
+        """The kernels that it calls, and what it takes beyond them: with all calls long, so never too little."""
+        stubs = {name: Procedure(name, (1,) * count, 1) for name, count in self.write(field).kernels.items()}
+        listings = self.compile(field, stubs, {stub: [] for stub in stubs.values()}, target)
+        figures = Program(listings, target, apart=True).figures()
+        stack = figures.stack - target.return_address_bytes
+        return list(stubs), Figures(figures.cycles, figures.body_cycles, figures.flash, stack)
+
+    def _listings(self, lowering: Lowering, kernels: Listings, target: Target) -> Listings:
+        listing = Draft(lowering.procedure, _ALLOCATION, True).finish(target)
+        if self.calls_entries:
+            listing = [line for entry in listing for line in (*_c_arguments(entry), entry)]
+        return reachable({**kernels, lowering.procedure: listing}, lowering.procedure)
+
+
+def _c_arguments(call: Entry) -> list[Entry]:
+    """Move a call's cursors to where a C function takes its pointers. What the caller needs is on the stack by now."""
+    if call.callee is None:
+        return []
+    cursors, arguments = (argument_registers(call.callee, is_entry).values() for is_entry in (False, True))
+    moves = [Instruction("movw", pair) for pair in zip(arguments, cursors, strict=True)]
+    entries = [Entry(line, call.step, call.runs) for line in (*moves, Instruction("clr", (ZERO_REGISTER,)))]
+    for entry in entries:
+        entry.depth = call.depth
+    return entries

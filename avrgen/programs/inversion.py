@@ -1,0 +1,103 @@
+"""Inversion as a fixed power, so that zero gives zero and the time is constant."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from avrgen.fields import BinaryField, Field
+from avrgen.programs.algorithm import Algorithm, Element
+
+# A wider window would save few products, and double the powers that wait on the stack.
+WIDEST_WINDOW = 4
+
+
+def _doubling_chain(length: int) -> list[int]:
+    """Double, and add one, along the bits of the length. Only the first member is needed again."""
+    chain = [length]
+    while chain[0] > 1:
+        chain.insert(0, chain[0] - 1 if chain[0] % 2 else chain[0] // 2)
+    return chain
+
+
+def _short_chain(length: int) -> list[int]:
+    """An addition chain from Knuth's power tree. Each member is the one before it plus an earlier one."""
+    chains, queue = {1: [1]}, [1]
+    for last in queue:
+        for member in (last + earlier for earlier in chains[last]):
+            if member <= length and member not in chains:
+                chains[member] = [*chains[last], member]
+                queue.append(member)
+    return min(_doubling_chain(length), chains[length], key=len)
+
+
+def _runs_of_ones(a: Element, chain: Sequence[int]) -> dict[int, Element]:
+    """a^(2^n - 1) for each n in the chain."""
+    runs = {1: a}
+    for index, (last, member) in enumerate(pairwise(chain), 1):
+        gap = member - last
+        is_needed_again = any(high - low == last for low, high in pairwise(chain[index - 1 :]))
+        # A squaring outside the loop moves the power to a new place, which spares a copy.
+        shifted = runs[last].squared().squared(gap - 1) if is_needed_again else runs[last].squared(gap)
+        runs[member] = shifted * runs[gap]
+    return runs
+
+
+def _windows(digits: str, known: Sequence[int]) -> list[tuple[int, int]]:
+    """Cover binary digits from the top with the longest known odd numbers: (squarings, number) for each."""
+    patterns, steps = sorted((f"{number:b}" for number in known), key=len, reverse=True), []
+    while digits:
+        rest = digits.lstrip("0")
+        pattern = next(pattern for pattern in patterns if rest.startswith(pattern))
+        steps.append((len(digits) - len(rest) + len(pattern), int(pattern, 2)))
+        digits = rest[len(pattern) :]
+    return steps
+
+
+def _chained_power(a: Element, exponent: int, widest: int) -> Element:
+    """For an odd exponent: its leading run of ones, then windows of shorter runs and of small odd numbers."""
+    rest = f"{exponent:b}".lstrip("1")
+    chain = _short_chain(exponent.bit_length() - len(rest))
+    runs = [(1 << length) - 1 for length in chain]
+    # Each odd power up to the largest costs a product, and a^2 about another.
+    largest = min(
+        range(1, 1 << widest, 2),
+        key=lambda odd: len(_windows(rest, [*runs, *range(1, odd + 1, 2)])) + odd // 2 + (odd > 1),
+    )
+    powers = {1: a}
+    if largest > 1:
+        square = a.squared()
+        for odd in range(3, largest + 1, 2):
+            powers[odd] = powers[odd - 2] * square
+    powers |= zip(runs, _runs_of_ones(a, chain).values(), strict=True)
+    power = powers[runs[-1]]
+    for squarings, number in _windows(rest, list(powers)):
+        power = power.squared(squarings) * powers[number]
+    return power
+
+
+def _looped_power(a: Element, exponent: int) -> Element:
+    """Square and always multiply, in one loop. It is slower than a chain, but small for any exponent."""
+    algorithm, below_top = a.algorithm, exponent.bit_length() - 1
+    next_bit = algorithm.bits(algorithm.constant(exponent), below_top - 1)
+
+    def step(power: Element) -> list[Element]:
+        square = power.squared()
+        return [algorithm.swapped(next_bit(), square, square * a)[0]]
+
+    return algorithm.repeat(below_top, step, [a])[0]
+
+
+def inverse(a: Element, window: int = WIDEST_WINDOW) -> Element:
+    """In a prime field, a narrower window takes less stack and more flash, and one of 0 least of both."""
+    algorithm, field = a.algorithm, a.algorithm.field
+    if isinstance(field, BinaryField):
+        with algorithm.step("invert by the method of Itoh and Tsujii"):
+            return _runs_of_ones(a, _doubling_chain(field.bits - 1))[field.bits - 1].squared()
+    with algorithm.step("invert by raising to p - 2"):
+        return _chained_power(a, field.prime - 2, window) if window else _looped_power(a, field.prime - 2)
+
+
+def inversion(field: Field, window: int = WIDEST_WINDOW) -> Algorithm:
+    algorithm = Algorithm("field inversion", field, [1])
+    return algorithm.finish(inverse(algorithm.operands[0][0], window))

@@ -1,0 +1,159 @@
+"""Turn an algorithm into a procedure that points its cursors and calls the kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from avrgen.ir.cursors import Loop, Walker
+from avrgen.ir.machine import Machine
+from avrgen.ir.ops import Cursor, Procedure
+from avrgen.ir.values import Address, Buffer, bytes_to_hold
+from avrgen.programs.algorithm import Algorithm, Statement
+from avrgen.programs.storage import place_values
+
+_POINTER_SIZE = 2
+# Up to this many bytes, a loop saves no flash.
+_LONGEST_UNROLLED = 2
+
+
+class _CallingWalker(Walker):
+    """Keeps the argument pointers at the start of the frame, since a kernel spares no register."""
+
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        # The cursors of the latest run of `point` operations by their offsets in the frame, and where that run ends.
+        self._pointed: dict[int, Cursor] = {}
+        self._pointed_until = 0
+        self._kept = {name: self.local(_POINTER_SIZE) for name in self._pointers}
+        cursor = self.point(self._kept[self.procedure.result.name])
+        for pointer in self._pointers.values():
+            for byte in pointer:
+                self.write(cursor, byte)
+
+    def point(self, address: Address, cursor: Cursor | None = None) -> Cursor:
+        """A cursor that was just pointed into the frame is a shorter way there than SP."""
+        if cursor or address.buffer.frame_offset is None:
+            return super().point(address, cursor)
+        ops, offset = self.procedure.ops, address.buffer.frame_offset + address.offset
+        if self._pointed_until != len(ops):
+            self._pointed.clear()
+        nearest = min(self._pointed, key=lambda known: abs(known - offset), default=None)
+        cursor = (
+            super().point(address) if nearest is None else self.point_beside(self._pointed[nearest], offset - nearest)
+        )
+        self._pointed[offset], self._pointed_until = cursor, len(ops)
+        return cursor
+
+    def recall(self, addresses: Sequence[Address]) -> None:
+        """Load the pointers that these addresses need, while a cursor is still free for it."""
+        for name in dict.fromkeys(address.buffer.name for address in addresses):
+            if name in self._kept:
+                cursor = self.point(self._kept[name])
+                self._pointers[name] = self.read(cursor), self.read(cursor)
+
+
+def _write_zeros(w: Walker, cursor: Cursor, count: int) -> None:
+    zero = w.m.fresh_zero()
+    loop = w.loop(count) if count > _LONGEST_UNROLLED else None
+    for _ in range(1 if loop else count):
+        w.write(cursor, zero)
+    if loop:
+        w.repeat(loop)
+
+
+def eraser(frame_size: int, depth: int) -> Procedure:
+    """Clears its caller's frame, and a frame of its own that lies where the kernels had theirs."""
+    procedure = Procedure("clear the stack", (), frame_size)
+    w = Walker(Machine(procedure))
+    _write_zeros(w, w.point(procedure.result.at()), frame_size)
+    if depth:
+        _write_zeros(w, w.point(w.local(depth)), depth)
+    return procedure
+
+
+class Lowering:
+    """Fills the algorithm's procedure, and so uses the algorithm up."""
+
+    def __init__(self, algorithm: Algorithm, kernels: Mapping[str, Procedure]) -> None:
+        self.procedure = algorithm.procedure
+        self._kernels = kernels
+        self._w = _CallingWalker(Machine(self.procedure))
+        self._places, self.procedure.frame_size = place_values(algorithm, self.procedure.frame_size)
+        self._loops: list[Loop] = []
+        for statement in algorithm.statements:
+            self._w.m.current_step = statement.step
+            self._lower(statement)
+        self._w.m.current_step = self.procedure.root
+
+    def erase_with(self, procedure: Procedure) -> None:
+        with self._w.m.step(procedure.root.title):
+            self._w.call(procedure, Buffer("frame", self.procedure.frame_size, 0).at())
+
+    def _lower(self, statement: Statement) -> None:
+        w, operation = self._w, statement.operation
+        values = dict.fromkeys(statement.results + statement.operands)
+        results = [self._places[value] for value in statement.results]
+        operands = [self._places[value] for value in statement.operands]
+        if operation == "copy" and results[0] is operands[0]:
+            return
+        w.recall([self._places[value] for value in values])
+        if operation == "loop":
+            self._loops.append(w.loop(statement.number))
+        elif operation == "repeat":
+            w.repeat(self._loops.pop())
+        elif operation == "copy":
+            self._copy(results[0], operands[0], statement.results[0].size)
+        elif operation == "constant":
+            self._constant(results[0], statement.number, statement.results[0].size)
+        elif operation in ("clear_bits", "set_bits"):
+            self._force_bits(results[0], statement.number, operation == "set_bits")
+        elif operation == "xor":
+            first, second = (w.read(w.point(operand)) for operand in operands)
+            w.write(w.point(results[0]), w.m.logic("eor", first, second))
+        elif operation == "next_bit":
+            self._next_bit(results[0], *operands)
+        elif operation == "cswap":
+            w.call(self._kernels[operation], *operands)
+        else:
+            w.call(self._kernels[operation], *results, *operands)
+
+    def _copy(self, target: Address, source: Address, size: int) -> None:
+        w = self._w
+        writer, reader = w.point(target), w.point(source)
+        loop = w.loop(size) if size > _LONGEST_UNROLLED else None
+        for _ in range(1 if loop else size):
+            w.write(writer, w.read(reader))
+        if loop:
+            w.repeat(loop)
+
+    def _constant(self, target: Address, number: int, size: int) -> None:
+        w, digits = self._w, number.to_bytes(bytes_to_hold(number), "little")
+        cursor = w.point(target)
+        for digit in digits:
+            w.write(cursor, w.m.constant(digit))
+        if size > len(digits):
+            _write_zeros(w, cursor, size - len(digits))
+
+    def _force_bits(self, number: Address, mask: int, to_one: bool) -> None:
+        w, m = self._w, self._w.m
+        for offset, bits in enumerate(mask.to_bytes(bytes_to_hold(mask), "little")):
+            if bits:
+                cursor = w.point(number.plus(offset))
+                byte = w.read(cursor, stride=0)
+                byte = m.logic("or", byte, m.constant(bits)) if to_one else m.immediate("andi", byte, bits ^ 0xFF)[0]
+                w.write(cursor, byte, stride=0)
+
+    def _next_bit(self, bit: Address, number: Address, position: Address) -> None:
+        """A position is the index of a byte and a mask of one bit. Both are public."""
+        w, m = self._w, self._w.m
+        state = w.point(position)
+        index, mask = w.read(state), w.read(state)
+        digit = w.point(number)
+        w.advance_by(digit, [index], 1)
+        is_set = m.mask(m.unary("neg", m.logic("and", w.read(digit), mask))[1])
+        mask, left_byte = m.unary("lsr", mask)
+        wrapped = m.mask(left_byte)
+        index = m.add(index, wrapped)[0]
+        w.write(state, m.logic("or", mask, m.immediate("andi", wrapped, 0x80)[0]), stride=-1)
+        w.write(state, index, stride=-1)
+        w.write(w.point(bit), m.immediate("andi", is_set, 1)[0])
