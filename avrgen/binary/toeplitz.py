@@ -43,7 +43,7 @@ def comb_leaf(plan: Comb, size: int) -> Procedure:
 
 
 def split(pace: Pace, inner: Procedure) -> Procedure:
-    """mid(t, a) from three of half the size. T0, T1 and T2 are the halves of t that start 0, 1 and 2 quarters in."""
+    """mid(t, a) from three of half the size. Ti is the half of t that starts i quarters in."""
     half = inner.result.size
     with walking(f"Toeplitz product of {2 * half} bytes, split", 2 * half, 4 * half, 2 * half) as (walker, (r, t, a)):
         m, shared, sums = walker.m, walker.local(half), walker.local(3 * half)
@@ -87,10 +87,11 @@ def whole_product(pace: Pace, size: int, mid: Procedure) -> Procedure:
     return walker.procedure
 
 
-def _write_shifts(walker: Walker, pace: Pace, target: Address, size: int, source: Address, *shifts: int) -> None:
-    write_sum(walker, pace, size, target)
+def _write_shifts(walker: Walker, pace: Pace, target: Address, source: Address, size: int, *shifts: int) -> None:
+    """Fill the target's buffer with the sum of these shifts of the source, which has `size` bytes."""
+    write_sum(walker, pace, target.buffer.size, target)
     for shift in shifts:
-        add_shifted(walker, pace, target, size, source, source.buffer.size, shift)
+        add_shifted(walker, pace, target, target.buffer.size, source, size, shift)
 
 
 def _middle(walker: Walker, pace: Pace, field: BinaryField, mid: Procedure, t: Address, a: Address) -> Address:
@@ -99,7 +100,6 @@ def _middle(walker: Walker, pace: Pace, field: BinaryField, mid: Procedure, t: A
     with walker.m.step("c = mid(t, a)"):
         walker.call(mid, product, t, vector)
         truncate(walker, product, field.bits)
-    product.buffer.size = field.size
     return product
 
 
@@ -110,10 +110,10 @@ def shifted_product(pace: Pace, field: BinaryField, mid: Procedure) -> Procedure
         t = walker.local(2 * width)
         with walker.m.step("t = b repeated and rotated by 2k, plus its ends rotated by k"):
             shifts = [*(turn * bits - 2 * k for turn in range(4)), -k, 2 * bits - k]
-            _write_shifts(walker, pace, t, 2 * width, b, *(shift + 8 * width - bits for shift in shifts))
+            _write_shifts(walker, pace, t, b, size, *(shift + 8 * width - bits for shift in shifts))
         product = _middle(walker, pace, field, mid, t, a)
         with walker.m.step("r = c rotated by k"):
-            _write_shifts(walker, pace, r, size, product, k, k - bits)
+            _write_shifts(walker, pace, r, product, size, k, k - bits)
             truncate(walker, r, bits)
     return walker.procedure
 
@@ -123,7 +123,7 @@ def change_of_basis(pace: Pace, field: BinaryField, reduce: Procedure, to_shifte
     size, shifts = field.size, (field.shift,) if to_shifted else (0, field.bits - field.shift)
     with walking(f"{'to' if to_shifted else 'from'} the shifted basis", size, size) as (walker, (r, a)):
         wide = walker.local(2 * size)
-        _write_shifts(walker, pace, wide, 2 * size, a, *shifts)
+        _write_shifts(walker, pace, wide, a, size, *shifts)
         walker.call(reduce, r, wide)
     return walker.procedure
 
@@ -145,9 +145,9 @@ def general_product(pace: Pace, field: BinaryField, mid: Procedure) -> Procedure
     with walking("field product, TMVP", size, size, size) as (walker, (r, a, b)):
         dividend = walker.local(start + 2 * width)
         with walker.m.step("t = b * x^2m div f"):
-            _write_shifts(walker, pace, dividend, start + 2 * width, b, 8 * start + padding + bits)
+            _write_shifts(walker, pace, dividend, b, size, 8 * start + padding + bits)
             divide(walker, pace, field, dividend, start + 2 * width)
         product = _middle(walker, pace, field, mid, dividend.plus(start), a)
         with walker.m.step("r = c * f div x^m"):
-            _write_shifts(walker, pace, r, size, product, *(exponent - bits for exponent in field.exponents[:-1]))
+            _write_shifts(walker, pace, r, product, size, *(exponent - bits for exponent in field.exponents[:-1]))
     return walker.procedure

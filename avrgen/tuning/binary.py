@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import combinations, product, starmap
 
 from avrgen.avr.cores import Target
 from avrgen.binary import routines, toeplitz, unrolled
@@ -24,8 +24,10 @@ UNROLLED, BLOCKS, SHORT_BLOCKS, BYTES = Pace(8, looped=False), Pace(8), Pace(4),
 # Each tier is tried only if nothing in those before it fits: paged tables are the quickest, but take most stack.
 PRODUCT_TIERS = (
     (
+        ProductStyle(Comb(), UNROLLED, strips=True),
         ProductStyle(Comb(), UNROLLED),
         ProductStyle(Comb(), BLOCKS),
+        ProductStyle(Comb(looped=True), BLOCKS, strips=True),
         ProductStyle(Comb(looped=True), BLOCKS),
         ProductStyle(Comb(looped=True, group=2), SHORT_BLOCKS),
     ),
@@ -42,8 +44,10 @@ WEIGHTS = {"mul": 1.0, "sqr": 1.5, "add": 3.5, "sqrt": 0.25, "mul_shifted": 0.5}
 OTHER_WEIGHT = 0.1
 # Beyond this many terms, a product by sqrt(x) is shorter than a pass for each term.
 SPARSE_TERMS = 8
-# A straight-line map takes at least this much flash for each byte of an element.
+# About what a straight-line square takes for each byte of an element. It may have half the budget.
 UNROLLED_FLASH_PER_BYTE = 32
+# Up to this many bytes, straight-line code may be shorter than a loop.
+SHORTER_UNROLLED = 16
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,18 @@ class _Assembly:
         self.pace = style.pace
 
     def operation(self, name: str, entry: bool) -> Procedure:
-        build: Callable[[bool], Procedure] = getattr(self, f"_{name}")
-        return build(entry)
+        builders = {
+            "add": self._add,
+            "mul": self._mul,
+            "sqr": self._sqr,
+            "sqrt": self._sqrt,
+            "polymul": self._polymul,
+            "reduce": self._reduce,
+            "mul_shifted": self._mul_shifted,
+            "to_shifted": self._to_shifted,
+            "from_shifted": self._from_shifted,
+        }
+        return builders[name](entry)
 
     def _add(self, entry: bool) -> Procedure:
         return self.make(
@@ -149,10 +163,10 @@ class _Assembly:
 
 
 def _styles(tier: Sequence[ProductStyle], field: BinaryField, max_flash: int) -> Iterator[_Style]:
-    optional = ("add", "reduce", "sqr", "sqrt") if UNROLLED_FLASH_PER_BYTE * field.size < max_flash // 2 else ("add",)
-    for product_style, pace, *chosen in product(tier, (BLOCKS, SHORT_BLOCKS, BYTES), *[(False, True)] * len(optional)):
-        straight = frozenset(name for name, is_chosen in zip(optional, chosen, strict=True) if is_chosen)
-        yield _Style(product_style, pace, straight)
+    may_unroll = field.size <= SHORTER_UNROLLED or UNROLLED_FLASH_PER_BYTE * field.size < max_flash // 2
+    optional = ("add", "reduce", "sqr", "sqrt") if may_unroll else ("add",)
+    subsets = [frozenset(names) for count in range(len(optional) + 1) for names in combinations(optional, count)]
+    return starmap(_Style, product(tier, (BLOCKS, SHORT_BLOCKS, BYTES), subsets))
 
 
 @dataclass(frozen=True)
@@ -181,11 +195,6 @@ def _refusal(candidates: list[_Candidate], max_flash: int, max_stack: int | None
     return BudgetError("flash", max_flash, min(candidate.flash for candidate in within_stack or candidates))
 
 
-def _methods(listings: Listings) -> tuple[str, ...]:
-    titles = " ".join(procedure.root.title for procedure in listings).lower()
-    return tuple(method for method in ("tmvp", "karatsuba", "comb") if method in titles)
-
-
 def field_kernels(
     exponents: tuple[int, ...],
     method: str,
@@ -199,9 +208,11 @@ def field_kernels(
     field, workshop = BinaryField(exponents), Workshop(target)
     candidates: list[_Candidate] = []
     for tier in PRODUCT_TIERS:
-        products = {style: Products(workshop, style) for style in tier}
-        for style in _styles(tier, field, max_flash):
-            assembly = _Assembly(products[style.product], field, method, style)
+        products = {style: Products(workshop, style, max_flash) for style in tier}
+        # Slow as it is at length, the comb alone may be the smallest.
+        methods = (AUTO, "comb") if method == AUTO and tier is PRODUCT_TIERS[-1] else (method,)
+        for style, variant in product(_styles(tier, field, max_flash), methods):
+            assembly = _Assembly(products[style.product], field, variant, style)
             with suppress(PlanError):
                 procedures = {name: assembly.operation(name, as_entries) for name in operations}
                 candidates.append(_candidate(workshop, procedures))
@@ -209,5 +220,5 @@ def field_kernels(
         if fitting:
             best = min(fitting, key=lambda item: (item.cost, item.flash))
             listings = workshop.listings(best.procedures.values())
-            return Kernels(best.procedures, listings, {}, _methods(listings))
+            return Kernels(best.procedures, listings, {}, workshop.methods(listings))
     raise _refusal(candidates, max_flash, max_stack)

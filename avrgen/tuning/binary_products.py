@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 
 from avrgen.avr.cores import Target
 from avrgen.backend.link import Program
@@ -23,8 +24,12 @@ from avrgen.ir.values import PlanError
 
 Listings = dict[Procedure, list[Entry]]
 
-# A comb spends as much on its table as on about nine bytes of b, so halves below this size never pay.
-SMALLEST_USEFUL_HALF = 12
+# Karatsuba fills three tables where a comb in two strips fills two, so it draws level only at about this many bytes.
+# It never beats a comb that fits the registers whole.
+LONGEST_IN_STRIPS = 26
+# An unrolled comb has an LDD and an EOR for each nibble of b and each byte of a.
+COMB_FLASH_PER_BYTE_PAIR = 8
+_METHODS = {toeplitz.split: "tmvp", karatsuba: "karatsuba", comb: "comb", toeplitz.comb_leaf: "comb"}
 
 
 class Workshop:
@@ -33,6 +38,7 @@ class Workshop:
     def __init__(self, target: Target) -> None:
         self.target = target
         self._made: dict[Hashable, Procedure | PlanError] = {}
+        self._builders: dict[Procedure, Hashable] = {}
         self._entries: Listings = {}
         self._figures: dict[Procedure, Figures] = {}
         self._flash: dict[Procedure, int] = {}
@@ -42,7 +48,7 @@ class Workshop:
         key = (build, arguments, entry)
         if key not in self._made:
             try:
-                self._made[key] = self._compile(build(*arguments), entry)
+                self._made[key] = self._compile(build, arguments, entry)
             except PlanError as error:
                 self._made[key] = error
         made = self._made[key]
@@ -50,7 +56,9 @@ class Workshop:
             raise made
         return made
 
-    def _compile(self, procedure: Procedure, entry: bool) -> Procedure:
+    def _compile(self, build: Callable[..., Procedure], arguments: tuple[Hashable, ...], entry: bool) -> Procedure:
+        procedure = build(*arguments)
+        self._builders[procedure] = build
         entries = self._entries[procedure] = Draft(procedure, Allocation(), entry).finish(self.target)
         self._flash[procedure] = flash_of(entries)
         self._callees[procedure] = [entry.callee for entry in entries if entry.callee]
@@ -69,6 +77,11 @@ class Workshop:
         for root in reversed(list(roots)):
             visit(root)
         return {procedure: self._entries[procedure] for procedure in reversed(order)}
+
+    def methods(self, listings: Listings) -> tuple[str, ...]:
+        """The methods of multiplication in these procedures, the outermost first."""
+        builders = {self._builders[procedure] for procedure in listings}
+        return tuple(dict.fromkeys(method for build, method in _METHODS.items() if build in builders))
 
     def flash(self, roots: Iterable[Procedure]) -> int:
         """With every call a long one."""
@@ -96,6 +109,8 @@ class ProductStyle:
     pace: Pace
     # The longest table row, in bytes. A short one saves stack, and code too.
     window: int = WIDEST_WINDOW
+    # Whether a comb in two strips competes with the last level of Karatsuba. It takes more code.
+    strips: bool = False
 
 
 def _rounded(bits: int) -> int:
@@ -106,8 +121,9 @@ def _rounded(bits: int) -> int:
 class Products:
     """The carry-less products of one style."""
 
-    def __init__(self, workshop: Workshop, style: ProductStyle) -> None:
+    def __init__(self, workshop: Workshop, style: ProductStyle, max_flash: int) -> None:
         self.workshop = workshop
+        self.max_flash = max_flash
         self.style = style
         self._fastest: dict[int, Procedure] = {}
 
@@ -126,30 +142,25 @@ class Products:
     def fastest(self, bits: int) -> Procedure:
         bits = _rounded(bits)
         if bits not in self._fastest:
-            candidates = []
-            if row_size(bits) <= self.style.window:
-                candidates.append(partial(self._leaf, comb, bits, bits))
-            if not candidates or size_of(bits) >= 2 * SMALLEST_USEFUL_HALF:
-                candidates.append(partial(self.karatsuba, bits))
-            try:
-                self._fastest[bits] = self.workshop.fastest(candidates)
-            except PlanError:
-                self._fastest[bits] = self.karatsuba(bits)
+            self._fastest[bits] = self._choose(bits)
         return self._fastest[bits]
+
+    def _choose(self, bits: int) -> Procedure:
+        if row_size(bits) <= self.style.window:
+            with suppress(PlanError):
+                return self._leaf(comb, bits, bits)
+        candidates = [partial(self.karatsuba, bits)]
+        if self.style.strips and size_of(bits) <= LONGEST_IN_STRIPS:
+            candidates.append(partial(self._strips, bits, 2))
+        return self.workshop.fastest(candidates)
 
     def toeplitz(self, size: int) -> Procedure:
         """Split once at least. The size is padded until every half is whole."""
-        levels = 1
-        while True:
-            leaf_size = -(-size >> levels)
+        half = -(-size // 2)
+        if half < self.style.window:
             with suppress(PlanError):
-                if leaf_size < self.style.window:
-                    procedure = self._leaf(toeplitz.comb_leaf, leaf_size)
-                    break
-            levels += 1
-        for _ in range(levels):
-            procedure = self.workshop.make(toeplitz.split, self.style.pace, procedure)
-        return procedure
+                return self.workshop.make(toeplitz.split, self.style.pace, self._leaf(toeplitz.comb_leaf, half))
+        return self.workshop.make(toeplitz.split, self.style.pace, self.toeplitz(half))
 
     def _leaf(self, build: Callable[..., Procedure], *sizes: int) -> Procedure:
         try:
@@ -160,6 +171,9 @@ class Products:
     def _strips(self, bits: int, count: int) -> Procedure:
         size = size_of(bits)
         ends = [min(bits, 8 * -(-size * part // count)) for part in range(count + 1)]
-        widths = [_rounded(stop - start) for start, stop in zip(ends, ends[1:], strict=False) if stop > start]
+        widths = [_rounded(stop - start) for start, stop in pairwise(ends) if stop > start]
+        unrolled_flash = COMB_FLASH_PER_BYTE_PAIR * size * sum(map(size_of, set(widths)))
+        if not self.style.leaf.looped and unrolled_flash > self.max_flash:
+            raise PlanError("the strips are too long to unroll")
         products = tuple(self._leaf(comb, width, _rounded(bits)) for width in widths)
         return self.workshop.make(strips, self.style.pace, size, products)

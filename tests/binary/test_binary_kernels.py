@@ -1,0 +1,115 @@
+"""Every operation of a binary field, in simavr, under each method and under tight budgets."""
+
+from random import Random
+
+import pytest
+from binary_bench import OPERATIONS, check_kernels, operations_of
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from avrgen.avr.cores import Target
+from avrgen.backend.listing import flash_of
+from avrgen.errors import BudgetError
+from avrgen.fields import BinaryField
+from avrgen.polynomials import is_irreducible
+from avrgen.tuning.binary import Kernels, field_kernels
+
+Exponents = tuple[int, ...]
+
+METHODS = ("comb", "karatsuba", "tmvp")
+DEFAULT_FLASH, HALF_OF_A_LARGE_PART = 16 << 10, 64 << 10
+B163 = (163, 7, 6, 3, 0)
+
+
+def kernels_of(
+    exponents: Exponents,
+    method: str = "auto",
+    flash: int = DEFAULT_FLASH,
+    stack: int | None = None,
+    operations: tuple[str, ...] = (),
+) -> Kernels:
+    kernels = field_kernels(
+        exponents, method, Target(), flash, stack, operations or operations_of(exponents, method), as_entries=True
+    )
+    assert sum(map(flash_of, kernels.listings.values())) <= flash
+    return kernels
+
+
+@pytest.mark.parametrize(
+    ("exponents", "records"),
+    [
+        (B163, {"polymul": 4583, "mul": 5117, "sqr": 570}),
+        ((271, 207, 175, 111, 0), {"polymul": 10812}),
+        ((353, 69, 0), {"polymul": 16979}),
+    ],
+)
+def test_no_slower_than_relic(exponents: Exponents, records: dict[str, int]) -> None:
+    cycles = check_kernels(BinaryField(exponents), kernels_of(exponents, flash=HALF_OF_A_LARGE_PART))
+    assert {name: cycles[name] for name, record in records.items() if cycles[name] > record} == {}
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "exponents",
+    [(9, 8, 0), (64, 4, 3, 1, 0), (233, 74, 0)],
+    ids=["second exponent next to the first", "whole bytes", "too long for one window"],
+)
+def test_each_method_is_itself_and_right(exponents: Exponents, method: str) -> None:
+    kernels = kernels_of(exponents, method)
+    assert kernels.methods[0] == method
+    check_kernels(BinaryField(exponents), kernels)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_single_byte(method: str) -> None:
+    exponents = (8, 4, 3, 1, 0)
+    check_kernels(BinaryField(exponents), kernels_of(exponents, method, operations=("mul", "sqr", "sqrt")))
+
+
+@pytest.mark.parametrize("exponents", [(1223, 255, 0), (2048, 2035, 2034, 2029, 0)])
+def test_the_largest_fields_fit_the_default_budget(exponents: Exponents) -> None:
+    check_kernels(BinaryField(exponents), kernels_of(exponents), cases=1)
+
+
+def _irreducible(random: Random) -> Exponents:
+    while True:
+        bits = random.randint(8, 100)
+        pool = random.choice([range(1, bits), range(max(1, bits - 12), bits)])
+        exponents = (bits, *sorted(random.sample(pool, random.choice([1, 3])), reverse=True), 0)
+        if is_irreducible(BinaryField(exponents)):
+            return exponents
+
+
+@settings(max_examples=5, derandomize=True, deadline=None, database=None)
+@given(st.integers(0, 1 << 16), st.sampled_from(METHODS), st.sampled_from([3500, DEFAULT_FLASH]))
+def test_any_polynomial(seed: int, method: str, flash: int) -> None:
+    exponents = _irreducible(Random(seed))
+    check_kernels(BinaryField(exponents), kernels_of(exponents, method, flash))
+
+
+def test_the_flash_that_a_refusal_names_is_just_enough() -> None:
+    exponents = (79, 9, 0)
+    with pytest.raises(BudgetError, match="raise --max-flash") as refusal:
+        kernels_of(exponents, flash=100)
+    check_kernels(BinaryField(exponents), kernels_of(exponents, flash=refusal.value.needed))
+    with pytest.raises(BudgetError):
+        kernels_of(exponents, flash=refusal.value.needed - 1)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_stack_that_a_refusal_names_is_enough(method: str) -> None:
+    exponents = (79, 9, 0)
+    with pytest.raises(BudgetError, match="raise --max-stack") as refusal:
+        kernels_of(exponents, method, stack=20, operations=("mul",))
+    assert refusal.value.needed < 256, "a paged table alone takes more, so this must be a packed one"
+    check_kernels(
+        BinaryField(exponents), kernels_of(exponents, method, stack=refusal.value.needed, operations=("mul",))
+    )
+
+
+def test_subroutines_come_after_their_callers() -> None:
+    kernels = field_kernels((233, 74, 0), "auto", Target(), 8000, None, OPERATIONS, as_entries=False)
+    order = list(kernels.listings)
+    calls = [(caller, entry.callee) for caller in order for entry in kernels.listings[caller] if entry.callee]
+    assert calls
+    assert all(order.index(caller) < order.index(callee) for caller, callee in calls)
