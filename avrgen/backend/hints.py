@@ -17,7 +17,9 @@ class Hints:
                 name = f"{claim.name}{counts[claim.name]}"
                 result = self._spell(claim.result, name)
                 operands = [self._spell(operand, name + "xyz"[at]) for at, operand in enumerate(claim.operands)]
-                self.texts[claim] = f"{result} = {claim.form.format(*operands)}"
+                self.texts[claim] = (
+                    f"{result} = {claim.form.format(*operands)}" if operands else f"{claim.form} {result}"
+                )
 
     def _spell(self, digits: list[Byte], name: str) -> str:
         runs: list[tuple[str, int, int]] = []

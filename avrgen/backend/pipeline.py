@@ -75,7 +75,7 @@ class Draft:
         lowering.run()
         if lowering.spills and procedure.works_in_place and anchor is procedure.result:
             raise OutOfSlotsError
-        insns = place_spills(lowering.insns, lowering.spills, lowering.anchor, allocation.pushes)
+        insns = place_spills(lowering.insns, lowering.spills, lowering.anchor, allocation.pushes, procedure.in_place)
         in_frame = anchor is not procedure.result
         # SP, and so Z, points just below a frame.
         insns, end = address(insns, lowering.stays, lowering.anchor, -1 if in_frame else 0)

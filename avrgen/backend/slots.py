@@ -112,14 +112,16 @@ def _store_once(spills: list[Spill], slots: _Slots, insns: list[Insn]) -> None:
                 slots.toggle(spill.slots, _span(spill.store, spill.reload))
 
 
-def place_spills(insns: list[Insn], spills: list[Spill], anchor: Stay, use_stack: bool) -> list[Insn]:
+def place_spills(insns: list[Insn], spills: list[Spill], anchor: Stay, use_stack: bool, in_place: bool) -> list[Insn]:
     """Replace each spill and reload by real accesses. A frame's size is left in its buffer."""
     pushes = _nest(spills, len(insns)) if use_stack else []
     in_frame = anchor.buffer.frame_offset is not None
     slots = _Slots([0] * anchor.buffer.size, in_frame)
     for index, insn in enumerate(insns):
         if insn.code == "store" and insn.stay is anchor:
-            slots.toggle([insn.number], _span(index, len(insns)))
+            slots.taken[insn.number] |= _span(index, len(insns))
+        elif in_place and insn.code == "load" and insn.stay and insn.stay.buffer.size == anchor.buffer.size:
+            slots.taken[insn.number] |= _span(0, index) * (insn.stay is not anchor)
     for spill in reversed(spills):
         if spill.push_at == NOWHERE:
             spill.slots = slots.take(_span(spill.store, spill.reload), len(insns[spill.store].webs))

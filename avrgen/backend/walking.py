@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from avrgen.avr.abi import X, Y, Z
+from avrgen.avr.abi import ARGUMENTS, X, Y, Z
 from avrgen.backend.lower import Lowering, argument_registers, fixed_pair
 from avrgen.backend.uses import Uses
 from avrgen.backend.webs import NOWHERE, Web
@@ -52,6 +52,8 @@ class WalkingLowering(Lowering):
                 self._point(op)
             elif op.code in ("align", "slide", "turn", "aim"):
                 self._move_in_pages(op)
+            elif op.code == "return":
+                self.append("copy", [Web(ARGUMENTS[0]), self.webs[op.ins[0].index]], op)
             elif op.code == "loop":
                 self._open_loop(time, op)
             elif op.code == "repeat":

@@ -11,7 +11,9 @@ from avrgen.ir.values import NOTHING
 
 def _new_procedure(plan: Plan, shape: Shape) -> Procedure:
     what = f"square of {shape[0]}" if len(shape) == 1 else f"product of {shape[0]} by {shape[1]}"
-    return Procedure(f"{what} bytes, {plan.method_name() or 'in blocks'}", shape, shape[0] + shape[-1])
+    procedure = Procedure(f"{what} bytes, {plan.method_name() or 'in blocks'}", shape, shape[0] + shape[-1])
+    procedure.is_integer_product = True
+    return procedure
 
 
 def unrolled(plan: Plan, shape: Shape) -> Procedure:

@@ -144,6 +144,13 @@ class Walker:
         # Making a zero again is cheaper than saving one across the call.
         self.m.zero, self.m.bit = self.m.constant(0), CLEAR
 
+    def byte_argument(self, buffer: Buffer) -> Byte:
+        """For an argument that is a byte by value, and so has no buffer behind it."""
+        return self._pointers[buffer.name][0]
+
+    def return_byte(self, byte: Byte) -> None:
+        self.m.emit("return", (), (byte,))
+
     def hint(self, text: str, address: Address | None = None) -> None:
         op = self.m.emit("note", (), ())
         op.hint, op.address = text, address

@@ -16,6 +16,7 @@ An operation's code is the AVR mnemonic that it becomes, with its result tied to
     aim              set a cursor within its page to 16 times a nibble that another cursor reads
     loop, repeat     the two ends of a counted loop
     call             a shared subroutine
+    return           a byte, as the C function's value
     note             nothing; it carries hints
 """
 
@@ -42,7 +43,10 @@ class Step:
 
 
 class Claim:
-    """A hint for the prover: `result` equals `form` with the `operands` put in its braces."""
+    """A hint for the prover: `result` equals `form` with the `operands` put in its braces.
+
+    Without operands, `form` is a word that marks the result.
+    """
 
     def __init__(self, name: str, result: list[Byte], form: str, operands: list[list[Byte]]) -> None:
         self.name = name
@@ -86,6 +90,9 @@ class Procedure:
         self.result = Buffer("r", result_size)
         self.operands = [Buffer("ab"[index], size) for index, size in enumerate(operand_sizes)]
         self.frame_size = 0
+        # Whether the result may be an operand, whose bytes must then be read before it takes any spill.
+        self.in_place = False
+        self.is_integer_product = False
         # Whether the result may be an operand, so that no spill can wait in it.
         self.works_in_place = False
         self.values: list[Byte] = []

@@ -127,7 +127,7 @@ class Sum:
 
     The tally counts in the direction `closing_sign` of the last term, so that this term's chain can
     run on through the top bytes. The carry that leaves those is dropped: the caller knows that the
-    finished sum fits.
+    finished sum fits. Without top bytes, nothing is tallied.
     """
 
     def __init__(self, tally: Tally, digits: list[Byte], top: list[Byte], closing_sign: int) -> None:
@@ -153,7 +153,7 @@ class Sum:
                 self._add_segment(term, start, stop)
                 if runs_on:
                     self._ripple(extension, self._carry_of(term))
-                elif stop == size:
+                elif stop == size and self.top:
                     self._count(term)
         if close and terms[-1].flip is not None:
             self._ripple(self.tally.extended(len(self.top)), CLEAR)

@@ -76,7 +76,7 @@ class Frontier:
         return self._candidates(self.problem.shape, True)
 
     def _candidates(self, shape: Shape, is_entry: bool) -> list[Stored]:
-        found = self._unrolled(shape, is_entry)
+        found = self.unrolled(shape, is_entry)
         roomy = bool(found) and max(shape) <= SURELY_UNROLLED and found[0].figures.flash <= self.scope.max_flash
         if roomy and is_entry and not self.scope.frugal:
             return found
@@ -90,12 +90,12 @@ class Frontier:
             found += self._measure_all(self._loops(shape), shape, is_entry)
         return undominated(found, self.by_stack)
 
-    def _subroutines(self, shape: Shape) -> list[Stored]:
+    def subroutines(self, shape: Shape) -> list[Stored]:
         if shape not in self._below:
             self._below[shape] = self._candidates(shape, False)
         return self._below[shape]
 
-    def _unrolled(self, shape: Shape, is_entry: bool) -> list[Stored]:
+    def unrolled(self, shape: Shape, is_entry: bool) -> list[Stored]:
         problem = replace(self.problem, shape=shape)
         stored = list(Composer(self.family, self.plans).stored(shape))
         if not stored and self._may_unroll(problem, is_entry):
@@ -185,7 +185,7 @@ class Frontier:
         listings = {draft.procedure: entries, **{callee: [] for callee in callees.values()}}
         own = Program(listings, self.problem.target).figures()
         found = []
-        for picks in product(*map(self._subroutines, callees)):
+        for picks in product(*map(self.subroutines, callees)):
             chosen = dict(zip(callees, picks, strict=True))
             of_callee = {callees[inner]: item.figures for inner, item in chosen.items()}
             inner_cycles = sum(entry.runs * of_callee[entry.callee].body_cycles for entry in entries if entry.callee)

@@ -1,0 +1,1 @@
+"""Arithmetic modulo an odd prime: representations, reductions and the routines over them."""

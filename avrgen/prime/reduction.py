@@ -1,0 +1,178 @@
+"""The two reductions, and the arithmetic of a field that uses one.
+
+With n bytes to an element, B = 256**n and c = B mod p:
+
+folding     The bytes above B come down multiplied by c. That is one row of products for a pseudo-Mersenne
+            prime, and a few shifted sums for a sparse one. Any n bytes are an element.
+Montgomery  A multiple of p clears the low bytes, a word at a time. Where p ends in a word of ones, that
+            multiple is the word itself.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Generic
+
+from avrgen.fields import PrimeField
+from avrgen.ir.values import BuildError, bytes_to_hold
+from avrgen.prime.workspace import N, Workspace
+
+
+@dataclass(frozen=True)
+class Representation:
+    prime: int
+    # Bytes that a Montgomery step clears; none means folding.
+    word: int
+    # Whether an element is any n bytes, rather than a least residue.
+    loose: bool
+
+    @property
+    def size(self) -> int:
+        return bytes_to_hold(self.prime)
+
+    @property
+    def base(self) -> int:
+        return 1 << 8 * self.size
+
+    @property
+    def excess(self) -> int:
+        return self.base % self.prime
+
+    @property
+    def field(self) -> PrimeField:
+        return PrimeField(self.prime, self.excess if self.word else 1, self.base if self.loose else self.prime)
+
+    @property
+    def widest(self) -> int:
+        """The most that `shrink` takes: an element times any n bytes, or more."""
+        return self.base * self.field.limit - 1
+
+    @property
+    def can_fold(self) -> bool:
+        """Folding takes at most eight rounds if c is an eighth shorter than B."""
+        return self.excess**8 < self.base**7
+
+    @property
+    def method(self) -> str:
+        return "montgomery" if self.word else "folding"
+
+
+def representations(prime: int) -> list[Representation]:
+    """Those that are sound for this prime, for the generator to choose from by cost."""
+    folding = Representation(prime, 0, True)
+    size, ones = folding.size, ((prime + 1 & ~prime).bit_length() - 1) // 8
+    words = sorted({min(word, size) for word in ((ones,) if ones >= 4 else (1, 2, 4) if size <= 12 else (4, 8))})
+    # One subtraction brings a Montgomery sum back into n bytes only if p fills them.
+    montgomery = [Representation(prime, word, 2 * prime > folding.base) for word in words]
+    return [folding] * folding.can_fold + montgomery
+
+
+class Arithmetic(Generic[N]):
+    """Results are lists of parts, lowest first. `word` may be wider than the representation's, if it has one."""
+
+    def __init__(self, space: Workspace[N], representation: Representation, word: int) -> None:
+        self.space = space
+        self.m = space.m
+        self.representation = representation
+        self.prime = representation.prime
+        self.size = representation.size
+        self.word = word
+
+    def add(self, a: N, b: N) -> list[N]:
+        with self.m.step("a + b"):
+            total = self._exact(self.space.add(a, b, self._size_for(a.high + b.high)), a.high + b.high)
+        return self.settle(total)
+
+    def subtract(self, a: N, b: N) -> list[N]:
+        space, size, excess = self.space, self.size, self.representation.excess
+        with self.m.step("a - b"):
+            difference = space.subtract(a, b, size)
+            mask = self.m.mask(self.m.carry)
+        if not self.representation.loose:
+            with self.m.step("add p if that borrowed"):
+                return [space.add(difference, space.constant(self.prime, size, mask), size)]
+        with self.m.step("a borrow added B, so take c off"):
+            difference = space.subtract(difference, space.constant(excess, size, mask), size)
+            mask = self.m.mask(self.m.carry)
+        with self.m.step("a second borrow leaves at least B - c, so only the low bytes change"):
+            low, high = space.split(difference, min(size, bytes_to_hold(2 * excess)))
+            return [space.subtract(low, space.constant(excess, len(low), mask), len(low)), high]
+
+    def shrink(self, wide: N) -> list[N]:
+        """The element for a product of two."""
+        return self.settle(self.divide_by_base(wide) if self.representation.word else wide)
+
+    def settle(self, x: N) -> list[N]:
+        """An element congruent to x."""
+        return self.fold(x) if self.representation.loose else [self.least_residue(x)]
+
+    def fold(self, x: N, in_one_piece: bool = False) -> list[N]:
+        """n bytes congruent to x."""
+        space, size, base, excess = self.space, self.size, self.representation.base, self.representation.excess
+        while x.high >= base:
+            most, (low, high) = x.high, space.split(x, size)
+            if high.high > 1:
+                most = base - 1 + excess * high.high
+                with self.m.step(f"fold {len(high)} high bytes down, times c"):
+                    x = self._exact(space.add_multiple(low, excess, high, self._size_for(most)), most)
+                continue
+            # With the top bit set, the bytes below it are small.
+            most, mask = most - base + excess, space.mask_of(high)
+            if most >= base:
+                with self.m.step("add c if the top bit is set"):
+                    x = self._exact(space.add(low, space.constant(excess, size, mask), size + 1), most)
+                continue
+            with self.m.step("add c if the top bit is set; the sum is then small"):
+                low, rest = space.split(low, size if in_one_piece else bytes_to_hold(most))
+                return [space.add(low, space.constant(excess, len(low), mask), len(low)), rest]
+        return [space.split(x, size)[0]]
+
+    def divide_by_base(self, wide: N) -> N:
+        """Montgomery's wide / B, which is at most wide // B + p."""
+        space = self.space
+        x, high = space.split(wide, self.size)
+        for done in range(0, self.size, self.word):
+            with self.m.step(f"clear bytes {done} to {min(done + self.word, self.size) - 1} with a multiple of p"):
+                x = self._clear(x, min(self.word, self.size - done))
+        if not len(high):
+            return x
+        with self.m.step("add the high half"):
+            return self._exact(space.add(x, high, self._size_for(x.high + high.high)), x.high + high.high)
+
+    def _clear(self, x: N, size: int) -> N:
+        space, modulus = self.space, 1 << 8 * size
+        word, rest = space.split(x, size)
+        if (self.prime + 1) % modulus == 0:
+            factor = (self.prime + 1) // modulus
+            most = rest.high + factor * (modulus - 1)
+            return self._exact(space.add_multiple(rest, factor, word, self._size_for(most)), most)
+        most = x.high + self.prime * (modulus - 1)
+        quotient = space.low_product(word, -pow(self.prime, -1, modulus) % modulus)
+        total = self._exact(
+            space.add_multiple(x, self.prime, quotient, max(bytes_to_hold(most), self.size + size)), most
+        )
+        cleared, rest = space.split(total, size)
+        space.vanishes(cleared)
+        return rest
+
+    def least_residue(self, x: N) -> N:
+        """Subtract p times each power of two that may fit, and add it back where it did not."""
+        space = self.space
+        for shift in reversed(range((x.high // self.prime).bit_length())):
+            multiple = self.prime << shift
+            most = max(multiple - 1, x.high - multiple)
+            with self.m.step(f"subtract {f'{1 << shift} * ' if shift else ''}p unless that borrows"):
+                difference = space.subtract(x, space.constant(multiple, len(x)), len(x))
+                mask, size = self.m.mask(self.m.carry), self._size_for(most)
+                restored = space.add(space.split(difference, size)[0], space.constant(multiple, size, mask), size)
+                x = self._exact(restored, most)
+        return space.split(x, self.size)[0]
+
+    def _size_for(self, most: int) -> int:
+        return max(self.size, bytes_to_hold(most))
+
+    def _exact(self, x: N, most: int) -> N:
+        if bytes_to_hold(most) > len(x):
+            raise BuildError("a sum is longer than its bytes")
+        x.high = most
+        return x

@@ -1,0 +1,189 @@
+"""The routines of a prime field, each as straight-line code or as loops and calls.
+
+Beside the public operations there are two for programs and subroutines: `shrink` takes a double-width
+product to an element, and `mul_small:K` multiplies by the constant K.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from avrgen.integer.plans import Plan, Product, Square
+from avrgen.ir.cursors import Walker
+from avrgen.ir.machine import Machine
+from avrgen.ir.ops import Procedure
+from avrgen.ir.values import NOTHING, Number, bytes_to_hold
+from avrgen.prime.looped import Looped, Stored
+from avrgen.prime.reduction import Arithmetic, Representation
+from avrgen.prime.unrolled import Unrolled
+from avrgen.prime.workspace import N
+
+SMALL_FACTOR = "mul_small:"
+SWAPS_PER_ITERATION = 4
+
+
+def _declare(representation: Representation, operation: str) -> tuple[Procedure, list[int]]:
+    """The procedure, and the most that each operand can be. The first pointer counts as the result."""
+    size, element = representation.size, representation.field.limit - 1
+    operands = {
+        "mul": [element, element],
+        "add": [element, element],
+        "sub": [element, element],
+        "cswap": [element, 1],
+        "is_zero": [],
+        "encode": [representation.base - 1],
+        "reduce": [representation.base**2 - 1],
+        "shrink": [representation.widest],
+    }.get(operation, [element])
+    sizes = tuple(2 * size if operation in ("reduce", "shrink") else bytes_to_hold(most) for most in operands)
+    procedure = Procedure(f"{operation.replace(':', ' by ')} modulo p, {representation.method}", sizes, size)
+    procedure.in_place = True
+    return procedure, operands
+
+
+def _linear(arithmetic: Arithmetic[N], operation: str, operands: list[N]) -> list[N] | None:
+    """The operations that need no product of two elements."""
+    space, montgomery, a = arithmetic.space, arithmetic.representation.word > 0, operands[0]
+    if operation.startswith(SMALL_FACTOR):
+        factor = int(operation.removeprefix(SMALL_FACTOR))
+        product = space.add_multiple(space.constant(0, 0), factor, a, bytes_to_hold(a.high * factor))
+        product.high = a.high * factor
+        return arithmetic.settle(product)
+    if operation in ("add", "sub"):
+        return (arithmetic.add if operation == "add" else arithmetic.subtract)(a, operands[1])
+    if operation == "neg":
+        return arithmetic.subtract(space.constant(0, arithmetic.size), a)
+    if operation == "shrink":
+        return arithmetic.shrink(a)
+    if operation == "decode":
+        return [arithmetic.least_residue(arithmetic.divide_by_base(a) if montgomery else a)]
+    if operation == "reduce" and arithmetic.representation.can_fold:
+        return [arithmetic.least_residue(arithmetic.fold(a, in_one_piece=True)[0])]
+    return [a] if operation == "encode" and not montgomery else None
+
+
+def unrolled(representation: Representation, operation: str, plan: Plan | None = None) -> Procedure | None:
+    """A product and its reduction are one piece of code, so the high half is used from the registers it is made in."""
+    procedure, bounds = _declare(representation, operation)
+    if operation in ("cswap", "is_zero"):
+        return None
+    m = Machine(procedure)
+    arithmetic = Arithmetic(Unrolled(m), representation, representation.word)
+    operands = [m.load(buffer, most) for buffer, most in zip(procedure.operands, bounds, strict=True)]
+    if isinstance(plan, Product | Square):
+        with m.step(f"the product, by {plan.method_name() or 'blocks'}"):
+            a, b = operands[0], operands[-1]
+            wide = plan.square(m, a, NOTHING) if isinstance(plan, Square) else plan.multiply(m, a, b, NOTHING)
+        parts: list[Number] | None = arithmetic.shrink(wide)
+    else:
+        parts = _linear(arithmetic, operation, operands)
+    if parts is None:
+        return None
+    m.store_result(Number([byte for part in parts for byte in part.bytes]))
+    return procedure
+
+
+class LoopedRoutine:
+    """`multiplier` gives the product subroutine for two sizes; `squarer` and `shrinker` are used if given."""
+
+    def __init__(
+        self,
+        representation: Representation,
+        operation: str,
+        multiplier: Callable[[int, int], Procedure],
+        squarer: Procedure | None,
+        shrinker: Procedure | None,
+    ) -> None:
+        self.representation = representation
+        self.operation = operation
+        self.squarer = squarer
+        self.shrinker = shrinker
+        self.procedure, bounds = _declare(representation, operation)
+        self.m = Machine(self.procedure)
+        self.walker = Walker(self.m)
+        self.space = Looped(self.walker, multiplier)
+        # One word as wide as an element makes Montgomery's reduction two calls of the product.
+        self.arithmetic = Arithmetic(self.space, representation, representation.size)
+        buffers = self.procedure.operands
+        self.operands = [Stored(buffer.size, most, buffer.at()) for buffer, most in zip(buffers, bounds, strict=True)]
+
+    def build(self, is_entry: bool) -> Procedure:
+        if self.operation == "cswap":
+            self._swap(is_entry)
+        elif self.operation == "is_zero":
+            self._test_for_zero()
+        elif parts := _linear(self.arithmetic, self.operation, self.operands):
+            self._finish(parts)
+        elif self.operation == "reduce":
+            self._reduce()
+        else:
+            self._shrink_to_result(self._product())
+        return self.procedure
+
+    def _finish(self, parts: list[Stored]) -> None:
+        with self.m.step("write the result"):
+            self.space.copy(parts, self.procedure.result.at())
+
+    def _product(self) -> Stored:
+        a, space = self.operands[0], self.space
+        if self.operation == "encode":
+            return self._times_base_squared(a)
+        with self.m.step("the product"):
+            if self.operation == "mul" or self.squarer is None:
+                return space.product(a, self.operands[-1])
+            wide = space.local(2 * len(a), a.high**2)
+            self.walker.call(self.squarer, space.address_of(wide), space.address_of(a))
+            return wide
+
+    def _times_base_squared(self, x: Stored) -> Stored:
+        with self.m.step("multiply by B * B mod p"):
+            return self.space.product(x, Stored(len(x), self.representation.base**2 % self.representation.prime))
+
+    def _shrink_to_result(self, wide: Stored) -> None:
+        if self.shrinker is None:
+            self._finish(self.arithmetic.shrink(wide))
+            return
+        with self.m.step("reduce it"):
+            self.walker.call(self.shrinker, self.procedure.result.at(), self.space.address_of(wide))
+
+    def _reduce(self) -> None:
+        """Montgomery's reduction divides by B, so it runs twice, with B * B put back in between."""
+        divided = self._divided(self._times_base_squared(self._divided(self.operands[0])))
+        self._finish([self.arithmetic.least_residue(divided)])
+
+    def _divided(self, wide: Stored) -> Stored:
+        if self.shrinker is None or wide.high > self.representation.widest:
+            return self.arithmetic.fold(self.arithmetic.divide_by_base(wide), in_one_piece=True)[0]
+        element = self.space.local(self.representation.size, self.representation.field.limit - 1)
+        with self.m.step("divide by B"):
+            self.walker.call(self.shrinker, self.space.address_of(element), self.space.address_of(wide))
+        return element
+
+    def _swap(self, is_entry: bool) -> None:
+        """The entry takes the bit by value, and the subroutine a pointer to it."""
+        m, walker, (other, bit) = self.m, self.walker, self.procedure.operands
+        with m.step("mask = -bit"):
+            mask = m.unary("neg", walker.byte_argument(bit) if is_entry else walker.read(walker.point(bit.at()), 0))[0]
+        with m.step("t = (a ^ b) & mask; a ^= t; b ^= t"):
+            cursors = walker.point(self.procedure.result.at()), walker.point(other.at())
+            iterations, rest = divmod(other.size, SWAPS_PER_ITERATION)
+            for count, swaps in ((1, rest), (iterations, SWAPS_PER_ITERATION * (iterations > 0))):
+                loop = walker.loop(count) if count > 1 else None
+                for _ in range(swaps):
+                    digits = [walker.read(cursor, 0) for cursor in cursors]
+                    change = m.logic("and", m.logic("eor", *digits), mask)
+                    for cursor, digit in zip(cursors, digits, strict=True):
+                        walker.write(cursor, m.logic("eor", digit, change))
+                if loop:
+                    walker.repeat(loop)
+
+    def _test_for_zero(self) -> None:
+        m, walker, buffer = self.m, self.walker, self.procedure.result
+        residue = self.arithmetic.least_residue(Stored(buffer.size, self.representation.field.limit - 1, buffer.at()))
+        with m.step("OR all bytes together"):
+            cursor = walker.point(self.space.address_of(residue))
+            loop = walker.loop(buffer.size, [m.zero])
+            seen = m.logic("or", loop.values[0], walker.read(cursor))
+            walker.repeat(loop, [seen])
+        with m.step("negating borrows unless that is zero"):
+            walker.return_byte(m.count("inc", m.mask(m.unary("neg", seen)[1])))

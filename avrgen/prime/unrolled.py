@@ -1,0 +1,131 @@
+"""Numbers as bytes of the IR, for straight-line code."""
+
+from __future__ import annotations
+
+from itertools import groupby
+
+from avrgen.integer.rows import Rows
+from avrgen.ir.arithmetic import chain
+from avrgen.ir.machine import Machine
+from avrgen.ir.sums import Sum, Tally, Term
+from avrgen.ir.values import CLEAR, NOTHING, Byte, Number, bytes_to_hold
+from avrgen.prime.workspace import Workspace
+
+# Bytes that several sums pass over together, before the next are brought into registers.
+SEGMENT = 12
+
+
+def signed_digits(value: int) -> list[int]:
+    """Base-256 digits, in which a run of 0xff has become -1, zeros and a carry."""
+    digits = []
+    while value:
+        digits.append(-1 if value % 256 == 255 else value % 256)
+        value = value - digits[-1] >> 8
+    return digits
+
+
+def _clusters(digits: list[int]) -> list[tuple[int, int]]:
+    """(offset, factor): each -1 and each lone 1, and each run of positive digits as a whole."""
+    clusters, offset = [], 0
+    for is_positive, run in groupby(digits, lambda digit: digit > 0):
+        found = list(run)
+        if is_positive:
+            clusters.append((offset, int.from_bytes(bytes(found), "little")))
+        else:
+            clusters += [(offset + index, -1) for index, digit in enumerate(found) if digit]
+        offset += len(found)
+    return clusters
+
+
+class Unrolled(Workspace[Number]):
+    def __init__(self, m: Machine) -> None:
+        self.m = m
+
+    def constant(self, value: int, size: int, mask: Byte | None = None) -> Number:
+        m, digits = self.m, value.to_bytes(size, "little")
+        made = {0: m.zero} if mask is None else {0: m.zero, 255: mask}
+        for digit in digits:
+            if digit not in made:
+                made[digit] = m.constant(digit)
+        number = _Constant([made[digit] for digit in digits], value)
+        number.mask = mask
+        return number
+
+    def split(self, x: Number, size: int) -> tuple[Number, Number]:
+        return x.split(size)
+
+    def mask_of(self, bit: Number) -> Byte:
+        return self.m.unary("neg", bit.bytes[0])[0]
+
+    def add(self, x: Number, y: Number, size: int) -> Number:
+        return self._chain(x, y, 1, size)
+
+    def subtract(self, x: Number, y: Number, size: int) -> Number:
+        return self._chain(x, y, -1, size)
+
+    def _chain(self, x: Number, y: Number, sign: int, size: int) -> Number:
+        """A constant is masked byte by byte as the chain reaches it, which keeps registers free."""
+        m, digits, carry = self.m, [], CLEAR
+        mask, masked = y.mask if isinstance(y, _Constant) else None, dict[Byte, Byte]()
+        for left, right in zip(self._padded(x.bytes, size), self._padded(y.bytes, size), strict=True):
+            if mask and right.constant > 0 and right not in masked:
+                masked[right] = m.logic("and", right, mask)
+            digit, carry = chain(m, [left], [masked.get(right, right)], sign, carry)
+            digits += digit
+        return self._stage(digits)
+
+    def add_multiple(self, x: Number, factor: int, y: Number, size: int) -> Number:
+        """Zero digits cost nothing, and digits of 1 and 0xff no products."""
+        parts = [(0, 1, x.bytes)]
+        for offset, cluster in _clusters(signed_digits(factor)):
+            if abs(cluster) == 1:
+                parts.append((offset, cluster, y.bytes))
+            elif offset == 0 and len(x) <= max(len(y), bytes_to_hold(cluster)):
+                parts[0] = (0, 1, self._product(y, cluster, x).bytes)
+            else:
+                parts.append((offset, 1, self._product(y, cluster, NOTHING).bytes))
+        first, *others = self._rails(parts, size)
+        if not others:
+            return Number(first.digits)
+        total = Sum(Tally(self.m), first.digits, [], 1)
+        total.add(others, -(-size // SEGMENT))
+        return self._stage(total.digits)
+
+    def _rails(self, parts: list[tuple[int, int, list[Byte]]], size: int) -> list[Term]:
+        """Parts of one sign that do not overlap share a chain."""
+        rails: list[Term] = []
+        for offset, sign, digits in sorted(parts, key=lambda part: (part[0], -part[1])):
+            rail = next(
+                (rail for rail in rails if rail.sign == sign and rail.offset + len(rail.digits) <= offset), None
+            )
+            if rail is None:
+                rails.append(rail := Term([], sign))
+                rail.offset = offset
+            rail.digits = self._padded(rail.digits, offset - rail.offset) + digits
+        rails[0].digits = self._padded(rails[0].digits, size)
+        return rails
+
+    def low_product(self, x: Number, factor: int) -> Number:
+        return Number(self._padded(self._product(x, factor, NOTHING).bytes, len(x)))
+
+    def vanishes(self, x: Number) -> None:
+        self.m.claim("S", x, "zero")
+
+    def _product(self, x: Number, factor: int, plus: Number) -> Number:
+        """A constant of a byte or two multiplies whole rows; a longer one passes by, a byte at a time."""
+        constant = self.constant(factor, bytes_to_hold(factor))
+        holds_x = len(constant) <= 2 or len(x) <= len(constant)
+        strips = 1 if len(constant) <= 2 else -(-min(len(x), len(constant)) // 8)
+        return Rows(strips, swap=holds_x).multiply(self.m, x, constant, plus)
+
+    def _padded(self, digits: list[Byte], size: int) -> list[Byte]:
+        return digits[:size] + [self.m.zero] * (size - len(digits))
+
+    def _stage(self, digits: list[Byte]) -> Number:
+        number = Number(digits)
+        self.m.claim("S", number, "stage")
+        return number
+
+
+class _Constant(Number):
+    mask: Byte | None = None

@@ -1,0 +1,57 @@
+"""What a reduction is written against, so that one text gives both unrolled code and loops."""
+
+from __future__ import annotations
+
+from typing import Generic, Protocol, TypeVar
+
+from avrgen.ir.machine import Machine
+from avrgen.ir.values import Byte
+
+
+class Bounded(Protocol):
+    high: int
+
+    def __len__(self) -> int: ...
+
+
+N = TypeVar("N", bound=Bounded)
+
+
+class Workspace(Generic[N]):
+    """Each sum is a stage: the prover works its exact value and its range out for itself.
+
+    A method may overwrite its first argument, which the caller therefore never uses again.
+    """
+
+    m: Machine
+
+    def constant(self, value: int, size: int, mask: Byte | None = None) -> N:
+        """With a mask: the value where that is set, and else zero."""
+        raise NotImplementedError
+
+    def split(self, x: N, size: int) -> tuple[N, N]:
+        raise NotImplementedError
+
+    def mask_of(self, bit: N) -> Byte:
+        """0xff for a number that is 1, and zero for one that is 0."""
+        raise NotImplementedError
+
+    def add(self, x: N, y: N, size: int) -> N:
+        """x + y modulo 256**size."""
+        raise NotImplementedError
+
+    def subtract(self, x: N, y: N, size: int) -> N:
+        """x - y modulo 256**size. The carry flag is left as the borrow."""
+        raise NotImplementedError
+
+    def add_multiple(self, x: N, factor: int, y: N, size: int) -> N:
+        """x + factor * y modulo 256**size."""
+        raise NotImplementedError
+
+    def low_product(self, x: N, factor: int) -> N:
+        """x * factor modulo the size of x, which stays as it is."""
+        raise NotImplementedError
+
+    def vanishes(self, x: N) -> None:
+        """Tell the prover that these low bytes of the last sum are zero."""
+        raise NotImplementedError
