@@ -9,14 +9,17 @@ from avrgen.avr.instructions import FORMS, cycles
 from avrgen.proof.claims import Claims
 from avrgen.proof.failure import UnprovedError
 from avrgen.proof.graph import SYMBOLS, Number, Value
-from avrgen.proof.hints import Claim, Hint, Placement, Signature, Spelling, Tags
+from avrgen.proof.hints import Claim, Heading, Hint, Mark, Placement, Signature, Spelling, Tags
 from avrgen.proof.machine import Machine
-from avrgen.proof.parser import Program, Statement
-from avrgen.proof.pointers import BUFFERS, describe
+from avrgen.proof.parser import Program, SectionEnd, Statement
+from avrgen.proof.pointers import describe
 from avrgen.proof.ports import write_port
+from avrgen.proof.scopes import own_scope
 from avrgen.proof.semantics import ACTIONS, CONDITIONS
 
 DEEPEST_BRANCH = 3
+DEEPEST_CALL = 16
+MOST_EXECUTED_CYCLES = 20_000_000
 
 # The action, if the statement has one and simply falls through; its operands, cycles and line.
 _Decoded = tuple[Callable[..., object] | None, tuple[Operand, ...], int, int]
@@ -25,13 +28,15 @@ _Decoded = tuple[Callable[..., object] | None, tuple[Operand, ...], int, int]
 class Code:
     """A program, decoded once for all its procedures, with the rules that it runs under."""
 
-    def __init__(self, program: Program, target: Target, branch_free: bool, cycle_limit: int) -> None:
+    def __init__(self, program: Program, target: Target, branch_free: bool) -> None:
+        self.program = program
         self.statements = program.statements
         self.labels = program.labels
         self.target = target
         self.branch_free = branch_free
-        self.cycle_limit = cycle_limit
+        self.cycle_limit = MOST_EXECUTED_CYCLES
         self.decoded = [self._decode(statement) for statement in program.statements]
+        self.names_numbers = any(isinstance(content, Claim | Mark) for content, _, _ in program.statements)
 
     def _decode(self, statement: Statement) -> _Decoded:
         content, line, _ = statement
@@ -44,6 +49,8 @@ class Code:
         while len(found) < count and (index := index + 1) < len(self.statements):
             if isinstance(content := self.statements[index].content, Instruction):
                 found.append((index, content))
+            elif isinstance(content, SectionEnd):
+                break
         return found
 
 
@@ -54,10 +61,13 @@ class _Path:
 
 
 class Execution:
-    def __init__(self, code: Code, claims: Claims, call: Callable[[Machine, str], None]) -> None:
+    def __init__(self, code: Code, claims: Claims, summarise: Callable[[Machine, str], bool]) -> None:
+        """`summarise` may stand in for a call, and says whether it did."""
         self.code = code
         self.claims = claims
-        self.call = call
+        self.summarise = summarise
+        self.open_calls: list[str] = []
+        self.marks: list[tuple[str, Number]] = []
         # Where RET leads: past every statement, and past running off the end.
         self.returned = len(code.statements) + 1
         self.open_branches = 0
@@ -84,11 +94,13 @@ class Execution:
 
     def _control(self, m: Machine, index: int) -> int:
         content = self.code.statements[index].content
+        if isinstance(content, SectionEnd):
+            raise UnprovedError("execution runs off the end of its section")
         if not isinstance(content, Instruction):
             self._follow_hint(m, content)
             return index + 1
-        if m.cycles > self.code.cycle_limit:
-            raise UnprovedError(f"still running after {self.code.cycle_limit} cycles")
+        if m.cycles > self.code.cycle_limit or m.cycles - m.summarised_cycles > MOST_EXECUTED_CYCLES:
+            raise UnprovedError(f"still running after {m.cycles} cycles")
         mnemonic, operands = content.mnemonic, content.operands
         if mnemonic in CONDITIONS:
             return self._branch(m, index, content)
@@ -97,12 +109,29 @@ class Execution:
         if mnemonic == "ret":
             return self.returned
         if mnemonic in ("rcall", "call"):
-            self.call(m, str(operands[0]))
+            if not self.summarise(m, str(operands[0])):
+                self._run_call(m, str(operands[0]))
         elif mnemonic == "out":
             self._out(m, index, content)
         else:
             raise UnprovedError(f"the prover has no semantics for {mnemonic}")
         return index + 1
+
+    def _run_call(self, m: Machine, label: str) -> None:
+        check_nesting(label, self.open_calls)
+        self.open_calls.append(label)
+        place = range(m.sp + 1 - self.code.target.return_address_bytes, m.sp + 1)
+        return_address = m.graph.unknown_bytes(len(place))
+        m.move_sp(place[0] - 1)
+        m.write_all(place, return_address)
+        opening = self.code.program.opening(label)
+        heading = opening if isinstance(opening, Heading) else None
+        with own_scope(m, heading, self.code.names_numbers):
+            self.run_to_return(m, self.code.labels[label] + (heading is not None))
+        if m.sp != place[0] - 1 or m.read_all(place) != return_address:
+            raise UnprovedError(f"{label} does not return to its caller")
+        m.move_sp(place[-1])
+        self.open_calls.pop()
 
     def _out(self, m: Machine, index: int, instruction: Instruction) -> None:
         next_ports = []
@@ -162,7 +191,9 @@ class Execution:
                 for name, register in hint.registers:
                     m.names[name] = m.registers[register]
             case Placement():
-                start = m.sp + 1 if hint.buffer == "frame" else BUFFERS[hint.buffer]
+                start = m.sp + 1 if hint.buffer == "frame" else m.buffers.get(hint.buffer)
+                if start is None:
+                    raise UnprovedError(f"this subroutine has no buffer {hint.buffer}")
                 for address, name in enumerate(hint.names, start + hint.offset):
                     if address not in m.memory:
                         raise UnprovedError(f"the hint names {describe(address)}, which holds nothing")
@@ -171,7 +202,9 @@ class Execution:
                 self.waiting[hint] = m.graph.line
             case Claim():
                 self._check(m, hint)
-            case Signature():
+            case Mark():
+                self.marks.append((hint.kind, _look_up(m, hint.number)))
+            case Signature() | Heading():
                 raise UnprovedError("a subroutine is entered without a call")
 
     def _check(self, m: Machine, claim: Claim) -> None:
@@ -179,11 +212,16 @@ class Execution:
         self.claims.check(claim.text, claim.relation, result, operands)
 
 
+def check_nesting(label: str, open_calls: list[str]) -> None:
+    if label in open_calls or len(open_calls) == DEEPEST_CALL:
+        raise UnprovedError(f"{label} calls itself, or calls nest more than {DEEPEST_CALL} deep")
+
+
 def _look_up(m: Machine, spelling: Spelling) -> Number:
     for name in spelling:
-        if name and name not in m.names:
+        if not isinstance(name, int) and name not in m.names:
             raise UnprovedError(f"no hint has named {name[0]}[{name[1]}]")
-    return tuple(m.names[name] if name else 0 for name in spelling)
+    return tuple(name if isinstance(name, int) else m.names[name] for name in spelling)
 
 
 def _number(operand: Operand) -> int:

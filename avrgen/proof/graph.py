@@ -5,7 +5,8 @@ definition: the even one is the result, and the odd one is its carry or its high
 """
 
 from collections.abc import Callable
-from typing import Final
+from functools import cache
+from typing import Final, NamedTuple
 
 Value = int
 # Bytes, from the lowest.
@@ -53,6 +54,20 @@ def evaluate(operation: str, x: int, y: int, z: int) -> tuple[int, int]:
     return total & 255, abs(total >> 8)
 
 
+class Lookup(NamedTuple):
+    """The byte read from a table. The index has no bits outside the mask; each value it can take has an entry."""
+
+    index: Value
+    mask: int
+    # In the order of `submasks(mask)`.
+    entries: Number
+
+
+@cache
+def submasks(mask: int) -> tuple[int, ...]:
+    return tuple(bits for bits in range(mask + 1) if not bits & ~mask)
+
+
 class Graph:
     def __init__(self) -> None:
         # (operation, x, y, z, line) of the values 2i and 2i + 1.
@@ -61,6 +76,8 @@ class Graph:
         self.bounds = bytearray(range(SYMBOLS))
         # Only a filter that spares `tables` from searching; no conclusion rests on it.
         self.depths = bytearray(SYMBOLS)
+        # The values that came from tables. Their definitions say UNKNOWN.
+        self.lookups: dict[Value, Lookup] = {}
         self.line = 0
 
     def line_of(self, value: Value) -> int:
@@ -71,6 +88,18 @@ class Graph:
 
     def unknown(self, bound: int = 255) -> Value:
         return self._define(UNKNOWN, 0, 0, 0, bound)
+
+    def unknown_bytes(self, count: int) -> Number:
+        first = len(self.bounds)
+        self.definitions += [(UNKNOWN, 0, 0, 0, self.line)] * count
+        self.bounds += bytes((255, 0)) * count
+        self.depths += bytes((DEEP, 0)) * count
+        return tuple(range(first, len(self.bounds), 2))
+
+    def look_up(self, lookup: Lookup) -> Value:
+        value = self.unknown()
+        self.lookups[value] = lookup
+        return value
 
     def add(self, x: Value, y: Value, carry: Value) -> tuple[Value, Value]:
         if x | y | carry < SYMBOLS:

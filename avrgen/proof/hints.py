@@ -1,15 +1,16 @@
 """The syntax of hints. They steer the proof; nothing that they say is taken on trust."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
 from avrgen.avr.abi import POINTER_NAMES, REGISTER_COUNT
 from avrgen.proof.failure import UnprovedError
 
-# A byte of a named number, or None for a zero byte. A spelling lists them from the lowest.
+# A byte of a named number, or a constant byte. A spelling lists them from the lowest.
 ByteName = tuple[str, int]
-Spelling = tuple[ByteName | None, ...]
+Spelling = tuple[ByteName | int, ...]
 
 LONGEST_NUMBER = 4096
 
@@ -47,13 +48,29 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Mark:
+    """Points a number out to the proof for prime fields, as a "stage" or as "zero"."""
+
+    kind: str
+    number: Spelling
+
+
+@dataclass(frozen=True)
 class Signature:
-    """A subroutine's buffers as (pointer register, bytes): the result, then one or two operands."""
+    """A product subroutine's buffers as (pointer register, bytes): the result, then one or two operands."""
 
     buffers: tuple[tuple[int, int], ...]
 
 
-Hint = Tags | Placement | Claim | Signature
+@dataclass(frozen=True)
+class Heading:
+    """Any other subroutine: its field operation, if it has one, and its buffers as (name, pointer register, bytes)."""
+
+    operation: str | None
+    buffers: tuple[tuple[str, int, int], ...]
+
+
+Hint = Tags | Placement | Claim | Mark | Signature | Heading
 
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _INDEX = r"[0-9]{1,4}"
@@ -63,6 +80,10 @@ _PLACEMENT = re.compile(rf"(\S+) at (r|a|b|frame) ?\+ ?({_INDEX})")
 _BUFFER = rf"([XYZ])\[0:({_INDEX})\]"
 _SIGNATURE = re.compile(rf"subroutine {_BUFFER} = {_BUFFER} \* {_BUFFER}")
 _NUMBER = r"(\{[^{}]*\}|[A-Za-z0-9_:\[\]]+)"
+_NAMED_BUFFER = re.compile(rf" ({_NAME})={_BUFFER}")
+_HEADING = re.compile(rf"subroutine(?: ({_NAME}(?::[0-9]{{1,20}})?))?((?:{_NAMED_BUFFER.pattern})+)")
+_MARK = re.compile(r"(stage|zero) ([^=]+)")
+_CONSTANT = re.compile(r"[0-9]{1,3}")
 _CLAIMS = (
     (Relation.PRODUCT, re.compile(rf"{_NUMBER}={_NUMBER}\*{_NUMBER}(?:\+{_NUMBER})?")),
     (Relation.DISTANCE, re.compile(rf"{_NUMBER}=\|{_NUMBER}-{_NUMBER}\|")),
@@ -89,29 +110,39 @@ def parse_hint(text: str) -> Hint:
     text = " ".join(text.split())
     if match := _SIGNATURE.fullmatch(text):
         return _signature(match.groups())
+    if match := _HEADING.fullmatch(text):
+        buffers = [(name, _POINTERS[pointer], int(size)) for name, pointer, size in _NAMED_BUFFER.findall(match[2])]
+        _check_buffers([buffer[1:] for buffer in buffers])
+        return Heading(match[1], tuple(buffers))
+    if match := _MARK.fullmatch(text):
+        return Mark(match[1], _spelling(match[2].replace(" ", "")))
     if match := _PLACEMENT.fullmatch(text):
         return Placement(_slice(match[1]), match[2], int(match[3]))
     for relation, pattern in _CLAIMS:
         if match := pattern.fullmatch(text.replace(" ", "")):
             result, *operands = (_spelling(number) for number in match.groups("0"))
             return Claim(text, relation, result, tuple(operands))
-    raise UnprovedError("this hint is no claim, placement or subroutine formula")
+    raise UnprovedError("this hint is no claim, mark, placement or subroutine formula")
 
 
 def _signature(fields: tuple[str, ...]) -> Signature:
     result, x, y = ((_POINTERS[name], int(size)) for name, size in zip(fields[::2], fields[1::2], strict=True))
     buffers = (result, x) if x == y else (result, x, y)
+    _check_buffers(buffers)
+    return Signature(buffers)
+
+
+def _check_buffers(buffers: Sequence[tuple[int, int]]) -> None:
     if len(dict(buffers)) < len(buffers):
         raise UnprovedError("each buffer of a subroutine needs its own pointer")
     if not all(0 < size <= LONGEST_NUMBER for _, size in buffers):
         raise UnprovedError(f"a buffer has 1 to {LONGEST_NUMBER} bytes")
-    return Signature(buffers)
 
 
 def _spelling(text: str) -> Spelling:
-    spelling: list[ByteName | None] = []
+    spelling: list[ByteName | int] = []
     for part in text.strip("{}").split(","):
-        spelling += (None,) if part == "0" else _slice(part)
+        spelling += (int(part),) if _CONSTANT.fullmatch(part) and int(part) < 256 else _slice(part)
         if len(spelling) > LONGEST_NUMBER:
             raise UnprovedError(f"a number has at most {LONGEST_NUMBER} bytes")
     return tuple(spelling)

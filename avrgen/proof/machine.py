@@ -1,14 +1,27 @@
 """The processor's state on one path, and the rules that every memory access must keep."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 from functools import cache
 from typing import NamedTuple
 
 from avrgen.avr.abi import POINTER_NAMES, REGISTER_COUNT
 from avrgen.proof.failure import UnprovedError
-from avrgen.proof.graph import Graph, Value
+from avrgen.proof.graph import Graph, Lookup, Number, Value
 from avrgen.proof.hints import ByteName
-from avrgen.proof.pointers import BUFFERS, STACK, Address, Pointers, describe
+from avrgen.proof.pages import Pages
+from avrgen.proof.pointers import (
+    BUFFERS,
+    FIRST_INDEXED_REGION,
+    FIRST_PAGE_REGION,
+    STACK,
+    Address,
+    Pointers,
+    describe,
+    is_paged,
+    stack_span,
+)
 
 DEEPEST_STACK = 0x7000
 
@@ -24,10 +37,16 @@ class Status(NamedTuple):
 
 
 class Machine:
-    def __init__(self, result_size: int) -> None:
+    def __init__(self, may_look_up: bool = False) -> None:
         self.graph = Graph()
         self.pointers = Pointers(self.graph)
-        self.result = range(BUFFERS["r"], BUFFERS["r"] + result_size)
+        # Only for code that has no branches on data: `arm` and `join` know nothing of pages.
+        self.may_look_up = may_look_up
+        self.pages = Pages()
+        # Each byte of an output, with the bytes of other arguments that may be the very same one.
+        self.outputs: dict[Address, tuple[Address, ...]] = {}
+        # The bytes that hold something else than `memory` says, if two arguments coincide.
+        self.stale: set[Address] = set()
         # The bytes that IN has read from SREG.
         self.saved_status: dict[Value, Status] = {}
         # Holds the operands and what was written since, but nothing at or below SP.
@@ -38,13 +57,17 @@ class Machine:
         # False means as the caller had them.
         self.interrupts_off = False
         self.cycles = 0
+        # Those of them that went into calls which were not executed but summarised.
+        self.summarised_cycles = 0
+        # What the hints of the running procedure mean by the names of bytes and of buffers.
         self.names: dict[ByteName, Value] = {}
+        self.buffers = BUFFERS
         # The accesses since a branch on data; None outside its arms.
         self.trace: list[tuple[str, Address]] | None = None
         self.forget_registers()
 
     def forget_registers(self) -> None:
-        self.registers = [self.graph.unknown() for _ in range(REGISTER_COUNT)]
+        self.registers = list(self.graph.unknown_bytes(REGISTER_COUNT))
         self.carry = self.graph.unknown(1)
         self.transfer = self.graph.unknown(1)
         # Z is set when this value is zero; None if that is not tracked.
@@ -62,7 +85,7 @@ class Machine:
 
     def address_in(self, pointer: int) -> Address:
         address = self.pointers.join(self.registers[pointer], self.registers[pointer + 1])
-        if address is None:
+        if address is None or (address >= FIRST_PAGE_REGION and not self.may_look_up):
             raise UnprovedError(f"{POINTER_NAMES[pointer]} is not at a known offset from a buffer or the stack")
         return address
 
@@ -71,17 +94,54 @@ class Machine:
 
     def read(self, address: Address) -> Value:
         if address not in self.memory:
+            if address >= FIRST_INDEXED_REGION:
+                return self._look_up(address)
             raise UnprovedError(f"reads {describe(address)}, which is no operand byte and holds nothing written")
+        if address in self.stale:
+            raise UnprovedError(f"reads {describe(address)} after writing an output that may lie at the same address")
         if self.trace is not None:
             self.trace.append(("read", address))
         return self.memory[address]
 
     def write(self, address: Address, value: Value) -> None:
-        if address not in self.result and not self.sp < address <= STACK:
+        if self.sp < address <= STACK:
+            if self.pages.claims:
+                self.pages.release(self.memory, range(address, address + 1))
+        elif address in self.outputs:
+            if twins := self.outputs[address]:
+                self.stale.discard(address)
+                self.stale.update(twins)
+        elif is_paged(address) and self._in_frame(stack_span(address)):
+            self.pages.claim(self.memory, address)
+        else:
             raise UnprovedError(f"writes {describe(address)}, outside the result and the frame")
         if self.trace is not None:
             self.trace.append(("write", address))
         self.memory[address] = value
+
+    def read_all(self, addresses: Sequence[Address]) -> Number:
+        """As `read` for each, but quicker."""
+        if self.trace is None and (not self.stale or self.stale.isdisjoint(addresses)):
+            with suppress(KeyError):
+                return tuple(map(self.memory.__getitem__, addresses))
+        return tuple(map(self.read, addresses))
+
+    def write_all(self, addresses: range, number: Number) -> None:
+        """As `write` for each, but quicker."""
+        if self.trace is None and not self.pages.claims and self._in_frame(addresses):
+            self.memory.update(zip(addresses, number, strict=True))
+        else:
+            for address, value in zip(addresses, number, strict=True):
+                self.write(address, value)
+
+    def _in_frame(self, addresses: range) -> bool:
+        return self.sp < addresses[0] and addresses[-1] <= STACK
+
+    def _look_up(self, address: Address) -> Value:
+        distance, choices = self.pointers.choices(address)
+        if choices[0] >= FIRST_INDEXED_REGION:
+            raise UnprovedError("this address depends on more than one index")
+        return self.graph.look_up(Lookup(distance.index, distance.mask, self.read_all(choices)))
 
     def move_sp(self, address: Address) -> None:
         if not STACK - DEEPEST_STACK <= address <= STACK:
@@ -89,6 +149,8 @@ class Machine:
         # An interrupt may overwrite whatever SP uncovers.
         for uncovered in range(self.sp + 1, address + 1):
             self.memory.pop(uncovered, None)
+        if self.pages.claims:
+            self.pages.release(self.memory, range(self.sp + 1, address + 1))
         self.sp = address
         self.lowest_sp = min(self.lowest_sp, address)
 

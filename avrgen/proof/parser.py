@@ -1,6 +1,7 @@
 """Reads assembly text, refusing all that an assembler or the C preprocessor might read otherwise."""
 
 import re
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,12 +13,25 @@ from avrgen.proof.failure import UnprovedError
 from avrgen.proof.hints import Hint, parse_hint, parse_tags
 
 
+class SectionEnd:
+    """The linker may put anything after it."""
+
+
 class Statement(NamedTuple):
     """An instruction or a hint. Tags become a statement of their own, after their instruction."""
 
-    content: Instruction | Hint
+    content: Instruction | Hint | SectionEnd
     line: int
     address: int
+
+
+@dataclass
+class Section:
+    # Its first index in the statements.
+    start: int
+    flash: int = 0
+    # The labels that its instructions name.
+    needs: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -26,12 +40,28 @@ class Program:
     # Each label's index in `statements`.
     labels: dict[str, int] = field(default_factory=dict)
     exported: set[str] = field(default_factory=set)
+    sections: list[Section] = field(default_factory=list)
     flash: int = 0
+
+    def section_of(self, index: int) -> int:
+        return bisect_right(self.sections, index, key=lambda section: section.start) - 1
+
+    def flash_for(self, symbol: str) -> int:
+        """What the linker keeps if only this symbol is used."""
+        kept = [self.section_of(self.labels[symbol])]
+        for number in kept:
+            kept += {self.section_of(self.labels[label]) for label in self.sections[number].needs}.difference(kept)
+        return sum(self.sections[number].flash for number in kept)
+
+    def opening(self, label: str) -> Instruction | Hint | SectionEnd | None:
+        """What directly follows the label."""
+        start = self.labels[label]
+        return self.statements[start].content if start < len(self.statements) else None
 
 
 _SYMBOL = r"(?:\.L[A-Za-z0-9_]+|[A-Za-z_][A-Za-z0-9_]*)"
 _LABEL = re.compile(rf"({_SYMBOL}):")
-_SECTION = re.compile(r'\.section \.text\.[A-Za-z0-9_]+ ?, ?"ax" ?, ?@progbits')
+_SECTION = re.compile(r'\.section \.text((?:\.[A-Za-z0-9_]+)+) ?, ?"ax" ?, ?@progbits')
 _GLOBAL = re.compile(rf"\.global ({_SYMBOL})")
 # These emit nothing. Instructions are always aligned to two bytes, and any more would add padding.
 _INERT = re.compile(rf"\.type {_SYMBOL} ?, ?@function|\.size ({_SYMBOL}) ?, ?\. ?- ?\1|\.balign 2|\.p2align 1")
@@ -52,7 +82,7 @@ def parse(text: str, target: Target) -> Program:
             reader.read(line, number)
         except UnprovedError as failure:
             raise UnprovedError(failure.reason, number) from None
-    _check_jumps(reader.program)
+    _check_jumps(reader.program, target)
     return reader.program
 
 
@@ -74,7 +104,7 @@ class _Reader:
     def __init__(self, target: Target) -> None:
         self.target = target
         self.program = Program()
-        self.in_section = False
+        self.section_names: set[str] = set()
 
     def read(self, line: str, number: int) -> None:
         if not line.isprintable():
@@ -86,7 +116,7 @@ class _Reader:
         if label := _LABEL.fullmatch(code):
             self._define(label[1])
         elif code.startswith("."):
-            self._directive(code)
+            self._directive(code, number)
         elif code:
             self._emit(_instruction(code), number)
         if comment.startswith(("!", ":")):
@@ -94,7 +124,7 @@ class _Reader:
             self.program.statements.append(Statement(hint, number, self.program.flash))
 
     def _define(self, label: str) -> None:
-        if not self.in_section:
+        if not self.program.sections:
             raise UnprovedError("a label must follow the .section line")
         if label in self.program.labels:
             raise UnprovedError(f"{label} is defined twice")
@@ -102,21 +132,34 @@ class _Reader:
             raise UnprovedError(f"{label} could be read as a register or a macro")
         self.program.labels[label] = len(self.program.statements)
 
-    def _directive(self, code: str) -> None:
-        if _SECTION.fullmatch(code) and not self.in_section:
-            self.in_section = True
+    def _directive(self, code: str, number: int) -> None:
+        if match := _SECTION.fullmatch(code):
+            self._open_section(match[1], number)
         elif match := _GLOBAL.fullmatch(code):
             self.program.exported.add(match[1])
         elif not _INERT.fullmatch(code):
             raise UnprovedError(f"the directive {code[:60]} is not understood here")
 
+    def _open_section(self, name: str, number: int) -> None:
+        program = self.program
+        if name in self.section_names:
+            raise UnprovedError("this section was opened before")
+        self.section_names.add(name)
+        if program.sections:
+            program.statements.append(Statement(SectionEnd(), number, program.flash))
+        program.sections.append(Section(len(program.statements)))
+
     def _emit(self, instruction: Instruction, number: int) -> None:
-        if not self.in_section:
+        if not self.program.sections:
             raise UnprovedError("an instruction must follow the .section line")
         if instruction.mnemonic in ("jmp", "call") and not self.target.has_long_call:
             raise UnprovedError(f"this part has no {instruction.mnemonic}")
         self.program.statements.append(Statement(instruction, number, self.program.flash))
-        self.program.flash += FORMS[instruction.mnemonic].size
+        form, section = FORMS[instruction.mnemonic], self.program.sections[-1]
+        self.program.flash += form.size
+        section.flash += form.size
+        if form.operands == (Kind.LABEL,):
+            section.needs.add(str(instruction.operands[0]))
 
 
 def _instruction(code: str) -> Instruction:
@@ -150,13 +193,18 @@ def _operand(word: str, kind: Kind) -> Operand:
     raise UnprovedError(f"expected {kind.value}, not '{word[:40]}'")
 
 
-def _check_jumps(program: Program) -> None:
+def _check_jumps(program: Program, target: Target) -> None:
     addresses = [statement.address for statement in program.statements] + [program.flash]
-    for content, line, address in program.statements:
+    for index, (content, line, address) in enumerate(program.statements):
         if isinstance(content, Instruction) and FORMS[content.mnemonic].operands == (Kind.LABEL,):
             label, reach = str(content.operands[0]), FORMS[content.mnemonic].reach
             if label not in program.labels:
                 raise UnprovedError(f"'{label[:60]}' is no label of this file", line)
             words = (addresses[program.labels[label]] - address) // 2 - 1
-            if reach and not -reach <= words < reach:
+            if program.section_of(index) == program.section_of(program.labels[label]):
+                reaches = -reach <= words < reach
+            else:
+                # On a part without CALL, RCALL reaches all of the flash.
+                reaches = content.mnemonic == "rcall" and not target.has_long_call
+            if reach and not reaches:
                 raise UnprovedError(f"{label} is out of the reach of {content.mnemonic}", line)

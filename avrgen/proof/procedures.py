@@ -1,117 +1,122 @@
-"""Proves the entry routine against the C ABI, and each subroutine once against its own formula."""
+"""Proves procedures against their interfaces: each entry, and each subroutine that has a formula of its own, once."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import partial
 
-from avrgen.avr.abi import ARGUMENTS, CALL_SAVED, ZERO_REGISTER
-from avrgen.avr.cores import Target
-from avrgen.contract import Contract
+from avrgen.avr.abi import ZERO_REGISTER
+from avrgen.field_contract import Role
+from avrgen.proof.calls import Calls, Summary
 from avrgen.proof.claims import Claims
-from avrgen.proof.execution import Code, Execution
+from avrgen.proof.execution import Code, Execution, check_nesting
 from avrgen.proof.failure import UnprovedError
 from avrgen.proof.graph import Number
-from avrgen.proof.hints import LONGEST_NUMBER, Relation, Signature
+from avrgen.proof.hints import LONGEST_NUMBER, Heading, Relation, Signature
+from avrgen.proof.interfaces import RETURNED_BYTE, Interface, Parameter, of_heading, of_signature
 from avrgen.proof.machine import Machine
-from avrgen.proof.parser import Program
-from avrgen.proof.pointers import BUFFERS, STACK
-
-MOST_CYCLES = 20_000_000
-DEEPEST_CALL = 16
-
-
-@dataclass(frozen=True)
-class Summary:
-    """What a proved procedure costs: cycles without the call instruction, stack with the return address."""
-
-    cycles: int
-    stack: int
-    last_line: int
+from avrgen.proof.pointers import BUFFERS, STACK, describe
+from avrgen.proof.values import PROGRAMS, prove_values
 
 
 class Procedures:
-    def __init__(self, program: Program, contract: Contract, target: Target, stated_cycles: int) -> None:
-        self.program = program
-        self.contract = contract
-        # Some room above the stated figure, so that a wrong one can be answered with the right one.
-        self.code = Code(program, target, contract.branch_free, min(2 * stated_cycles + 10_000, MOST_CYCLES))
-        self.subroutines: dict[str, Summary] = {}
-        self.callers: list[str] = []
+    def __init__(self, code: Code, entries: Mapping[str, Interface]) -> None:
+        self.code = code
+        self.entries = entries
+        self.summaries: dict[tuple[str, Interface], Summary] = {}
+        self.open_proofs: list[str] = []
         self.claim_count = 0
 
-    def prove_entry(self) -> Summary:
-        contract = self.contract
-        if contract.symbol not in self.program.labels or contract.symbol not in self.program.exported:
-            raise UnprovedError(f"the file does not define {contract.symbol} as a global symbol", 1)
-        if contract.result.size > LONGEST_NUMBER:
+    def prove_entry(self, symbol: str) -> Summary:
+        if symbol not in self.code.labels or symbol not in self.code.program.exported:
+            raise UnprovedError(f"the file does not define {symbol} as a global symbol", 1)
+        if any(parameter.size > LONGEST_NUMBER for parameter in self.entries[symbol].parameters):
             raise UnprovedError(f"a result has at most {LONGEST_NUMBER} bytes", 1)
-        m = Machine(contract.result.size)
-        m.registers[ZERO_REGISTER] = 0
-        start = self.program.labels[contract.symbol]
-        return self._prove(m, start, ARGUMENTS, contract.operand_bits, kept=(ZERO_REGISTER, *CALL_SAVED))
+        return self._summary(symbol, self.code.labels[symbol], self.entries[symbol])
 
-    def _prove(
-        self, m: Machine, start: int, pointers: Sequence[int], operand_bits: Sequence[int], kept: Sequence[int]
-    ) -> Summary:
-        m.point(pointers[0], BUFFERS["r"])
-        operands = [_pass_operand(m, *operand) for operand in zip("ab", pointers[1:], operand_bits, strict=False)]
-        on_entry = m.registers.copy()
+    def _summary(self, label: str, start: int, interface: Interface) -> Summary:
+        if (label, interface) not in self.summaries:
+            check_nesting(label, self.open_proofs)
+            self.open_proofs.append(label)
+            m = Machine(interface.may_look_up)
+            try:
+                self.summaries[label, interface] = self._prove(m, start, interface)
+            except UnprovedError as failure:
+                raise UnprovedError(failure.reason, failure.line or m.graph.line or 1) from None
+            self.open_proofs.pop()
+        return self.summaries[label, interface]
+
+    def _prove(self, m: Machine, start: int, interface: Interface) -> Summary:
         claims = Claims(m.graph)
-        try:
-            Execution(self.code, claims, partial(self._call, claims)).run_to_return(m, start)
-            _check_return(m, on_entry, kept)
-            self.claim_count += claims.count
-            result = tuple(m.memory[address] for address in m.result)
-            formula = f"r = a * {'ab'[len(operands) - 1]}"
-            claims.check(formula, Relation.PRODUCT, result, [operands[0], operands[-1], ()])
-        except UnprovedError as failure:
-            raise UnprovedError(failure.reason, failure.line or m.graph.line or 1) from None
-        return Summary(m.cycles, STACK - m.lowest_sp + self.code.target.return_address_bytes, m.graph.line)
+        calls = Calls(claims)
+        inputs = _pass_arguments(m, interface, calls)
+        on_entry = m.registers.copy()
+        execution = Execution(self.code, claims, partial(self._summarise, interface, calls, {}))
+        execution.run_to_return(m, start)
+        _check_return(m, on_entry, interface.kept)
+        self.claim_count += claims.count
+        outputs = {
+            each.name: tuple(map(m.memory.__getitem__, _place(each))) for each in interface.parameters if each.is_output
+        }
+        if interface.returns_byte:
+            outputs["return"] = (m.registers[RETURNED_BYTE],)
+        if interface.field is None:
+            other = max(inputs)
+            claims.check(f"r = a * {other}", Relation.PRODUCT, outputs["r"], [inputs["a"], inputs[other], ()])
+        elif interface.proves_values:
+            prove_values(m.graph, claims.facts, execution.marks, interface.field, interface.operation, inputs, outputs)
+        return Summary(interface, m.cycles, STACK - m.lowest_sp + self.code.target.return_address_bytes, m.graph.line)
 
-    def _call(self, claims: Claims, m: Machine, label: str) -> None:
-        signature = self._signature(label)
-        summary = self.subroutines.get(label) or self._prove_subroutine(label, signature)
-        starts = [(m.address_in(pointer), size) for pointer, size in signature.buffers]
-        result, *sources = (range(start, start + size) for start, size in starts)
-        if any(source.start < result.stop and result.start < source.stop for source in sources):
-            raise UnprovedError(f"the result of {label} overlaps one of its operands")
-        operands = [tuple(map(m.read, source)) for source in sources]
-        product = tuple(m.graph.unknown() for _ in result)
-        for address, value in zip(result, product, strict=True):
-            m.write(address, value)
-        claims.record_product(product, operands[0], operands[-1], ())
-        m.forget_registers()
-        m.cycles += summary.cycles
-        m.lowest_sp = min(m.lowest_sp, m.sp - summary.stack)
-        if m.trace is not None:
-            m.trace.append((label, m.sp))
+    def _summarise(
+        self, caller: Interface, calls: Calls, known: dict[str, Summary | None], m: Machine, label: str
+    ) -> bool:
+        if label not in known:
+            known[label] = self._callee(caller, label)
+        summary = known[label]
+        if summary:
+            calls.apply(m, label, summary)
+        return summary is not None
 
-    def _signature(self, label: str) -> Signature:
-        start = self.program.labels[label]
-        for statement in self.program.statements[start : start + 1]:
-            if isinstance(statement.content, Signature):
-                return statement.content
-        raise UnprovedError(f"{label} does not open with a subroutine hint")
-
-    def _prove_subroutine(self, label: str, signature: Signature) -> Summary:
-        if label in self.callers or len(self.callers) == DEEPEST_CALL:
-            raise UnprovedError(f"{label} calls itself, or calls nest more than {DEEPEST_CALL} deep")
-        pointers, (result_size, *sizes) = zip(*signature.buffers, strict=True)
-        self.callers.append(label)
-        start = self.program.labels[label] + 1
-        summary = self._prove(Machine(result_size), start, pointers, [8 * size for size in sizes], kept=())
-        self.callers.pop()
-        self.subroutines[label] = summary
-        return summary
+    def _callee(self, caller: Interface, label: str) -> Summary | None:
+        """None if it is to run in its caller's context. The summary of a field operation does not give its values."""
+        opening, body = self.code.program.opening(label), self.code.labels[label] + 1
+        if isinstance(opening, Signature):
+            return self._summary(label, body, of_signature(opening))
+        if caller.field is None or caller.operation not in PROGRAMS:
+            return None
+        if label in self.entries:
+            return self.prove_entry(label)
+        if isinstance(opening, Heading) and opening.operation and opening.operation != "clear":
+            return self._summary(label, body, of_heading(opening, opening.operation, caller.field, caller.may_look_up))
+        return None
 
 
-def _pass_operand(m: Machine, name: str, pointer: int, bits: int) -> Number:
-    """Operands are only read, so nothing changes when they are the same buffer."""
-    number = tuple(m.graph.unknown((1 << min(8, bits - low)) - 1) for low in range(0, bits, 8))
-    m.point(pointer, BUFFERS[name])
-    for index, value in enumerate(number):
-        m.memory[BUFFERS[name] + index] = m.names[name, index] = value
-    return number
+def _place(parameter: Parameter) -> range:
+    return range(BUFFERS[parameter.buffer], BUFFERS[parameter.buffer] + parameter.size)
+
+
+def _pass_arguments(m: Machine, interface: Interface, calls: Calls) -> dict[str, Number]:
+    """Each buffer is taken to be apart from the others.
+
+    The machine refuses any read whose value would differ if two coincided, so that run computes the same bytes.
+    Where two outputs coincide, as in a swap of an element with itself, the formula makes them equal.
+    """
+    if ZERO_REGISTER in interface.kept:
+        m.registers[ZERO_REGISTER] = 0
+    inputs = {}
+    for parameter in interface.parameters:
+        if parameter.is_input:
+            bounds = (min(255, parameter.limit - 1 >> 8 * index) for index in range(parameter.size))
+            number = inputs[parameter.name] = tuple(map(m.graph.unknown, bounds))
+            calls.note_limit(number, parameter.limit)
+            m.names.update(((parameter.buffer, index), value) for index, value in enumerate(number))
+            if parameter.role is Role.BY_VALUE:
+                m.registers[parameter.register] = number[0]
+                continue
+            m.memory.update(zip(_place(parameter), number, strict=True))
+        m.point(parameter.register, BUFFERS[parameter.buffer])
+        if parameter.is_output:
+            twins = [_place(other) for other in interface.parameters if interface.coincide(parameter, other)]
+            m.outputs.update((own, tuple(others)) for own, *others in zip(_place(parameter), *twins, strict=True))
+    return inputs
 
 
 def _check_return(m: Machine, on_entry: Sequence[int], kept: Sequence[int]) -> None:
@@ -122,6 +127,6 @@ def _check_return(m: Machine, on_entry: Sequence[int], kept: Sequence[int]) -> N
     for register in kept:
         if m.registers[register] != on_entry[register]:
             raise UnprovedError(f"returns without restoring r{register}")
-    for index, address in enumerate(m.result):
+    for address in m.outputs:
         if address not in m.memory:
-            raise UnprovedError(f"returns without writing r+{index}")
+            raise UnprovedError(f"returns without writing {describe(address)}")

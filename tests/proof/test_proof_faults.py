@@ -247,7 +247,6 @@ def test_a_subroutine_is_proved_once_and_counted_at_each_call():
         ("st Z, r1", "std Z+1, r1", "writes r+2"),
         ("X[0:1] * Y[0:1]", "Y[0:1] * Y[0:1]", "X is not at a known offset"),
         ("Z[0:2] = X", "Z[0:1] = X", "writes r+1"),
-        (";! subroutine Z[0:2] = X[0:1] * Y[0:1]", "", "does not open with a subroutine hint"),
         ("ld r18, X", "rcall .Lf_product", "calls itself"),
         ("movw r26, r22", "movw r26, r24 / st X, r1", "overlaps one of its operands"),
         ("movw r26, r22", "movw r26, r22 / adiw r26, 1", "reads a+1"),

@@ -50,12 +50,12 @@ def simulated(bodies, states):
     text = "\n".join(f".global f{at}\nf{at}:\n{body} / ret".replace("@", str(at)) for at, body in enumerate(bodies))
     with Device.from_text(routine(text)) as device:
         for at, body in enumerate(bodies):
-            code = Code(parse(routine(f"{body} / ret".replace("@", "")), CLASSIC), CLASSIC, False, 1000)
+            code = Code(parse(routine(f"{body} / ret".replace("@", "")), CLASSIC), CLASSIC, False)
             yield body, code, zip(states, device.run_registers_many(f"f{at}", states), strict=True)
 
 
 def run(code, m):
-    Execution(code, Claims(m.graph), call=None).run_to_return(m, 0)
+    Execution(code, Claims(m.graph), summarise=None).run_to_return(m, 0)
 
 
 def flags_as_values(sreg):
@@ -76,7 +76,7 @@ def assert_same_state(m, value_of, after, context):
 def assert_agree_on_constants(bodies, states):
     for body, code, outcomes in simulated(bodies, states):
         for (registers, sreg), after in outcomes:
-            m = Machine(0)
+            m = Machine()
             m.registers = list(registers)
             m.carry, m.zero, m.negative, m.transfer = flags_as_values(sreg)
             run(code, m)
@@ -87,7 +87,7 @@ def assert_agree_on_constants(bodies, states):
 def assert_agree_on_symbols(bodies, states):
     """Runs once on symbols, then evaluates the graph for each state. Every bound must hold too."""
     for body, code, outcomes in simulated(bodies, states):
-        m = Machine(0)
+        m = Machine()
         m.zero = m.graph.unknown()
         inputs = (*m.registers, m.carry, m.zero, m.negative, m.transfer)
         run(code, m)
@@ -161,7 +161,7 @@ def test_pointer_steps_hold_for_any_base():
     bodies = [start + " / ".join(random.choices(steps, k=3)) for _ in range(150)]
     recognised = 0
     for body, code, outcomes in simulated(bodies, random_states(random, 12)):
-        m = Machine(0)
+        m = Machine()
         m.point(30, BUFFERS["a"])
         run(code, m)
         for (before, _), (after, _) in outcomes:

@@ -1,0 +1,93 @@
+"""What a call does to its caller, given only what was proved of the procedure called."""
+
+from dataclasses import dataclass
+from itertools import permutations
+
+from avrgen.avr.abi import ZERO_REGISTER
+from avrgen.field_contract import Role
+from avrgen.proof.claims import Claims
+from avrgen.proof.failure import UnprovedError
+from avrgen.proof.graph import Number
+from avrgen.proof.interfaces import Interface, Parameter
+from avrgen.proof.machine import Machine
+from avrgen.proof.pointers import FIRST_PAGE_REGION, Address
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A proved procedure. Its cycles are without the call instruction, and its stack is with the return address."""
+
+    interface: Interface
+    cycles: int
+    stack: int
+    last_line: int
+
+
+class Calls:
+    """Those of one procedure."""
+
+    def __init__(self, claims: Claims) -> None:
+        self.claims = claims
+        # Numbers that are below a limit which their bytes' bounds do not show.
+        self.limits: dict[Number, int] = {}
+
+    def note_limit(self, number: Number, limit: int) -> None:
+        if limit < 1 << 8 * len(number):
+            self.limits[number] = limit
+
+    def apply(self, m: Machine, label: str, summary: Summary) -> None:
+        interface = summary.interface
+        if interface.may_look_up and not m.may_look_up:
+            raise UnprovedError(f"the addresses of {label} may depend on the operands")
+        if ZERO_REGISTER in interface.kept and m.registers[ZERO_REGISTER] != 0:
+            raise UnprovedError(f"calls {label} with r1 not cleared")
+        places = _places(m, label, interface)
+        inputs = [self._input(m, label, each, places) for each in interface.parameters if each.is_input]
+        for parameter, place in places:
+            if parameter.is_output:
+                number = m.graph.unknown_bytes(parameter.size)
+                m.write_all(place, number)
+                if interface.field is None:
+                    self.claims.record_product(number, inputs[0], inputs[-1], ())
+                elif interface.proves_values:
+                    self.note_limit(number, parameter.limit)
+        before = m.registers
+        m.forget_registers()
+        for register in interface.kept:
+            m.registers[register] = before[register]
+        m.cycles += summary.cycles
+        m.summarised_cycles += summary.cycles
+        m.lowest_sp = min(m.lowest_sp, m.sp - summary.stack)
+        if m.trace is not None:
+            m.trace.append((label, m.sp))
+
+    def _input(self, m: Machine, label: str, parameter: Parameter, places: list[tuple[Parameter, range]]) -> Number:
+        place = next((place for each, place in places if each is parameter), None)
+        number = (m.registers[parameter.register],) if place is None else m.read_all(place)
+        limit = parameter.limit
+        if limit < 1 << 8 * len(number) and self.limits.get(number, limit + 1) > limit <= m.graph.limit(number):
+            raise UnprovedError(f"the argument {parameter.name} of {label} may be out of its range")
+        return number
+
+
+def _places(m: Machine, label: str, interface: Interface) -> list[tuple[Parameter, range]]:
+    """Where the pointers lead. They overlap only as the interface allows, even if the caller's own coincide."""
+    places = []
+    for parameter in interface.parameters:
+        if parameter.role is not Role.BY_VALUE:
+            start = m.address_in(parameter.register)
+            if start >= FIRST_PAGE_REGION:
+                raise UnprovedError(f"an argument of {label} lies in a table")
+            places.append((parameter, range(start, start + parameter.size)))
+    for (output, written), (other, place) in permutations(places, 2):
+        if output.is_output:
+            for start in (written.start, *m.outputs.get(written.start, ())):
+                if _overlap(start, output.size, place) and not (
+                    start == place.start and interface.coincide(output, other)
+                ):
+                    raise UnprovedError(f"the result of {label} overlaps one of its operands")
+    return places
+
+
+def _overlap(start: Address, size: int, place: range) -> bool:
+    return start < place.stop and place.start < start + size
