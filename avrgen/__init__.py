@@ -9,17 +9,21 @@ from typing import TYPE_CHECKING
 from avrgen.errors import AvrgenError, InputError, ProofError, SimulationError, ToolchainError
 
 if TYPE_CHECKING:
-    from avrgen.api import Routine, Simulation, mul, simulate, sqr
+    from avrgen.api import Figures, Library, Routine, Simulation, gf2, mul, pairing, simulate, sqr
 
 __all__ = [
     "AvrgenError",
+    "Figures",
     "InputError",
+    "Library",
     "ProofError",
     "Routine",
     "Simulation",
     "SimulationError",
     "ToolchainError",
+    "gf2",
     "mul",
+    "pairing",
     "simulate",
     "sqr",
 ]

@@ -9,7 +9,7 @@ from avrgen.methods import AUTO
 from avrgen.options import Bits, FilePath, Size, parse_options
 from avrgen.polynomials import Polynomial
 
-__all__ = ["Figures", "Library", "Routine", "Simulation", "gf2", "mul", "pairing", "simulate", "sqr"]
+__all__ = ["Figures", "Library", "Routine", "Simulation", "field", "gf2", "mul", "pairing", "simulate", "sqr", "x25519"]
 
 
 def mul(
@@ -97,6 +97,37 @@ def pairing(
     settings = {"method": method, "mcu": mcu, "max_flash": max_flash, "max_stack": max_stack, "plans": plans}
     options = parse_field_options("pairing", poly, branch_free=branch_free, name=name, **settings)
     return only_routine(generate_library(options))
+
+
+def field(
+    prime: int | str,
+    *,
+    branch_free: bool = True,
+    method: str = AUTO,
+    mcu: str | None = None,
+    name: str | None = None,
+    max_flash: Size | None = None,
+    max_stack: Size | None = None,
+    plans: FilePath | None = None,
+) -> Library:
+    """Generate and prove the routines modulo a prime: a number, an expression like "2^255-19" or a name like "p256"."""
+    settings = {"method": method, "mcu": mcu, "max_flash": max_flash, "max_stack": max_stack, "plans": plans}
+    return generate_library(parse_field_options("field", prime, branch_free=branch_free, name=name, **settings))
+
+
+def x25519(
+    *,
+    branch_free: bool = True,
+    method: str = AUTO,
+    mcu: str | None = None,
+    name: str | None = None,
+    max_flash: Size | None = None,
+    max_stack: Size | None = None,
+    plans: FilePath | None = None,
+) -> Routine:
+    """Generate the key exchange X25519 of RFC 7748."""
+    settings = {"method": method, "mcu": mcu, "max_flash": max_flash, "max_stack": max_stack, "plans": plans}
+    return only_routine(generate_library(parse_field_options("x25519", branch_free=branch_free, name=name, **settings)))
 
 
 def simulate(routine: Routine | Library) -> Simulation:

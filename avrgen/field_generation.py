@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from avrgen import proof
 from avrgen.contract import Figures
 from avrgen.field_contract import FieldContract
 from avrgen.field_options import FieldOptions
@@ -11,6 +10,7 @@ from avrgen.field_render import render_library
 from avrgen.field_statement import LibraryStatement, read_library
 from avrgen.field_verification import prove_library
 from avrgen.generation import Output, Routine
+from avrgen.proof import proves_values
 from avrgen.tuning import PlanFile
 from avrgen.tuning.libraries import CompiledLibrary, LibraryRequest, select_library
 
@@ -56,7 +56,7 @@ def finish_library(options: FieldOptions, compiled: CompiledLibrary) -> Library:
     """Render, then prove the text against what its own comments say."""
     field, routines = compiled.field, []
     for operation, entry in compiled.entries.items():
-        proved = entry.is_kernel and proof.proves_values(operation, field)
+        proved = entry.is_kernel and proves_values(operation, field)
         contract = FieldContract(options.symbols[operation], operation, field, proved, entry.fixed_addresses)
         routines.append((contract, entry.figures))
     statement = LibraryStatement(options.name, field, options.target, compiled.flash, tuple(routines))

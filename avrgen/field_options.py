@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from avrgen.curves import CURVE25519_PRIME
 from avrgen.errors import InputError
 from avrgen.field_contract import operations_of
-from avrgen.fields import BinaryField, Field
+from avrgen.fields import BinaryField, Field, PrimeField
 from avrgen.options import Settings, parse_mode, parse_settings
 from avrgen.polynomials import parse_polynomial
+from avrgen.primes import name_of, parse_prime, spelling
 from avrgen.symbols import check_symbol
 
 # These commands write one routine, which has the name itself. The others put the name before each operation.
@@ -17,8 +19,9 @@ _SHIFTED = ("mul_shifted", "to_shifted", "from_shifted")
 
 @dataclass(frozen=True)
 class FieldOptions(Settings):
-    # The command: gf2 or pairing.
+    # The command: gf2, pairing, field or x25519.
     kind: str
+    # A prime field is in its plain representation here, whichever the code will use.
     field: Field
     name: str
 
@@ -38,7 +41,10 @@ class FieldOptions(Settings):
     @property
     def command(self) -> str:
         name = None if self.name == _default_name(self.kind, self.field) else self.name
-        return self.spelt([self.kind, "--poly", str(self.field)], name)
+        if isinstance(self.field, BinaryField):
+            return self.spelt([self.kind, "--poly", str(self.field)], name)
+        prime = ["--prime", name_of(self.field.prime) or spelling(self.field.prime)]
+        return self.spelt([self.kind, *(() if self.is_single else prime)], name)
 
 
 def parse_field_options(
@@ -55,6 +61,9 @@ def parse_field_options(
 
 
 def _parse_field(kind: str, modulus: object) -> Field:
+    if kind in ("field", "x25519"):
+        prime = parse_prime(modulus) if kind == "field" else CURVE25519_PRIME
+        return PrimeField(prime, 1, prime)
     field = parse_polynomial(modulus)
     if kind == "pairing" and field.bits % 2 == 0:
         raise InputError(f"the pairing needs an odd degree, not {field.bits}; give a polynomial like x^271+x^201+1")
@@ -62,4 +71,8 @@ def _parse_field(kind: str, modulus: object) -> Field:
 
 
 def _default_name(kind: str, field: Field) -> str:
+    if kind == "x25519":
+        return "avrgen_x25519"
+    if isinstance(field, PrimeField):
+        return f"avrgen_{name_of(field.prime) or f'field{field.bits}'}"
     return f"avrgen_gf2_{field.bits}" if kind == "gf2" else f"avrgen_pairing{field.bits}"

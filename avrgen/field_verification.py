@@ -5,15 +5,15 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from avrgen import proof as prover
 from avrgen.avr.parts import Part
 from avrgen.field_statement import LibraryStatement, field_subject, read_library
+from avrgen.proof import prove_file
 from avrgen.simulation import Device, Finding, Report, check_field
 from avrgen.verification import Verdict, after_proof, figure_findings, proof_finding
 
 
 def prove_library(text: str, statement: LibraryStatement) -> None:
-    prover.prove_file(text, statement.routines, statement.target)
+    prove_file(text, statement.routines, statement.target)
 
 
 def verify_library(path: Path, text: str, part: Part | None) -> Verdict:

@@ -14,7 +14,13 @@ METHODS: dict[str, tuple[str, ...]] = {
     "sqr": ("yang", "carry-catcher", "lazy-doubling", "sbd", "hybrid-karatsuba", "karatsuba"),
 }
 _BINARY_METHODS = ("comb", "karatsuba", "tmvp")
-FIELD_METHODS: dict[str, tuple[str, ...]] = {"gf2": _BINARY_METHODS, "pairing": _BINARY_METHODS}
+FIELD_METHODS: dict[str, tuple[str, ...]] = {
+    "gf2": _BINARY_METHODS,
+    "pairing": _BINARY_METHODS,
+    # Over a prime field, the method is that of the integer product.
+    "field": METHODS["mul"],
+    "x25519": METHODS["mul"],
+}
 
 
 def choices(command: str) -> tuple[str, ...]:

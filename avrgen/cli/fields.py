@@ -42,6 +42,26 @@ def pairing(**given: Any) -> None:
     tell(f"avrgen: warning: {_BROKEN}")
 
 
+@click.command(epilog="Example: avrgen field --prime p256 --name fe -o p256.S --header p256.h")
+@click.option(
+    "--prime", "modulus", required=True, metavar="P", help="An expression like 2^255-19, or a name like p256."
+)
+@partial(flags.generating, command="field", default_name="like avrgen_p256", name_is=_PREFIX)
+def field(**given: Any) -> None:
+    """Write the routines of a prime field.
+
+    They are mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode and reduce.
+    """
+    _write_library("field", **given)
+
+
+@click.command(epilog="Example: avrgen x25519 --mcu atmega328p -o x25519.S --header x25519.h")
+@partial(flags.generating, command="x25519", default_name="avrgen_x25519")
+def x25519(**given: Any) -> None:
+    """Write the key exchange X25519 of RFC 7748."""
+    _write_library("x25519", **given)
+
+
 def _write_library(
     kind: str,
     *,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from avrgen.fields import BinaryField, Field
 from avrgen.ir.ops import Procedure, Step
@@ -33,7 +33,8 @@ class Element(Value):
 
     def squared(self, times: int = 1) -> Element:
         if times > 1:
-            return self.algorithm.repeat(times, lambda power: [power.squared()], [self])[0]
+            power: Element = self.algorithm.repeat(times, lambda power: [power.squared()], [self])[0]
+            return power
         return self.algorithm.apply("sqr", self) if times else self
 
     def root(self) -> Element:
@@ -121,7 +122,7 @@ class Algorithm:
         self._append("cswap", pair, (*pair, bit))
         return pair
 
-    def repeat(self, count: int, body: Callable[..., Sequence[Kind]], state: Sequence[Kind]) -> list[Kind]:
+    def repeat(self, count: int, body: Callable[..., Sequence[Value]], state: Sequence[Value]) -> list[Any]:
         """`state = body(*state)`, `count` times. The body is recorded once."""
         if count < 1:
             raise BuildError("a loop runs at least once")
@@ -145,8 +146,9 @@ class Algorithm:
         return next_bit
 
     def finish(self, *result: Element) -> Algorithm:
+        """An element of the result may be an operand, so all are copied before any is written."""
         buffer, size = self.procedure.result, self.field.size
-        for offset, element in zip(range(0, buffer.size, size), result, strict=True):
+        for offset, element in zip(range(0, buffer.size, size), list(map(self._copy, result)), strict=True):
             self.record("copy", Element(self, size, buffer.at(offset)), element)
         return self
 

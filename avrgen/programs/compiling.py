@@ -5,21 +5,29 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from avrgen.avr.abi import ZERO_REGISTER
-from avrgen.avr.code import Instruction
+from avrgen.avr.abi import ARGUMENTS, ZERO_REGISTER, Y
+from avrgen.avr.code import Indirect, Instruction
 from avrgen.avr.cores import Target
 from avrgen.backend.library import Listings, reachable
 from avrgen.backend.link import Program
 from avrgen.backend.listing import Entry
 from avrgen.backend.lower import argument_registers
 from avrgen.backend.pipeline import Allocation, Draft
-from avrgen.contract import Figures
 from avrgen.fields import Field
 from avrgen.ir.ops import Procedure
 from avrgen.programs.algorithm import Algorithm
 from avrgen.programs.lowering import Lowering, eraser
 
 _ALLOCATION = Allocation(pairs=False)
+
+
+@dataclass(frozen=True)
+class Share:
+    """The kernels that an algorithm calls, and the bytes that it takes beyond theirs."""
+
+    kernels: tuple[str, ...]
+    flash: int
+    stack: int
 
 
 @dataclass(frozen=True)
@@ -45,27 +53,31 @@ class Caller:
         lowering.erase_with(clear)
         return self._listings(lowering, {**listings, clear: Draft(clear, _ALLOCATION, False).finish(target)}, target)
 
-    def own_figures(self, field: Field, target: Target) -> tuple[list[str], Figures]:
-        """The kernels that it calls, and what it takes beyond them: with all calls long, so never too little."""
+    def share(self, field: Field, target: Target) -> Share:
+        """With every call to a kernel counted as a long one."""
         stubs = {name: Procedure(name, (1,) * count, 1) for name, count in self.write(field).kernels.items()}
         listings = self.compile(field, stubs, {stub: [] for stub in stubs.values()}, target)
         figures = Program(listings, target, apart=True).figures()
-        stack = figures.stack - target.return_address_bytes
-        return list(stubs), Figures(figures.cycles, figures.body_cycles, figures.flash, stack)
+        return Share(tuple(stubs), figures.flash, figures.stack - target.return_address_bytes)
 
     def _listings(self, lowering: Lowering, kernels: Listings, target: Target) -> Listings:
         listing = Draft(lowering.procedure, _ALLOCATION, True).finish(target)
         if self.calls_entries:
-            listing = [line for entry in listing for line in (*_c_arguments(entry), entry)]
+            listing = [
+                line for entry in listing for line in (*_c_arguments(entry, lowering.kernels.get("cswap")), entry)
+            ]
         return reachable({**kernels, lowering.procedure: listing}, lowering.procedure)
 
 
-def _c_arguments(call: Entry) -> list[Entry]:
+def _c_arguments(call: Entry, cswap: Procedure | None) -> list[Entry]:
     """Move a call's cursors to where a C function takes its pointers. What the caller needs is on the stack by now."""
     if call.callee is None:
         return []
     cursors, arguments = (argument_registers(call.callee, is_entry).values() for is_entry in (False, True))
     moves = [Instruction("movw", pair) for pair in zip(arguments, cursors, strict=True)]
+    if call.callee is cswap:
+        # As a C function, it takes its bit by value.
+        moves[-1] = Instruction("ld", (ARGUMENTS[-1], Indirect(Y)))
     entries = [Entry(line, call.step, call.runs) for line in (*moves, Instruction("clr", (ZERO_REGISTER,)))]
     for entry in entries:
         entry.depth = call.depth

@@ -85,7 +85,8 @@ def _looped_power(a: Element, exponent: int) -> Element:
         square = power.squared()
         return [algorithm.swapped(next_bit(), square, square * a)[0]]
 
-    return algorithm.repeat(below_top, step, [a])[0]
+    power: Element = algorithm.repeat(below_top, step, [a])[0]
+    return power
 
 
 def inverse(a: Element, window: int = WIDEST_WINDOW) -> Element:

@@ -76,7 +76,7 @@ class Lowering:
 
     def __init__(self, algorithm: Algorithm, kernels: Mapping[str, Procedure]) -> None:
         self.procedure = algorithm.procedure
-        self._kernels = kernels
+        self.kernels = kernels
         self._w = _CallingWalker(Machine(self.procedure))
         self._places, self.procedure.frame_size = place_values(algorithm, self.procedure.frame_size)
         self._loops: list[Loop] = []
@@ -113,9 +113,9 @@ class Lowering:
         elif operation == "next_bit":
             self._next_bit(results[0], *operands)
         elif operation == "cswap":
-            w.call(self._kernels[operation], *operands)
+            w.call(self.kernels[operation], *operands)
         else:
-            w.call(self._kernels[operation], *results, *operands)
+            w.call(self.kernels[operation], *results, *operands)
 
     def _copy(self, target: Address, source: Address, size: int) -> None:
         w = self._w

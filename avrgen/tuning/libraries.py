@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
@@ -11,24 +11,27 @@ from avrgen.avr.abi import POINTER_NAMES
 from avrgen.avr.code import Hint, Line, Section
 from avrgen.avr.cores import Target
 from avrgen.backend.library import Library, Listings, merged
-from avrgen.backend.link import Profile, Program
+from avrgen.backend.link import Profile, Program, product_hint
 from avrgen.backend.lower import argument_registers
 from avrgen.binary.pairing import pairing
 from avrgen.contract import Figures
 from avrgen.errors import BudgetError, InputError
-from avrgen.field_contract import operations_of
-from avrgen.fields import BinaryField, Field
+from avrgen.fields import BinaryField, Field, PrimeField
 from avrgen.ir.ops import Procedure
 from avrgen.ir.values import PlanError
-from avrgen.programs.compiling import Caller
-from avrgen.programs.inversion import inversion
-from avrgen.tuning import binary
+from avrgen.prime.x25519 import x25519
+from avrgen.programs.compiling import Caller, Share
+from avrgen.programs.inversion import WIDEST_WINDOW, inversion
+from avrgen.tuning import binary, prime
 
-# The routines that are algorithms over the kernels.
+# The routines that are algorithms over the kernels, each in its forms from the quickest to the leanest.
 _CALLERS = {
-    "inv": Caller(inversion, calls_entries=True),
-    "pairing": Caller(pairing),
+    "inv": [Caller(partial(inversion, window=window), calls_entries=True) for window in (WIDEST_WINDOW, 1, 0)],
+    "pairing": [Caller(pairing)],
+    "x25519": [Caller(partial(x25519, compact=compact), clears_stack=True) for compact in (False, True)],
 }
+# An algorithm that takes more than this share of the flash costs the kernels more cycles than it saves.
+_FAIR_SHARE = 1 / 4
 
 
 class _Kernels(Protocol):
@@ -43,6 +46,7 @@ class _Kernels(Protocol):
 @dataclass(frozen=True)
 class LibraryRequest:
     name: str
+    # Of a prime field, only the prime counts: the representation is chosen here.
     field: Field
     # By operation. One of them is an algorithm over the kernels.
     symbols: Mapping[str, str]
@@ -80,11 +84,10 @@ class CompiledLibrary:
 
 def select_library(request: LibraryRequest) -> CompiledLibrary:
     (algorithm,) = (operation for operation in request.symbols if operation in _CALLERS)
-    caller = _CALLERS[algorithm]
-    called, share = caller.own_figures(request.field, request.target)
-    wanted = [operation for operation in operations_of(request.field) if operation in request.symbols]
-    operations = tuple(dict.fromkeys(operation for operation in (*wanted, *called) if operation != algorithm))
-    field, kernels = _kernels_beside(share, request, operations, caller.calls_entries)
+    field = request.field
+    if isinstance(field, PrimeField):
+        field = prime.choose_representation(field.prime, request.target).field
+    caller, kernels = _fitting(request, field, algorithm)
     try:
         listings = caller.compile(field, kernels.procedures, kernels.listings, request.target)
         procedures = {**kernels.procedures, algorithm: next(iter(listings))}
@@ -105,17 +108,28 @@ def select_library(request: LibraryRequest) -> CompiledLibrary:
     )
 
 
-def _kernels_beside(
-    share: Figures, request: LibraryRequest, operations: tuple[str, ...], as_entries: bool
-) -> tuple[Field, _Kernels]:
-    """The fastest kernels in what the algorithm's own share leaves of the budgets."""
+def _fitting(request: LibraryRequest, field: Field, algorithm: str) -> tuple[Caller, _Kernels]:
+    """The first form of the algorithm that leaves room for kernels, and the quickest of those."""
+    forms = {caller.share(field, request.target): caller for caller in reversed(_CALLERS[algorithm])}
+    fair = _FAIR_SHARE * request.max_flash
+    refusals = []
+    for share in sorted(forms, key=lambda share: (max(share.flash, fair), _CALLERS[algorithm].index(forms[share]))):
+        operations = [each for each in dict.fromkeys((*request.symbols, *share.kernels)) if each != algorithm]
+        try:
+            return forms[share], _kernels_beside(share, request, operations, forms[share].calls_entries)
+        except BudgetError as refusal:
+            refusals.append(refusal)
+    raise min(refusals, key=lambda refusal: (refusal.resource == "flash", refusal.needed))
+
+
+def _kernels_beside(share: Share, request: LibraryRequest, operations: Sequence[str], as_entries: bool) -> _Kernels:
     field, flash = request.field, max(0, request.max_flash - share.flash)
     stack = None if request.max_stack is None else max(0, request.max_stack - share.stack)
-    assert isinstance(field, BinaryField)
+    wanted = request.method, request.target, flash, stack, tuple(operations), as_entries
     try:
-        return field, binary.field_kernels(
-            field.exponents, request.method, request.target, flash, stack, operations, as_entries
-        )
+        if isinstance(field, BinaryField):
+            return binary.field_kernels(field.exponents, *wanted)
+        return prime.field_kernels(field.prime, *wanted)
     except BudgetError as error:
         if error.resource == "flash":
             raise BudgetError("flash", request.max_flash, error.needed + share.flash) from None
@@ -130,6 +144,8 @@ def _looks_up(program: Program) -> bool:
 def _hints(kernels: _Kernels, procedure: Procedure) -> list[Line]:
     """Tell the prover what a subroutine computes, and where its pointers are."""
     operation = next((name for name, kernel in kernels.procedures.items() if kernel is procedure), None)
+    if procedure.is_integer_product:
+        return [product_hint(procedure)]
     if operation is None and procedure.operands:
         return []
     registers = argument_registers(procedure, False)

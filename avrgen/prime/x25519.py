@@ -1,0 +1,74 @@
+"""X25519 of RFC 7748: the Montgomery ladder on x-coordinates of Curve25519."""
+
+from __future__ import annotations
+
+from avrgen.fields import Field, PrimeField
+from avrgen.programs.algorithm import Algorithm, Bit, Element, Value
+from avrgen.programs.inversion import inverse
+
+# The kernel that multiplies by (486662 - 2) / 4.
+_TIMES_A24 = "mul_small:121665"
+_TOP_BIT = 254
+_COFACTOR_BITS = 3
+
+
+def _doubled(plus: Element, minus: Element) -> list[Element]:
+    """Twice the point (x : z), from x + z and x - z."""
+    plus, minus = plus.squared(), minus.squared()
+    gap = plus - minus
+    return [plus * minus, gap * (plus + gap.algorithm.apply(_TIMES_A24, gap))]
+
+
+def _double(x: Element, z: Element) -> list[Element]:
+    with x.algorithm.step("double"):
+        return _doubled(x + z, x - z)
+
+
+def _ladder(u: Element, scalar: Element, bits: range, start: list[Element], previous_bit: int) -> list[Element]:
+    """The multiple of u that the scalar's bits name, down to the last of these.
+
+    Its two points stay swapped from one step to the next, so it swaps by the change of the bit.
+    """
+    algorithm = u.algorithm
+    next_bit = algorithm.bits(scalar, bits.start)
+    previous = algorithm.bit(previous_bit)
+
+    def step(x2: Element, z2: Element, x3: Element, z3: Element, previous: Bit) -> list[Value]:
+        with algorithm.step("swap by the next bit"):
+            bit = next_bit()
+            change = bit ^ previous
+            x2, x3 = algorithm.swapped(change, x2, x3)
+            z2, z3 = algorithm.swapped(change, z2, z3)
+        with algorithm.step("add"):
+            plus, minus = x2 + z2, x2 - z2
+            one_way, other_way = (x3 - z3) * plus, (x3 + z3) * minus
+            total = [(one_way + other_way).squared(), (one_way - other_way).squared() * u]
+        with algorithm.step("double"):
+            return [*_doubled(plus, minus), *total, bit]
+
+    with algorithm.step("Montgomery ladder"):
+        x2, z2, x3, z3, last = algorithm.repeat(len(bits), step, [*start, previous])
+        if bits[-1] < _COFACTOR_BITS:
+            return [x2, z2]
+        return [algorithm.swapped(last, x2, x3)[0], algorithm.swapped(last, z2, z3)[0]]
+
+
+def x25519(field: Field, compact: bool = False) -> Algorithm:
+    """Clamping fixes five bits, for which doubling alone would do. The compact form runs the whole step for them."""
+    assert isinstance(field, PrimeField)
+    algorithm = Algorithm("X25519", field, [1, 1])
+    (scalar,), (coordinate,) = algorithm.operands
+    with algorithm.step("read u, without its top bit"):
+        u = algorithm.apply("encode", algorithm.with_bits(coordinate, zeros=1 << 255))
+        one = algorithm.constant(field.encode(1))
+    if compact:
+        with algorithm.step("clamp the scalar"):
+            scalar = algorithm.with_bits(scalar, zeros=(1 << _COFACTOR_BITS) - 1, ones=1 << _TOP_BIT)
+        x, z = _ladder(u, scalar, range(_TOP_BIT, -1, -1), [one, algorithm.constant(0), u, one], previous_bit=0)
+    else:
+        free_bits = range(_TOP_BIT - 1, _COFACTOR_BITS - 1, -1)
+        point = _ladder(u, scalar, free_bits, [*_double(u, one), u, one], previous_bit=1)
+        x, z = algorithm.repeat(_COFACTOR_BITS, _double, point)
+    reciprocal = inverse(z)
+    with algorithm.step("write x / z"):
+        return algorithm.finish(algorithm.apply("decode", x * reciprocal))

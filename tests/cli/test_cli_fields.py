@@ -1,0 +1,113 @@
+"""The commands over fields, and `verify` and `compare` on them."""
+
+import csv
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import avrgen
+
+SMALL = "x^17+x^3+1"
+
+
+def test_gf2_writes_what_the_library_gives_with_a_report_and_a_plan(run):
+    status, out, err = run(f"gf2 --poly {SMALL} --name f -o f.S --header f.h --report f.json --simulate --explain")
+    library, report = avrgen.gf2(SMALL, name="f"), json.loads(Path("f.json").read_text())
+    assert (status, Path("f.S").read_text(), Path("f.h").read_text()) == (0, library.assembly, library.header)
+    assert re.search(rf"^field inversion +{library.routines['inv'].cycles} ", out, re.MULTILINE)
+    assert re.fullmatch(r"f: add \d+, mul .* proved but for the result.* inv.*, and passed \d+ cases .*\n", err)
+    assert (report["polynomial"], report["flash"], report["simulation"]["ok"]) == (SMALL, library.flash, True)
+    assert report["routines"]["mul"]["cycles"] == library.routines["mul"].cycles
+    assert not report["routines"]["inv"]["result_proved"]
+
+
+def test_the_stated_command_gives_the_file_again(run):
+    first = run("gf2 --poly 0,3,17 --method TMVP --mcu ATmega328P --max-stack 1K --branched").out
+    assert run(re.search(r"^; +avrgen (.*)", first, re.MULTILINE)[1]).out == first
+
+
+def test_pairing_warns(run):
+    status, out, err = run("pairing --poly x^9+x+1")
+    assert status == 0
+    assert all(
+        "broken" in text and "research only" in text for text in (out, err, " ".join(run("pairing -h").out.split()))
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("gf2", "Missing option '--poly'"),
+        ("gf2 --poly x^233+x^75+1 -o f.S", "reducible"),
+        ("gf2 --poly b233 --method toom", "choose from auto, comb, karatsuba, tmvp"),
+        ("gf2 --poly b233 --name 2f", "not a C identifier"),
+        ("gf2 --poly b233 --name _", "reserved"),
+        ("gf2 --poly b233 --mcu attiny85", "no MUL"),
+        ("gf2 --poly b233 -o f.S --header f.S", "two outputs"),
+        ("gf2 --poly b233 --plans missing.json", "missing.json"),
+        (f"gf2 --poly {SMALL} --max-flash 0 -o f.S", "raise --max-flash"),
+        ("pairing --poly x^1223+x^255+1 --mcu atmega88", "1024 bytes of RAM"),
+        ("pairing --poly 10,3,0", "odd degree"),
+        ("compare gf2 --poly b999", "not a polynomial"),
+    ],
+)
+def test_bad_input_gets_one_line(refusal, line, cause):
+    assert cause in refusal(line)
+
+
+@pytest.fixture(scope="module")
+def text():
+    return avrgen.gf2(SMALL, name="f").assembly
+
+
+def test_verify_reads_a_library_back_as_an_editor_saved_it(run, text):
+    Path("f.S").write_bytes(("\N{BYTE ORDER MARK}" + text.replace("    ", "\t").replace("\n", "\r\n")).encode())
+    status, out, _ = run("verify f.S --report verdict.json")
+    verdict = json.loads(Path("verdict.json").read_text())
+    assert (status, verdict["proved"], verdict["name"], len(verdict["routines"])) == (0, True, "f", 7)
+    assert "inv" in verdict["only_tested"]
+    assert re.search(r"^f is proved but for the result.*, and passed", out, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "faults"),
+    [
+        ("    eor ", "    or  ", ["proof", "add values"]),
+        ("call f_mul", "call f_add", ["proof", "inv values", "inv cycles"]),
+        (r"Stack:      \d+", "Stack:      99", ["proof", "add stack"]),
+        (r"Flash:      \d+", "Flash:      12", ["flash"]),
+    ],
+)
+def test_verify_finds_an_edit(run, text, old, new, faults):
+    Path("f.S").write_text(re.sub(old, new, text, count=1))
+    status, out, _ = run("verify f.S")
+    assert status == 1
+    assert set(faults) <= set(out.splitlines()[-1].removeprefix("f is faulty: ").rstrip(".").split(", "))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("r = a + b", "r = a * b"),
+        ("GF(2^17)", "GF(2^19)"),
+        ("modulo x^17+x^3+1", "modulo x^17+x^4+1"),
+        ("add, mul", "mul"),
+        ("add, mul", "add, div"),
+        ("(3 bytes)", "(4 bytes)"),
+        ("; Routine:    f_sqr\n", ""),
+        ("; no other is allowed", ""),
+    ],
+)
+def test_verify_refuses_a_header_that_contradicts_itself(refusal, text, old, new):
+    Path("f.S").write_text(text.replace(old, new, 1))
+    assert "header" in refusal("verify f.S")
+
+
+def test_compare_shows_the_methods_of_each_field(run):
+    assert run(f"compare gf2 --poly {SMALL} --poly 10,3,0 -o rows.csv --plot rows.svg").status == 0
+    rows = list(csv.DictReader(Path("rows.csv").read_text().splitlines()))
+    assert [row["method"] for row in rows] == ["comb", "karatsuba", "tmvp", "auto"] * 2
+    assert int(rows[2]["cycles"]) == avrgen.gf2(SMALL, method="tmvp").routines["mul"].cycles
+    assert rows[0]["cycles"] in run(f"compare gf2 --poly {SMALL} --method comb").out.split()

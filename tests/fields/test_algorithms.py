@@ -1,0 +1,136 @@
+"""Algorithms over field elements, run in Python on the places that storage gave their values."""
+
+from random import Random
+
+import pytest
+
+from avrgen import curves, primes
+from avrgen.binary.pairing import pairing
+from avrgen.field_contract import FieldContract
+from avrgen.fields import BinaryField, PrimeField
+from avrgen.prime.x25519 import x25519
+from avrgen.programs.algorithm import Algorithm
+from avrgen.programs.inversion import inversion
+from avrgen.programs.storage import place_values
+from avrgen.references import expected
+
+SMALL = PrimeField(65521, 1, 65521)
+CURVE25519 = PrimeField(curves.CURVE25519_PRIME, 1, 2**256)
+
+
+def outcome(statement, inputs, field):
+    match statement.operation:
+        case "copy":
+            return inputs
+        case "constant":
+            return [statement.number]
+        case "clear_bits":
+            return [inputs[0] & ~statement.number]
+        case "set_bits":
+            return [inputs[0] | statement.number]
+        case "xor":
+            return [inputs[0] ^ inputs[1]]
+        case "mul_small:121665":
+            return [inputs[0] * 121665 % field.prime]
+        case "next_bit":
+            mask, index = divmod(inputs[1], 256)
+            return [int(inputs[0] >> 8 * index & mask > 0), mask // 2 * 256 + index if mask > 1 else 0x7FFF + index]
+    return expected(FieldContract("", statement.operation, field), inputs)
+
+
+def interpret(algorithm, *operands, result_on="r"):
+    """`result_on` names the argument whose memory the result shares."""
+    places, _ = place_values(algorithm, 0)
+
+    def cell(value):
+        buffer, offset = places[value].buffer, places[value].offset
+        return result_on if buffer.name == "r" else buffer.name, offset + (buffer.frame_offset or 0)
+
+    size = algorithm.field.size
+    memory = {
+        (name, size * at): n for name, numbers in zip("ab", operands, strict=False) for at, n in enumerate(numbers)
+    }
+    time, loops = 0, []
+    while time < len(algorithm.statements):
+        statement = algorithm.statements[time]
+        if statement.operation == "loop":
+            loops.append([time] * (statement.number - 1))
+        elif statement.operation == "repeat":
+            time = loops[-1].pop() if loops[-1] else loops.pop() or time
+        else:
+            results = outcome(statement, [memory[cell(value)] for value in statement.operands], algorithm.field)
+            memory.update(zip(map(cell, statement.results), results, strict=True))
+        time += 1
+    return tuple(memory[result_on, offset] for offset in range(0, algorithm.procedure.result.size, size))
+
+
+def random_steps(random, values, repeat, depth=0):
+    """The same choices on elements and on integers, if `random` starts alike."""
+    values = list(values)
+    for _ in range(random.randint(1, 6)):
+        a, b, roll, seed = random.choice(values), random.choice(values), random.random(), random.random()
+        if roll < 0.25 and depth < 2:
+            state = random.choices(values, k=random.randint(1, 3))
+
+            def body(*carried, seed=seed, outer=tuple(values)):
+                inner = Random(seed)
+                return inner.choices(random_steps(inner, [*carried, *outer[:2]], repeat, depth + 1), k=len(carried))
+
+            values += repeat(random.randint(1, 3), body, state)
+        else:
+            values.append(a * b if roll < 0.6 else a - b)
+    return values
+
+
+def repeat_on_integers(count, body, state):
+    for _ in range(count):
+        state = [value % SMALL.prime for value in body(*state)]
+    return state
+
+
+@pytest.mark.parametrize("result_on", ["r", "a"])
+def test_storage_keeps_every_value_of_a_random_algorithm(result_on):
+    for seed in range(300):
+        algorithm = Algorithm("random", SMALL, [2, 1], 2)
+        elements = random_steps(Random(seed), [*algorithm.operands[0], *algorithm.operands[1]], algorithm.repeat)
+        numbers = random_steps(Random(seed), [1234, 40000, 77], repeat_on_integers)
+        chosen = Random(seed).choices(range(len(numbers)), k=2)
+        algorithm.finish(*(elements[index] for index in chosen))
+        wanted = tuple(numbers[index] % SMALL.prime for index in chosen)
+        assert interpret(algorithm, [1234, 40000], [77], result_on=result_on) == wanted, seed
+
+
+def test_a_result_replaces_its_operand_and_a_loop_copies_nothing():
+    algorithm = Algorithm("powers", SMALL, [1])
+    (a,) = algorithm.operands[0]
+    algorithm.finish((a.squared().squared(9) * a).squared(5) * a)
+    places, frame = place_values(algorithm, 0)
+    copies = [each for each in algorithm.statements if each.operation == "copy"]
+    assert frame == SMALL.size
+    assert all(places[copy.results[0]] is places[copy.operands[0]] for copy in copies)
+
+
+@pytest.mark.parametrize("window", [0, 1, 4])
+def test_inversion_modulo_primes_of_every_shape(window):
+    random = Random(window)
+    arbitrary = [
+        next(filter(primes.is_prime, iter(lambda b=b: random.getrandbits(b) | 1 << b, 0))) for b in range(15, 130, 6)
+    ]
+    for prime in [65537, 65521, 131071, *arbitrary, *set(primes.NAMES.values())]:
+        field, a = PrimeField(prime, 1, prime), random.randrange(1, prime)
+        assert interpret(inversion(field, window), [a], result_on="a") == (pow(a, -1, prime),), prime
+        assert interpret(inversion(field, window), [0]) == (0,)
+
+
+@pytest.mark.parametrize("exponents", [(9, 1, 0), (11, 2, 0), (21, 2, 0), (23, 5, 0), (13, 4, 3, 1, 0), (17, 3, 0)])
+def test_the_pairing_at_each_degree_modulo_8(exponents):
+    field, random = BinaryField(exponents), Random(1)
+    p, q = curves.random_point(field, random), curves.random_point(field, random)
+    assert interpret(pairing(field), p, q) == curves.eta_t(field, p, q)
+
+
+@pytest.mark.parametrize("compact", [False, True])
+@pytest.mark.parametrize("result_on", ["a", "b"])
+def test_both_ladders(compact, result_on):
+    for scalar, u in [(2**256 - 1, 2**256 - 1), (0, 9), (3**160, 5**110), (8, 0)]:
+        assert interpret(x25519(CURVE25519, compact), [scalar], [u], result_on=result_on) == (curves.x25519(scalar, u),)

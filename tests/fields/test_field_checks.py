@@ -1,0 +1,47 @@
+"""The check in simavr finds what is wrong with a routine over a field."""
+
+import pytest
+
+from avrgen.field_contract import FieldContract
+from avrgen.fields import BinaryField, PrimeField
+from avrgen.simulation import Device, check_field
+
+BINARY = BinaryField((8, 4, 3, 1, 0))
+PRIME = PrimeField(251, 1, 251)
+
+_POINT = "movw r30, r24; movw r26, r22; "
+_SUM = _POINT + "ld r18, X; movw r26, r20; ld r19, X; "
+_SWAP = _POINT + "ld r18, Z; ld r19, X; neg r20; mov r0, r18; eor r0, r19; and r0, r20; "
+
+
+def report_on(operation, field, code):
+    text = "\n".join([".global f", "f:", *code.split(";"), "ret"])
+    with Device.from_text(text) as device:
+        return check_field(device, FieldContract("f", operation, field), 100)
+
+
+@pytest.mark.parametrize(
+    ("operation", "field", "code", "faults"),
+    [
+        ("add", BINARY, _SUM + "eor r18, r19; st Z, r18", []),
+        ("add", BINARY, _SUM + "or r18, r19; st Z, r18", ["values"]),
+        ("add", BINARY, _SUM + "eor r18, r19; st Z, r18; ld r19, -X", ["memory"]),
+        ("add", BINARY, _SUM + "cpse r19, r1; eor r18, r19; st Z, r18", ["branch-free"]),
+        ("cswap", PRIME, _SWAP + "eor r18, r0; eor r19, r0; st Z, r18; st X, r19", []),
+        ("cswap", PRIME, _SWAP + "eor r18, r0; st Z, r18", ["values"]),
+        ("cswap", PRIME, "or r20, r21; " + _SWAP + "eor r18, r0; eor r19, r0; st Z, r18; st X, r19", ["values"]),
+        ("is_zero", PRIME, "movw r30, r24; ld r18, Z; subi r18, 1; sbc r24, r24; neg r24", []),
+        ("is_zero", PRIME, "ldi r24, 0", ["values"]),
+        # Right modulo the prime, but out of range for zero.
+        ("neg", PRIME, _POINT + "ld r18, X; ldi r19, 251; sub r19, r18; st Z, r19", ["values"]),
+    ],
+)
+def test_each_fault_is_found_alone(operation, field, code, faults):
+    assert [finding.name for finding in report_on(operation, field, code).failures] == faults
+
+
+def test_a_fault_that_needs_the_result_on_an_operand_is_found():
+    code = _POINT + "ld r18, X; st Z, r18; movw r26, r20; ld r19, X; eor r18, r19; st Z, r18"
+    report = report_on("add", BINARY, code)
+    assert [finding.name for finding in report.failures] == ["values"]
+    assert report.counterexample.same_pointer
