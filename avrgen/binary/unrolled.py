@@ -70,7 +70,10 @@ class _Folding:
             mask, shifts = self._folds.pop(position)
             m, stays = self.total.shifter.m, bool(self._masks[position])
             digit = quotient_digit(m, self.field, self.total.digits[position])
-            digit = masked(m, digit, mask) if stays else digit
+            if stays:
+                digit = masked(m, digit, mask)
+            else:
+                del self.total.digits[position]
             self.total.add_shifted(digit, shifts, mask, lambda target: stays or target != position)
 
 

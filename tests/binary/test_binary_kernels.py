@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 
 from avrgen.avr.cores import Target
 from avrgen.backend.listing import flash_of
+from avrgen.binary import unrolled
 from avrgen.errors import BudgetError
 from avrgen.fields import BinaryField
 from avrgen.polynomials import is_irreducible
 from avrgen.tuning.binary import Kernels, field_kernels
+from avrgen.tuning.binary_products import Workshop
 
 Exponents = tuple[int, ...]
 
@@ -69,6 +71,14 @@ def test_a_single_byte(method: str) -> None:
 @pytest.mark.parametrize("exponents", [(1223, 255, 0), (2048, 2035, 2034, 2029, 0)])
 def test_the_largest_fields_fit_the_default_budget(exponents: Exponents) -> None:
     check_kernels(BinaryField(exponents), kernels_of(exponents), cases=1)
+
+
+@pytest.mark.parametrize("bits", range(32, 48))
+def test_folding_at_each_position_of_the_top_bit(bits: int) -> None:
+    """Terms of both parities fill both lanes of a square. Folding is right whether or not they are irreducible."""
+    field, workshop = BinaryField((bits, 14, 11, 8, 0)), Workshop(Target())
+    procedures = {"sqr": workshop.make(unrolled.square, field, bool(bits % 3), entry=True)}
+    check_kernels(field, Kernels(procedures, workshop.listings(procedures.values()), {}, ()), cases=1)
 
 
 def _irreducible(random: Random) -> Exponents:
