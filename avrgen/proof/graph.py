@@ -55,9 +55,9 @@ def evaluate(operation: str, x: int, y: int, z: int) -> tuple[int, int]:
 
 
 class Lookup(NamedTuple):
-    """The byte read from a table. The index has no bits outside the mask; each value it can take has an entry."""
+    """The byte read from a table. The selector has no bits outside the mask; each value it can take has an entry."""
 
-    index: Value
+    selector: Value
     mask: int
     # In the order of `submasks(mask)`.
     entries: Number

@@ -8,9 +8,9 @@ _LONGEST_DERIVATION = 8
 
 
 class Distance(NamedTuple):
-    """A 16-bit function of one byte, the index, which has no bits outside the mask."""
+    """A 16-bit function of one byte, the selector, which has no bits outside the mask."""
 
-    index: Value
+    selector: Value
     mask: int
     # In the order of `submasks(mask)`.
     amounts: tuple[int, ...]

@@ -141,7 +141,7 @@ class Machine:
         distance, choices = self.pointers.choices(address)
         if choices[0] >= FIRST_INDEXED_REGION:
             raise UnprovedError("this address depends on more than one index")
-        return self.graph.look_up(Lookup(distance.index, distance.mask, self.read_all(choices)))
+        return self.graph.look_up(Lookup(distance.selector, distance.mask, self.read_all(choices)))
 
     def move_sp(self, address: Address) -> None:
         if not STACK - DEEPEST_STACK <= address <= STACK:

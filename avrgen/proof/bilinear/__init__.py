@@ -1,15 +1,35 @@
-"""Proves formulas over GF(2^m)."""
+"""Proves formulas over GF(2^m), where every bit is linear in the operands' bits or in their products.
+
+`evaluation` finds the `forms` of the result's bytes, and they must be those that `formulas` gives.
+"""
 
 from collections.abc import Sequence
 
 from avrgen.fields import BinaryField
+from avrgen.proof.bilinear.evaluation import Evaluation
+from avrgen.proof.bilinear.formulas import PRODUCTS, images, linear_forms, product_forms, space_of
 from avrgen.proof.failure import UnprovedError
 from avrgen.proof.graph import Graph, Number
 
+# Of the terms in the powers of x that a product is reduced to, times the field's size in bytes.
+_MOST_WORK = 8_000_000
+
 
 def is_affordable(operation: str, field: BinaryField) -> bool:
-    return False
+    return operation not in PRODUCTS or field.size * sum(map(int.bit_count, images(operation, field))) <= _MOST_WORK
 
 
 def prove_values(graph: Graph, field: BinaryField, operation: str, inputs: Sequence[Number], result: Number) -> None:
-    raise UnprovedError(f"the values of {operation} are beyond the prover")
+    """Whole bytes are compared, so the result's spare bits are zero if those of the operands are."""
+    space = space_of(operation, field)
+    known = {
+        value: space.operand_byte(operand, index)
+        for operand, number in enumerate(inputs)
+        for index, value in enumerate(number)
+    }
+    results, size = images(operation, field), len(result)
+    wanted = product_forms(results, size, field.bits) if operation in PRODUCTS else linear_forms(results, size)
+    for index, form in enumerate(Evaluation(graph, space, known).forms_of(result)):
+        if form != wanted[index]:
+            fault = "is not shown to be linear in each operand" if form.unknown else "has the wrong terms"
+            raise UnprovedError(f"{operation} does not follow: r+{index} {fault}", graph.line_of(result[index]))
