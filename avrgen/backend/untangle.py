@@ -13,6 +13,8 @@ from avrgen.backend.webs import Insn, Web
 
 LONGEST_CHAIN: Final = 120
 UPHILL_ODDS: Final = 24
+# This bounds the time that long code takes, where each round has many moves to try.
+MOST_ATTEMPTS: Final = 24_000
 
 
 class _Move:
@@ -76,10 +78,14 @@ class Untangler:
     def run(self, rounds: int) -> None:
         webs = [web for track in self.tracks for web in track]
         best_cost, best = sum(move.cost for move in self.moves), [web.register for web in webs]
+        attempts = 0
         for _ in range(rounds):
             unsettled = [move for move in self.moves if not move.is_settled()]
             if not unsettled:
                 return
+            attempts += len(unsettled)
+            if attempts > MOST_ATTEMPTS:
+                break
             for move in unsettled:
                 self._attempt(move)
             cost = sum(move.cost for move in self.moves)

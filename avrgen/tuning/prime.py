@@ -184,13 +184,15 @@ class _Planner:
         problem = Problem(shape, Family(method, True), self.workshop.target)
         return Frontier(problem, shipped(), Scope(self.max_flash, frugal), self.max_stack is not None)
 
-    def _forms(self, operation: str, shape: Shape, frugal: bool, fuses: bool) -> tuple[list[Stored], list[Procedure]]:
-        """The integer subroutines to choose from, and the routine that needs none if there is one."""
-        frontier = self._frontier(shape, frugal)
-        recipes = [
-            item.recipe for item in frontier.unrolled(shape, False)[:fuses] if item.figures.flash < self.max_flash
-        ]
-        return frontier.subroutines(shape), list(filter(None, (self.workshop.straight(operation, r) for r in recipes)))
+    def _forms(
+        self, operation: str, shape: Shape, frugal: bool, shrinker: Procedure | None
+    ) -> tuple[list[Stored], list[Procedure]]:
+        """The integer subroutines to choose from, and the routine that needs none if it may fit."""
+        frontier, fused = self._frontier(shape, frugal), None
+        for item in frontier.unrolled(shape, False)[:1]:
+            if shrinker and item.figures.flash + flash_of(self.workshop.listings[shrinker]) < self.max_flash:
+                fused = self.workshop.straight(operation, item.recipe)
+        return frontier.subroutines(shape), [fused] if fused else []
 
     def choices(self, operations: Sequence[str]) -> Iterator[_Choice]:
         """Every arrangement of the products, each with the other routines unrolled as far as there is room."""
@@ -202,8 +204,8 @@ class _Planner:
             representation.word > 0 or self.max_stack is not None or self.max_flash < 2 * FLASH_PER_PRODUCT * size**2
         )
         frugal = frugal or self.max_flash < 8 << 10
-        products, fused_mul = self._forms("mul", (size, size), frugal, can_unroll)
-        squares, fused_sqr = self._forms("sqr", (size,), frugal, can_unroll)
+        products, fused_mul = self._forms("mul", (size, size), frugal, shrinker)
+        squares, fused_sqr = self._forms("sqr", (size,), frugal, shrinker)
         others = [name for name in operations if name not in ("mul", "sqr")]
         straight = {
             name: shop.straight(name) for name in others if can_unroll or name in ("add", "sub", "neg", "reduce")

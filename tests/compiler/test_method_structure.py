@@ -92,7 +92,7 @@ def test_only_branched_karatsuba_branches():
 
 def test_yang_doubles_once_between_the_cross_products_and_the_diagonal():
     compiled = generate("yang", 1)
-    assert rises([(i == j, i) for i, j in compiled.products])
+    assert rises([SIZE if i == j else i for i, j in compiled.products])
     shifts = [name for name in mnemonics(compiled) if name in ("lsl", "rol", "mul")]
     assert [name for name, _ in groupby(shifts)] == ["mul", "lsl", "rol", "mul"]
 
