@@ -11,8 +11,9 @@ from avrgen.proof.bilinear.formulas import PRODUCTS, images, linear_forms, produ
 from avrgen.proof.failure import UnprovedError
 from avrgen.proof.graph import Graph, Number
 
-# Of the terms in the powers of x that a product is reduced to, times the field's size in bytes.
-_MOST_WORK = 8_000_000
+# Time and memory follow the field's size in bytes times the terms that reduction turns the powers of x into.
+# Only a polynomial of high degree whose first two exponents lie close together goes past this.
+_MOST_WORK = 100_000_000
 
 
 def is_affordable(operation: str, field: BinaryField) -> bool:
