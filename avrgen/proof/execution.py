@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 from avrgen.avr.code import Instruction, Operand
 from avrgen.avr.cores import Target
@@ -14,7 +15,7 @@ from avrgen.proof.machine import Machine
 from avrgen.proof.parser import Program, SectionEnd, Statement
 from avrgen.proof.pointers import describe
 from avrgen.proof.ports import write_port
-from avrgen.proof.scopes import own_scope
+from avrgen.proof.scopes import buffers_of, own_scope
 from avrgen.proof.semantics import ACTIONS, CONDITIONS
 
 DEEPEST_BRANCH = 3
@@ -36,7 +37,7 @@ class Code:
         self.branch_free = branch_free
         self.cycle_limit = MOST_EXECUTED_CYCLES
         self.decoded = [self._decode(statement) for statement in program.statements]
-        self.names_numbers = any(isinstance(content, Claim | Mark) for content, _, _ in program.statements)
+        self.buffers_of = cache(partial(buffers_of, program))
 
     def _decode(self, statement: Statement) -> _Decoded:
         content, line, _ = statement
@@ -124,10 +125,8 @@ class Execution:
         return_address = m.graph.unknown_bytes(len(place))
         m.move_sp(place[0] - 1)
         m.write_all(place, return_address)
-        opening = self.code.program.opening(label)
-        heading = opening if isinstance(opening, Heading) else None
-        with own_scope(m, heading, self.code.names_numbers):
-            self.run_to_return(m, self.code.labels[label] + (heading is not None))
+        with own_scope(m, self.code.buffers_of(label)):
+            self.run_to_return(m, self.code.labels[label] + isinstance(self.code.program.opening(label), Heading))
         if m.sp != place[0] - 1 or m.read_all(place) != return_address:
             raise UnprovedError(f"{label} does not return to its caller")
         m.move_sp(place[-1])

@@ -46,12 +46,15 @@ class Program:
     def section_of(self, index: int) -> int:
         return bisect_right(self.sections, index, key=lambda section: section.start) - 1
 
-    def flash_for(self, symbol: str) -> int:
-        """What the linker keeps if only this symbol is used."""
+    def sections_for(self, symbol: str) -> list[int]:
+        """What the linker keeps if only this symbol is used. Its own section comes first."""
         kept = [self.section_of(self.labels[symbol])]
         for number in kept:
             kept += {self.section_of(self.labels[label]) for label in self.sections[number].needs}.difference(kept)
-        return sum(self.sections[number].flash for number in kept)
+        return kept
+
+    def flash_for(self, symbol: str) -> int:
+        return sum(self.sections[number].flash for number in self.sections_for(symbol))
 
     def opening(self, label: str) -> Instruction | Hint | SectionEnd | None:
         """What directly follows the label."""

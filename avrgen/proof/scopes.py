@@ -1,24 +1,54 @@
 """The names that hints use inside a subroutine that runs in its caller's context. No conclusion rests on them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from avrgen.avr.abi import X, Y, Z
-from avrgen.proof.hints import LONGEST_NUMBER, Heading
+from avrgen.avr.code import Instruction
+from avrgen.proof.hints import LONGEST_NUMBER, Claim, Heading, Mark, Spelling
 from avrgen.proof.machine import Machine
+from avrgen.proof.parser import Program
 
-_WITHOUT_HEADING = (("r", Z, 0), ("a", X, LONGEST_NUMBER), ("b", Y, LONGEST_NUMBER))
+
+class Buffer(NamedTuple):
+    name: str
+    pointer: int
+    # How many of its bytes to name on entry, as far as they hold anything.
+    named: int
+
+
+def buffers_of(program: Program, label: str) -> list[Buffer]:
+    """Without a heading, r is at Z and the last operand at Y, and there are two only if a hint speaks of b."""
+    used = {name[0] for number in _numbers(program, label) for name in number if not isinstance(name, int)}
+    if isinstance(heading := program.opening(label), Heading):
+        buffers = list(heading.buffers)
+    else:
+        pointers = (Z, X, Y) if "b" in used else (Z, Y)
+        buffers = [(name, pointer, LONGEST_NUMBER) for name, pointer in zip("rab", pointers, strict=False)]
+    return [Buffer(name, pointer, size if name in used else 0) for name, pointer, size in buffers]
+
+
+def _numbers(program: Program, label: str) -> Iterator[Spelling]:
+    """Those of the hints up to the next RET."""
+    for content, _, _ in program.statements[program.labels[label] :]:
+        if isinstance(content, Claim):
+            yield from (content.result, *content.operands)
+        elif isinstance(content, Mark):
+            yield content.number
+        elif isinstance(content, Instruction) and content.mnemonic == "ret":
+            return
 
 
 @contextmanager
-def own_scope(m: Machine, heading: Heading | None, names_operands: bool) -> Iterator[None]:
+def own_scope(m: Machine, buffers: Sequence[Buffer]) -> Iterator[None]:
     outer = m.names, m.buffers
     m.names, m.buffers = {}, {}
-    for name, pointer, size in heading.buffers if heading else _WITHOUT_HEADING:
+    for name, pointer, named in buffers:
         start = m.pointers.join(m.registers[pointer], m.registers[pointer + 1])
         if start is not None:
             m.buffers[name] = start
-            for index in range(size if names_operands else 0):
+            for index in range(named):
                 if start + index not in m.memory:
                     break
                 m.names[name, index] = m.memory[start + index]
