@@ -45,6 +45,7 @@ class Case:
         # Values that are constant in this case, whether assumed or deduced.
         self.known: dict[Value, int] = {}
         self._lost: frozenset[Value] = frozenset()
+        self._reached: frozenset[Fact] = frozenset()
         self._places: dict[Value, tuple[Stage, int]] = {}
 
     def branch(self, assumed: dict[Value, int] | None = None) -> Case:
@@ -63,13 +64,14 @@ class Case:
         """What the rewriting leaves beside earlier numbers must be carries out of the top byte."""
         modulus, form = 256 ** len(number), self.forms.of(key, number, self._is_earlier, self._decide)
         self.reach(form)
-        form = self.substituted(form)
+        earlier = {value: weight for value, weight in form.items() if value in self._places}
+        form = self.substituted({value: weight for value, weight in form.items() if value not in earlier}) | earlier
         lost = {value: weight for value, weight in form.items() if value != ONE and value not in self._places}
         for value, weight in lost.items():
             if weight % modulus:
                 raise UnprovedError("a carry is lost or has the wrong weight", self.graph.line_of(value))
             del form[value]
-        low, high = self.range_of(form)
+        low, high = self.range_of(self.substituted(form))
         self._lost |= frozenset(lost)
         if lost and low // modulus != high // modulus:
             self._decide(max(lost))
@@ -90,8 +92,9 @@ class Case:
                 self._add_product(self.facts.about[value][-1])
 
     def _add_product(self, fact: Fact) -> None:
-        if fact.factors is None:
+        if fact.factors is None or fact in self._reached:
             raise UnprovedError("a stage uses a byte from the middle of a product")
+        self._reached |= {fact}
         x, y, form = (dict(part) for part in (*(sum_of((1, factor)) for factor in fact.factors), fact.linear[0]))
         for part in (x, y, form):
             self.reach(part)
@@ -168,10 +171,12 @@ class Case:
         """What is left modulo `modulus` once every stage that the form is a multiple of has been replaced."""
         self.reach(form)
         for stage in reversed(self.stages):
-            form = {value: weight % modulus for value, weight in self.substituted(form).items() if weight % modulus}
-            number = self.substituted(sum_of((1, stage.number)))
-            lowest = min((value for value in number if value != ONE), key=number.__getitem__, default=None)
-            if stage.form is None or lowest not in form:
+            form = {value: weight % modulus for value, weight in form.items() if weight % modulus}
+            number = sum_of((1, stage.number))
+            # A stage that is constant in this case still says something of the numbers that it came from.
+            own = [value for value in number if value != ONE]
+            lowest = next((value for value in own if value not in self.known), own[0] if own else None)
+            if stage.form is None or lowest is None or lowest not in form:
                 continue
             try:
                 multiple = form[lowest] * pow(number[lowest], -1, modulus)
