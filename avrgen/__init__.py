@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from avrgen.errors import AvrgenError, InputError, ProofError, SimulationError, ToolchainError
 
 if TYPE_CHECKING:
-    from avrgen.api import Figures, Library, Routine, Simulation, gf2, mul, pairing, simulate, sqr
+    from avrgen.api import Figures, Library, Routine, Simulation, field, gf2, mul, pairing, simulate, sqr, x25519
 
 __all__ = [
     "AvrgenError",
@@ -21,11 +21,13 @@ __all__ = [
     "Simulation",
     "SimulationError",
     "ToolchainError",
+    "field",
     "gf2",
     "mul",
     "pairing",
     "simulate",
     "sqr",
+    "x25519",
 ]
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.

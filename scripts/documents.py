@@ -30,3 +30,7 @@ def table(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def fenced(text: str, language: str = "text") -> str:
     return f"```{language}\n{text.rstrip()}\n```\n"
+
+
+def change(ours: int, theirs: int) -> str:
+    return f"{ours / theirs - 1:+.1%}"

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from documents import IMAGES, ROOT, table, with_sections
+import field_performance
+from documents import IMAGES, ROOT, change, table, with_sections
 
 from avrgen.contract import Figures
 from avrgen.generation import choose
@@ -60,10 +61,6 @@ def records() -> list[Record]:
         ]
 
 
-def change(ours: int, theirs: int) -> str:
-    return f"{ours / theirs - 1:+.1%}"
-
-
 def request(options: Options) -> str:
     return f"`{options.command.removeprefix('avrgen ')}`"
 
@@ -110,8 +107,10 @@ def sizes_table() -> str:
 
 
 def pages() -> dict[Path, str]:
-    sections = {"records": records_table(), "papers": papers_table(), "sizes": sizes_table()}
-    return {PAGE: with_sections(PAGE, sections), README: with_sections(README, {"headline": headline_table()})}
+    fields, field_headline = field_performance.sections()
+    sections = {"records": records_table(), "fields": fields, "papers": papers_table(), "sizes": sizes_table()}
+    headlines = {"headline": headline_table(), "field-headline": field_headline}
+    return {PAGE: with_sections(PAGE, sections), README: with_sections(README, headlines)}
 
 
 def plots() -> dict[Path, str]:

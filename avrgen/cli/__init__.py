@@ -9,7 +9,7 @@ from typing import NoReturn
 import click
 
 from avrgen.cli.compare import compare
-from avrgen.cli.fields import gf2, pairing
+from avrgen.cli.fields import field, gf2, pairing, x25519
 from avrgen.cli.generate import mul, sqr
 from avrgen.cli.terminal import EXIT_BAD_INPUT, EXIT_FAULTY, EXIT_INTERRUPTED, tell
 from avrgen.cli.tune import tune
@@ -18,7 +18,7 @@ from avrgen.errors import AvrgenError, ProofError, SimulationError
 
 
 @click.group(
-    commands=[mul, sqr, gf2, pairing, verify, compare, tune],
+    commands=[mul, sqr, field, x25519, gf2, pairing, verify, compare, tune],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Example: avrgen mul --bits 160 --branch-free --simulate -o mul160.S",
 )

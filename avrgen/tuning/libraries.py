@@ -142,13 +142,11 @@ def _looks_up(program: Program) -> bool:
 
 
 def _hints(kernels: _Kernels, procedure: Procedure) -> list[Line]:
-    """Tell the prover what a subroutine computes, and where its pointers are."""
-    operation = next((name for name, kernel in kernels.procedures.items() if kernel is procedure), None)
+    """Tell the prover where a subroutine's pointers are, and what it computes if it is a kernel."""
     if procedure.is_integer_product:
         return [product_hint(procedure)]
-    if operation is None and procedure.operands:
-        return []
+    operations = [name for name, kernel in kernels.procedures.items() if kernel is procedure]
     registers = argument_registers(procedure, False)
     buffers = (procedure.result, *procedure.operands)
-    pointers = " ".join(f"{each.name}={POINTER_NAMES[registers[each.name]]}[0:{each.size}]" for each in buffers)
-    return [Hint(f"subroutine {operation or 'clear'} {pointers}")]
+    pointers = (f"{each.name}={POINTER_NAMES[registers[each.name]]}[0:{each.size}]" for each in buffers)
+    return [Hint(" ".join(["subroutine", *operations[:1], *pointers]))]

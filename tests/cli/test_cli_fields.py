@@ -28,6 +28,13 @@ def test_the_stated_command_gives_the_file_again(run):
     assert run(re.search(r"^; +avrgen (.*)", first, re.MULTILINE)[1]).out == first
 
 
+def test_a_prime_field_is_verified_and_generated_again_from_its_file(run):
+    assert run("field --prime '2 ** 31 - 1' -o f.S").status == 0
+    text = Path("f.S").read_text()
+    assert "avrgen_field31 is proved but for the result of inv, and passed" in run("verify f.S").out
+    assert run(re.search(r"^; +avrgen (.*)", text, re.MULTILINE)[1]).out == text
+
+
 def test_pairing_warns(run):
     status, out, err = run("pairing --poly x^9+x+1")
     assert status == 0
@@ -50,6 +57,10 @@ def test_pairing_warns(run):
         (f"gf2 --poly {SMALL} --max-flash 0 -o f.S", "raise --max-flash"),
         ("pairing --poly x^1223+x^255+1 --mcu atmega88", "1024 bytes of RAM"),
         ("pairing --poly 10,3,0", "odd degree"),
+        ("field --prime 2^255-21 -o f.S", "composite"),
+        ("field --prime p265", "did you mean p25"),
+        ("field --prime p256 --method comb", "field has no method"),
+        ("x25519 --prime p256", "No such option"),
         ("compare gf2 --poly b999", "not a polynomial"),
     ],
 )

@@ -53,18 +53,18 @@ def test_simavr_confirms_every_routine_and_figure(poly, method, mcu):
 @pytest.mark.parametrize("resource", ["flash", "stack"])
 def test_the_budget_that_a_refusal_names_is_enough(resource):
     with pytest.raises(avrgen.InputError, match=f"nothing fits 40 bytes of {resource}") as refusal:
-        avrgen.gf2("x^71+x^6+1", **{f"max_{resource}": 40})
+        avrgen.gf2("x^17+x^3+1", **{f"max_{resource}": 40})
     needed = int(re.search(r"needs (\d+)", str(refusal.value))[1])
-    library = avrgen.gf2("x^71+x^6+1", **{f"max_{resource}": needed})
+    library = avrgen.gf2("x^17+x^3+1", **{f"max_{resource}": needed})
     with avrgen.simulate(library) as simulation:
         assert simulation.report[resource] <= needed
 
 
 def test_a_part_with_too_little_ram_is_refused_with_a_budget_that_suits_it():
     with pytest.raises(avrgen.InputError, match="512 bytes of RAM") as refusal:
-        avrgen.gf2("x^71+x^6+1", mcu="atmega48", max_flash=4000)
+        avrgen.gf2("x^17+x^3+1", mcu="atmega48", max_flash=4000)
     avrgen.gf2(
-        "x^71+x^6+1", mcu="atmega48", max_flash=4000, max_stack=re.search(r"stack (\d+),", str(refusal.value))[1]
+        "x^17+x^3+1", mcu="atmega48", max_flash=4000, max_stack=re.search(r"stack (\d+),", str(refusal.value))[1]
     )
 
 

@@ -32,7 +32,7 @@ def test_it_gives_the_known_vectors_and_is_bilinear(poly):
     [
         ("x^9+x+1", {"mcu": "atmega2560"}),
         ("x^19+x^5+x^2+x+1", {"method": "tmvp", "mcu": "atmega4809"}),
-        ("x^21+x^2+1", {"method": "karatsuba", "mcu": "atmega88", "max_stack": 300}),
+        ("x^21+x^2+1", {"method": "karatsuba", "mcu": "atmega88", "max_flash": "6K"}),
     ],
 )
 def test_any_odd_degree_method_and_core(poly, options):

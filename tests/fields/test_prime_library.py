@@ -1,0 +1,60 @@
+"""The routines of a prime field, from Python."""
+
+import re
+
+import pytest
+
+import avrgen
+from avrgen.field_statement import read_library
+
+OPERATIONS = ["mul", "sqr", "add", "sub", "neg", "inv", "cswap", "is_zero", "encode", "decode", "reduce"]
+
+
+@pytest.mark.parametrize(
+    ("prime", "mcu"),
+    [(65521, "atmega88"), (2**61 - 1, "atmega2560"), (0x9E3779B97F4A7C55, "atmega4809"), (2**64 - 2**32 + 1, None)],
+)
+def test_arithmetic_through_encode_and_decode(prime, mcu):
+    library = avrgen.field(prime, mcu=mcu)
+    assert list(library.routines) == OPERATIONS
+    top = (1 << 8 * -(-prime.bit_length() // 8)) - 1
+    with avrgen.simulate(library) as simulation:
+        call = simulation.call
+        a, b = call("encode", top), call("encode", 12345)
+        results = [
+            call("mul", a, b),
+            call("sqr", a),
+            call("add", a, b),
+            call("sub", b, a),
+            call("neg", a),
+            call("inv", b),
+        ]
+        wanted = [top * 12345, top**2, top + 12345, 12345 - top, -top, pow(12345, -1, prime)]
+        assert [call("decode", result) for result in results] == [value % prime for value in wanted]
+        assert [call("is_zero", each) for each in (call("sub", a, a), call("inv", call("encode", prime)), b)] == [
+            1,
+            1,
+            0,
+        ]
+        assert (call("cswap", a, b, 0), call("cswap", a, b, 1)) == ((a, b), (b, a))
+        assert call("reduce", top * (top + 2)) == top * (top + 2) % prime
+
+
+def test_the_header_states_the_prototypes_and_what_is_proved():
+    library = avrgen.field("2^16-15", name="fe")
+    assert "void fe_cswap(uint8_t *a, uint8_t *b, uint8_t bit);" in library.header
+    assert "uint8_t fe_is_zero(const uint8_t *a);" in library.header
+    contracts = [contract for contract, _ in read_library(library.assembly).routines]
+    assert [contract.operation for contract in contracts if not contract.values_proved] == ["inv"]
+    assert all(contract.fixed_addresses for contract in contracts)
+
+
+@pytest.mark.parametrize("resource", ["flash", "stack"])
+def test_the_budget_that_a_refusal_names_is_enough(resource):
+    """For a prime with no pattern, the least flash takes the inversion that is one loop."""
+    prime = 0x9E3779B97F4A7C55
+    with pytest.raises(avrgen.InputError, match=f"nothing fits 40 bytes of {resource}") as refusal:
+        avrgen.field(prime, **{f"max_{resource}": 40})
+    needed = int(re.search(r"needs (\d+)", str(refusal.value))[1])
+    with avrgen.simulate(avrgen.field(prime, **{f"max_{resource}": needed})) as simulation:
+        assert simulation.report[resource] <= needed
