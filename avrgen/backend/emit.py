@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from avrgen.avr import code
-from avrgen.avr.abi import MAX_DISPLACEMENT, PRODUCT_LOW, SPH, SPL, SREG, X
+from avrgen.avr.abi import ARGUMENTS, MAX_DISPLACEMENT, PRODUCT_LOW, SPH, SPL, SREG, ZERO_REGISTER, X
 from avrgen.avr.code import Hint, Indirect, Instruction, Label, Line
 from avrgen.avr.instructions import FORMS
 from avrgen.backend.colour import moved_webs
@@ -27,6 +27,17 @@ def _access(is_load: bool, data: int, pointer: int, stride: int, displacement: i
     memory = Indirect(pointer, stride, displacement or None)
     suffix = "d" if displacement else ""
     return Instruction("ld" + suffix, (data, memory)) if is_load else Instruction("st" + suffix, (memory, data))
+
+
+def _c_arguments(call: Insn) -> list[Instruction]:
+    """Move the cursors to where a C function takes its arguments. All that the caller needs is on the stack by now."""
+    moves = [
+        Instruction("ld", (argument, Indirect(cursor.register)))
+        if by_value
+        else Instruction("movw", (argument, cursor.register))
+        for argument, cursor, by_value in zip(ARGUMENTS, call.webs[::2], call.op.by_value, strict=False)
+    ]
+    return [*moves, Instruction("clr", (ZERO_REGISTER,))] if moves else []
 
 
 class Emitter:
@@ -168,7 +179,7 @@ class Emitter:
         insn = self.insns[index]
         saved = sorted(web.register for web in self._live_across(index))
         entries = [self._entry(Instruction("push", (register,)), insn) for register in saved]
-        entries.append(self._entry(Instruction("call", ("",)), insn))
+        entries += [self._entry(line, insn) for line in (*_c_arguments(insn), Instruction("call", ("",)))]
         entries[-1].callee = insn.op.callee
         return entries + [self._entry(Instruction("pop", (register,)), insn) for register in reversed(saved)]
 

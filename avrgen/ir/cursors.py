@@ -144,6 +144,11 @@ class Walker:
         # Making a zero again is cheaper than saving one across the call.
         self.m.zero, self.m.bit = self.m.constant(0), CLEAR
 
+    def call_c_function(self, callee: Procedure, *arguments: Address, last_by_value: bool = False) -> None:
+        """The callee is an entry. It may take its last argument as the byte at that address."""
+        self.call(callee, *arguments)
+        self.procedure.ops[-1].by_value = (False,) * (len(arguments) - 1) + (last_by_value,)
+
     def byte_argument(self, buffer: Buffer) -> Byte:
         """For an argument that is a byte by value, and so has no buffer behind it."""
         return self._pointers[buffer.name][0]

@@ -77,6 +77,8 @@ class Op:
         self.address: Address | None = None
         self.cursors: tuple[Cursor, ...] = ()
         self.callee: Procedure | None = None
+        # If the callee is a C function: for each cursor, whether it takes the byte there in place of the pointer.
+        self.by_value: tuple[bool, ...] = ()
         self.claims: tuple[Claim, ...] = ()
         # The text of a hint about memory; with an address, that follows the text.
         self.hint = ""

@@ -5,13 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from avrgen.avr.abi import ARGUMENTS, ZERO_REGISTER, Y
-from avrgen.avr.code import Indirect, Instruction
 from avrgen.avr.cores import Target
 from avrgen.backend.library import Listings, reachable
 from avrgen.backend.link import Program
-from avrgen.backend.listing import Entry
-from avrgen.backend.lower import argument_registers
 from avrgen.backend.pipeline import Allocation, Draft
 from avrgen.fields import Field
 from avrgen.ir.ops import Procedure
@@ -42,14 +38,14 @@ class Caller:
 
     def compile(self, field: Field, kernels: Mapping[str, Procedure], listings: Listings, target: Target) -> Listings:
         """The algorithm's own listing comes first."""
-        plain = self._listings(Lowering(self.write(field), kernels), listings, target)
+        plain = self._listings(Lowering(self.write(field), kernels, self.calls_entries), listings, target)
         if not self.clears_stack:
             return plain
         entry = next(iter(plain))
-        # The listing ends with the frame closed; before that, the least depth at a call is that of the frame alone.
+        # The eraser's own frame starts below this one and two return addresses. Only loops make a call from deeper.
         frame_end = min(line.depth for line in plain[entry] if line.callee) + 2 * target.return_address_bytes
         clear = eraser(entry.frame_size, Program(plain, target, apart=True).figures().stack - frame_end)
-        lowering = Lowering(self.write(field), kernels)
+        lowering = Lowering(self.write(field), kernels, self.calls_entries)
         lowering.erase_with(clear)
         return self._listings(lowering, {**listings, clear: Draft(clear, _ALLOCATION, False).finish(target)}, target)
 
@@ -62,23 +58,4 @@ class Caller:
 
     def _listings(self, lowering: Lowering, kernels: Listings, target: Target) -> Listings:
         listing = Draft(lowering.procedure, _ALLOCATION, True).finish(target)
-        if self.calls_entries:
-            listing = [
-                line for entry in listing for line in (*_c_arguments(entry, lowering.kernels.get("cswap")), entry)
-            ]
         return reachable({**kernels, lowering.procedure: listing}, lowering.procedure)
-
-
-def _c_arguments(call: Entry, cswap: Procedure | None) -> list[Entry]:
-    """Move a call's cursors to where a C function takes its pointers. What the caller needs is on the stack by now."""
-    if call.callee is None:
-        return []
-    cursors, arguments = (argument_registers(call.callee, is_entry).values() for is_entry in (False, True))
-    moves = [Instruction("movw", pair) for pair in zip(arguments, cursors, strict=True)]
-    if call.callee is cswap:
-        # As a C function, it takes its bit by value.
-        moves[-1] = Instruction("ld", (ARGUMENTS[-1], Indirect(Y)))
-    entries = [Entry(line, call.step, call.runs) for line in (*moves, Instruction("clr", (ZERO_REGISTER,)))]
-    for entry in entries:
-        entry.depth = call.depth
-    return entries

@@ -74,9 +74,9 @@ def eraser(frame_size: int, depth: int) -> Procedure:
 class Lowering:
     """Fills the algorithm's procedure, and so uses the algorithm up."""
 
-    def __init__(self, algorithm: Algorithm, kernels: Mapping[str, Procedure]) -> None:
+    def __init__(self, algorithm: Algorithm, kernels: Mapping[str, Procedure], calls_entries: bool) -> None:
         self.procedure = algorithm.procedure
-        self.kernels = kernels
+        self._kernels, self._calls_entries = kernels, calls_entries
         self._w = _CallingWalker(Machine(self.procedure))
         self._places, self.procedure.frame_size = place_values(algorithm, self.procedure.frame_size)
         self._loops: list[Loop] = []
@@ -112,10 +112,14 @@ class Lowering:
             w.write(w.point(results[0]), w.m.logic("eor", first, second))
         elif operation == "next_bit":
             self._next_bit(results[0], *operands)
-        elif operation == "cswap":
-            w.call(self.kernels[operation], *operands)
         else:
-            w.call(self.kernels[operation], *results, *operands)
+            self._call(operation, operands if operation == "cswap" else results + operands)
+
+    def _call(self, kernel: str, arguments: list[Address]) -> None:
+        if self._calls_entries:
+            self._w.call_c_function(self._kernels[kernel], *arguments, last_by_value=kernel == "cswap")
+        else:
+            self._w.call(self._kernels[kernel], *arguments)
 
     def _copy(self, target: Address, source: Address, size: int) -> None:
         w = self._w
