@@ -1,26 +1,34 @@
 """Break routines one instruction at a time, and show that the prover accepts none that simavr finds faulty.
 
 Each mutant is offered to the prover with the cycles, flash and stack that simavr measured for it,
-so that a changed figure is never the reason for a refusal.
+so that a changed figure is never the reason for a refusal. Where a contract leaves its formula to tests,
+a wrong value does not count as a fault.
 """
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import cycle, islice
 from random import Random
+from typing import Any
 
 import click
 
 from avrgen.avr.instructions import FORMS, REGISTER_KINDS
 from avrgen.contract import Contract, Figures
 from avrgen.errors import InputError, ProofError
+from avrgen.field_contract import FieldContract
+from avrgen.field_generation import generate_library
+from avrgen.field_options import FieldOptions, parse_field_options
+from avrgen.field_statement import LibraryStatement, read_library
 from avrgen.generation import generate
 from avrgen.methods import AUTO, METHODS
 from avrgen.options import Options, parse_options
-from avrgen.proof import prove
-from avrgen.simulation import Device, check
+from avrgen.proof import prove, prove_file
+from avrgen.proof.parser import parse
+from avrgen.simulation import Device, check, check_field
 
 KINDS = ("delete", "swap", "register", "opcode")
 BRANCHING_METHODS = (AUTO, "karatsuba", "hybrid-karatsuba")
@@ -34,18 +42,35 @@ TIGHT_BUDGETS = (
     ("mul", "karatsuba", 128, 1400),
     ("sqr", "karatsuba", 160, 1400),
 )
+# Command, modulus and options. Between them they have every method, kind of table and kind of reduction.
+FIELDS: tuple[tuple[str, str, dict[str, Any]], ...] = (
+    ("gf2", "x^17+x^3+1", {"method": "tmvp"}),
+    ("field", "2^31-1", {}),
+    ("gf2", "x^43+x^6+x^4+x^3+1", {"method": "karatsuba", "max_stack": 200}),
+    ("field", "0xb504f333f9de6497", {}),
+    ("pairing", "x^17+x^3+1", {}),
+    ("gf2", "b163", {}),
+    ("gf2", "b163", {"max_flash": 3000}),
+    ("field", "secp160r1", {}),
+    ("field", "curve25519", {}),
+    ("field", "p256", {"max_flash": 7000}),
+)
 # These differ from the original only for some carries or signs, so they are the hardest to tell from it.
 NEAR_OPCODES = {"add": "adc", "sub": "sbc", "subi": "sbci", "lsl": "rol", "lsr": "asr", "eor": "or", "sec": "clc"}
 NEAR_OPCODES |= {near: opcode for opcode, near in NEAR_OPCODES.items()}
 SIMULATED_CASES = 200
 
+# Whether simavr finds a fault, and whether the prover accepts the text.
+Verdict = tuple[bool, bool]
+
 
 @dataclass(frozen=True)
 class Subject:
-    options: Options
+    title: str
     lines: list[str]
-    # The indices of the lines that hold instructions.
+    # The indices of the lines that hold the routine's instructions.
     instructions: list[int]
+    judge: Callable[[str, Device], Verdict]
 
 
 def requests(sizes: tuple[int, ...]) -> Iterator[Options]:
@@ -61,7 +86,26 @@ def requests(sizes: tuple[int, ...]) -> Iterator[Options]:
 
 def subject(options: Options) -> Subject:
     lines = generate(options).assembly.splitlines()
-    return Subject(options, lines, [at for at, line in enumerate(lines) if line.strip().split(" ")[0] in FORMS])
+    return Subject(options.command, lines, instruction_lines(lines), partial(judge_product, options.contract))
+
+
+def field_subjects(options: FieldOptions) -> Iterator[Subject]:
+    """One for each routine of the file, with the code that is its own or its subroutines'."""
+    text = generate_library(options).assembly
+    stated, lines = read_library(text), text.splitlines()
+    program = parse(text, stated.target)
+    section_of_line = {statement.line - 1: program.section_of(at) for at, statement in enumerate(program.statements)}
+    for contract, _ in stated.routines:
+        sections = program.sections_for(contract.symbol)
+        # What a program calls in a library is the subject of other routines.
+        own = sections if contract.values_proved else sections[:1]
+        instructions = [at for at in instruction_lines(lines) if section_of_line[at] in own]
+        title = f"{options.command}, {contract.operation}"
+        yield Subject(title, lines, instructions, partial(judge_field_routine, stated, contract))
+
+
+def instruction_lines(lines: Sequence[str]) -> list[int]:
+    return [at for at, line in enumerate(lines) if line.strip().split(" ")[0] in FORMS]
 
 
 def mutate(original: Subject, kind: str, random: Random) -> tuple[int, list[str]]:
@@ -92,35 +136,62 @@ def changed(words: list[str], kind: str, random: Random) -> list[str]:
     return [mnemonic, *operands]
 
 
-def judge(text: str, contract: Contract) -> tuple[bool, bool] | None:
-    """Whether simavr finds a fault, and whether the prover accepts the text. None if it does not assemble."""
+def judge(original: Subject, lines: list[str]) -> Verdict | None:
+    """None if the mutant does not assemble."""
+    text = "\n".join(lines)
     try:
         with Device.from_text(text) as device:
-            report = check(device, contract, SIMULATED_CASES)
+            return original.judge(text, device)
     except InputError:
         return None
+
+
+def judge_product(contract: Contract, text: str, device: Device) -> Verdict:
+    report = check(device, contract, SIMULATED_CASES)
+    figures = Figures(report.cycles, 0, report.flash, report.stack)
+    return not report.ok, is_proved(partial(prove, text, contract, figures))
+
+
+def judge_field_routine(stated: LibraryStatement, contract: FieldContract, text: str, device: Device) -> Verdict:
+    original = dict(stated.routines)[contract]
+    report = check_field(device, contract, original.cycles)
+    flash = original.flash + report.flash - stated.flash
+    routines = [(contract, replace(original, cycles=report.cycles, stack=report.stack, flash=flash))]
+    if not contract.values_proved:
+        routines += [routine for routine in stated.routines if routine[0].operation in ("mul", "sqr")]
+    is_faulty = any(contract.values_proved or failure.name != "values" for failure in report.failures)
+    return is_faulty, is_proved(partial(prove_file, text, routines))
+
+
+def is_proved(proof: Callable[[], object]) -> bool:
     try:
-        prove(text, contract, Figures(report.cycles, 0, report.flash, report.stack))
+        proof()
     except ProofError:
-        return not report.ok, False
-    return not report.ok, True
+        return False
+    return True
 
 
 @click.command(help=__doc__)
 @click.option("--count", type=click.IntRange(1), default=5000, show_default=True, help="Mutants that assemble.")
 @click.option("--bits", type=click.IntRange(1), multiple=True, default=(24, 61, 128), show_default=True)
+@click.option("--fields", type=click.IntRange(1, len(FIELDS)), help="Take this many files over fields instead.")
 @click.option("--seed", default=1, show_default=True)
-def main(count: int, bits: tuple[int, ...], seed: int) -> None:
-    random, subjects = Random(seed), [subject(options) for options in requests(bits)]
+def main(count: int, bits: tuple[int, ...], fields: int | None, seed: int) -> None:
+    if fields:
+        files = (parse_field_options(kind, modulus, **options) for kind, modulus, options in FIELDS[:fields])
+        subjects = [each for options in files for each in field_subjects(options)]
+    else:
+        subjects = [subject(options) for options in requests(bits)]
+    random = Random(seed)
     tally: Counter[tuple[str, bool, bool]] = Counter()
     for original in islice(cycle(subjects), count):
         kind, verdict = random.choice(KINDS), None
         while verdict is None:
             at, lines = mutate(original, kind, random)
-            verdict = judge("\n".join(lines), original.options.contract)
+            verdict = judge(original, lines)
         tally[(kind, *verdict)] += 1
         if all(verdict):
-            click.echo(f"proved but faulty: {original.options.command}, {kind} at line {at + 1}: {lines[at]}")
+            click.echo(f"proved but faulty: {original.title}, {kind} at line {at + 1}: {lines[at]}")
     verdicts = ((True, False), (True, True), (False, True), (False, False))
     click.echo(f"{count} mutants of {len(subjects)} routines\n")
     click.echo("| Mutation | Faulty, refused | Faulty, proved | No fault seen, proved | No fault seen, refused |")

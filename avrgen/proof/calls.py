@@ -64,10 +64,14 @@ class Calls:
     def _input(self, m: Machine, label: str, parameter: Parameter, places: list[tuple[Parameter, range]]) -> Number:
         place = next((place for each, place in places if each is parameter), None)
         number = (m.registers[parameter.register],) if place is None else m.read_all(place)
-        limit = parameter.limit
-        if limit < 1 << 8 * len(number) and self.limits.get(number, limit + 1) > limit <= m.graph.limit(number):
+        if not self._is_below(number, parameter.limit):
             raise UnprovedError(f"the argument {parameter.name} of {label} may be out of its range")
         return number
+
+    def _is_below(self, number: Number, limit: int) -> bool:
+        if limit >> 8 * len(number) or (number in self.limits and self.limits[number] <= limit):
+            return True
+        return self.claims.graph.limit(number) < limit
 
 
 def _places(m: Machine, label: str, interface: Interface) -> list[tuple[Parameter, range]]:

@@ -1,6 +1,7 @@
 """Runs one procedure on symbols. Loops unroll; the arms of a branch on data both run and then merge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -38,6 +39,16 @@ class Code:
         self.cycle_limit = MOST_EXECUTED_CYCLES
         self.decoded = [self._decode(statement) for statement in program.statements]
         self.buffers_of = cache(partial(buffers_of, program))
+        self._open_calls: list[str] = []
+
+    @contextmanager
+    def inside(self, label: str) -> Iterator[None]:
+        """Around the execution of a procedure, whether for its own proof or in its caller's."""
+        if label in self._open_calls or len(self._open_calls) > DEEPEST_CALL:
+            raise UnprovedError(f"{label} calls itself, or calls nest more than {DEEPEST_CALL} deep")
+        self._open_calls.append(label)
+        yield
+        self._open_calls.pop()
 
     def _decode(self, statement: Statement) -> _Decoded:
         content, line, _ = statement
@@ -67,7 +78,6 @@ class Execution:
         self.code = code
         self.claims = claims
         self.summarise = summarise
-        self.open_calls: list[str] = []
         self.marks: list[tuple[str, Number]] = []
         # Where RET leads: past every statement, and past running off the end.
         self.returned = len(code.statements) + 1
@@ -119,18 +129,16 @@ class Execution:
         return index + 1
 
     def _run_call(self, m: Machine, label: str) -> None:
-        check_nesting(label, self.open_calls)
-        self.open_calls.append(label)
+        """Executes the subroutine in its caller's context. Its return address must come back untouched."""
         place = range(m.sp + 1 - self.code.target.return_address_bytes, m.sp + 1)
         return_address = m.graph.unknown_bytes(len(place))
         m.move_sp(place[0] - 1)
         m.write_all(place, return_address)
-        with own_scope(m, self.code.buffers_of(label)):
+        with self.code.inside(label), own_scope(m, self.code.buffers_of(label)):
             self.run_to_return(m, self.code.labels[label] + isinstance(self.code.program.opening(label), Heading))
         if m.sp != place[0] - 1 or m.read_all(place) != return_address:
             raise UnprovedError(f"{label} does not return to its caller")
         m.move_sp(place[-1])
-        self.open_calls.pop()
 
     def _out(self, m: Machine, index: int, instruction: Instruction) -> None:
         next_ports = []
@@ -209,11 +217,6 @@ class Execution:
     def _check(self, m: Machine, claim: Claim) -> None:
         result, *operands = (_look_up(m, spelling) for spelling in (claim.result, *claim.operands))
         self.claims.check(claim.text, claim.relation, result, operands)
-
-
-def check_nesting(label: str, open_calls: list[str]) -> None:
-    if label in open_calls or len(open_calls) == DEEPEST_CALL:
-        raise UnprovedError(f"{label} calls itself, or calls nest more than {DEEPEST_CALL} deep")
 
 
 def _look_up(m: Machine, spelling: Spelling) -> Number:

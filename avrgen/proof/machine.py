@@ -57,7 +57,7 @@ class Machine:
         # False means as the caller had them.
         self.interrupts_off = False
         self.cycles = 0
-        # Those of them that went into calls which were not executed but summarised.
+        # The cycles that went into calls which were not executed but summarised.
         self.summarised_cycles = 0
         # What the hints of the running procedure mean by the names of bytes and of buffers.
         self.names: dict[ByteName, Value] = {}
@@ -86,7 +86,8 @@ class Machine:
     def address_in(self, pointer: int) -> Address:
         address = self.pointers.join(self.registers[pointer], self.registers[pointer + 1])
         if address is None or (address >= FIRST_PAGE_REGION and not self.may_look_up):
-            raise UnprovedError(f"{POINTER_NAMES[pointer]} is not at a known offset from a buffer or the stack")
+            name = POINTER_NAMES.get(pointer, f"r{pointer + 1}:r{pointer}")
+            raise UnprovedError(f"{name} is not at a known offset from a buffer or the stack")
         return address
 
     def point(self, pointer: int, address: Address) -> None:

@@ -7,7 +7,7 @@ from avrgen.avr.abi import ZERO_REGISTER
 from avrgen.field_contract import Role
 from avrgen.proof.calls import Calls, Summary
 from avrgen.proof.claims import Claims
-from avrgen.proof.execution import Code, Execution, check_nesting
+from avrgen.proof.execution import Code, Execution
 from avrgen.proof.failure import UnprovedError
 from avrgen.proof.graph import Number
 from avrgen.proof.hints import LONGEST_NUMBER, Heading, Relation, Signature
@@ -22,7 +22,6 @@ class Procedures:
         self.code = code
         self.entries = entries
         self.summaries: dict[tuple[str, Interface], Summary] = {}
-        self.open_proofs: list[str] = []
         self.claim_count = 0
 
     def prove_entry(self, symbol: str) -> Summary:
@@ -34,14 +33,12 @@ class Procedures:
 
     def _summary(self, label: str, start: int, interface: Interface) -> Summary:
         if (label, interface) not in self.summaries:
-            check_nesting(label, self.open_proofs)
-            self.open_proofs.append(label)
             m = Machine(interface.may_look_up)
-            try:
-                self.summaries[label, interface] = self._prove(m, start, interface)
-            except UnprovedError as failure:
-                raise UnprovedError(failure.reason, failure.line or m.graph.line or 1) from None
-            self.open_proofs.pop()
+            with self.code.inside(label):
+                try:
+                    self.summaries[label, interface] = self._prove(m, start, interface)
+                except UnprovedError as failure:
+                    raise UnprovedError(failure.reason, failure.line or m.graph.line or 1) from None
         return self.summaries[label, interface]
 
     def _prove(self, m: Machine, start: int, interface: Interface) -> Summary:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from avrgen.fields import BinaryField, Field
-from avrgen.proof import bilinear
+from avrgen.proof import bilinear, modular
 from avrgen.proof.facts import Facts
 from avrgen.proof.failure import UnprovedError
 from avrgen.proof.graph import Graph, Number
@@ -34,6 +34,4 @@ def prove_values(
     if isinstance(field, BinaryField):
         bilinear.prove_values(graph, field, operation, list(inputs.values()), outputs["r"])
     else:
-        from avrgen.proof import modular  # noqa: PLC0415
-
         modular.prove_values(graph, facts, marks, field, operation, dict(inputs), dict(outputs))

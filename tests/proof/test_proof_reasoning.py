@@ -3,7 +3,7 @@
 from itertools import product
 from random import Random
 
-from avrgen.proof.facts import Boundary, Facts
+from avrgen.proof.facts import Boundary, Fact, Facts
 from avrgen.proof.graph import AND, OR, SYMBOLS, UNKNOWN, XOR, Graph, evaluate
 from avrgen.proof.polynomial import multiply_out, over_words, sum_of
 from avrgen.proof.tables import Tables
@@ -31,6 +31,18 @@ def test_a_product_takes_two_bytes_more_without_a_carry_but_not_three():
         high, lost = graph.add(high, 0, carry)
         verdicts.append(not lost or Window(graph, no_boundary()).proves_zero(lost, 1 << 32, ()))
     assert verdicts == [True, True, False]
+
+
+def test_a_window_counts_a_proved_number_in_full_when_it_replaces_the_addition_behind_its_byte():
+    graph, facts = Graph(), Facts()
+    x, y, bit = graph.unknown(128), graph.unknown(128), graph.unknown(1)
+    low, carry = graph.add(x, y, 0)
+    high = graph.logic(AND, carry, 1)
+    facts.add(Fact((low, high), (sum_of((1, (x,)), (1, (y,))),), limit=256))
+    upper, _ = graph.add(high, 254, graph.add(low, bit, 0)[1])
+    _, lost = graph.add(upper, carry, 0)
+    assert all_values(graph, {x: 128, y: 128, bit: 0})[lost] == 1
+    assert not Window(graph, Boundary(frozenset(), facts)).proves_zero(lost, 1 << 32, ())
 
 
 def test_no_window_rules_out_a_carry_that_can_happen():
