@@ -1,4 +1,4 @@
-"""Cut the longer operand in two, so that a lopsided product can use the methods that like square ones."""
+"""Two ways for a lopsided product to use the plans for square ones: cut the longer operand, or pad the shorter."""
 
 from __future__ import annotations
 
@@ -35,5 +35,25 @@ class Blocks(Product):
         with m.step(f"its other {len(high)} bytes, plus what overlaps them"):
             second = self.high.multiply(m, *((high, whole) if cut_a else (whole, high)), upper)
         result = Number(concat(done, second).bytes, a.high * b.high + plus.high)
+        m.claim_product("P", result, a, b, plus)
+        return result
+
+
+@dataclass(frozen=True)
+class Padded(Product):
+    """With this among its candidates, a size cannot be much slower than the square one above it."""
+
+    square: Product
+
+    def children(self, shape: Shape) -> dict[str, Shape]:
+        return {"square": (max(shape), max(shape))}
+
+    def method_name(self) -> str:
+        return self.square.method_name()
+
+    def multiply(self, m: Machine, a: Number, b: Number, plus: Number) -> Number:
+        size = max(len(a), len(b))
+        x, y = (Number(operand.bytes + [m.zero] * (size - len(operand))) for operand in (a, b))
+        result = self.square.multiply(m, x, y, plus).split(len(a) + len(b))[0]
         m.claim_product("P", result, a, b, plus)
         return result

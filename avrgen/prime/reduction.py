@@ -15,6 +15,7 @@ from typing import Generic
 
 from avrgen.fields import PrimeField
 from avrgen.ir.values import BuildError, bytes_to_hold
+from avrgen.prime.word_sums import word_sums
 from avrgen.prime.workspace import N, Workspace
 
 
@@ -109,6 +110,7 @@ class Arithmetic(Generic[N]):
     def fold(self, x: N, in_one_piece: bool = False) -> list[N]:
         """n bytes congruent to x."""
         space, size, base, excess = self.space, self.size, self.representation.base, self.representation.excess
+        x = self._sum_words(x)
         while x.high >= base:
             most, (low, high) = x.high, space.split(x, size)
             if high.high > 1:
@@ -126,6 +128,16 @@ class Arithmetic(Generic[N]):
                 low, rest = space.split(low, size if in_one_piece else bytes_to_hold(most))
                 return [space.add(low, space.constant(excess, len(low), mask), len(low)), rest]
         return [space.split(x, size)[0]]
+
+    def _sum_words(self, x: N) -> N:
+        """Where c is more than half as long as B, plain folding would take many rounds."""
+        many_rounds = len(x) == 2 * self.size and self.representation.excess**2 > self.representation.base
+        sums = word_sums(self.prime) if many_rounds else None
+        if sums is None:
+            return x
+        with self.m.step(f"fold the high half down in words of {sums.word} bytes"):
+            total = self.space.add_words(*self.space.split(x, self.size), sums)
+        return x if total is None else self._exact(total, (sums.top_high + 1) * self.representation.base - 1)
 
     def divide_by_base(self, wide: N) -> N:
         """Montgomery's wide / B, which is at most wide // B + p."""

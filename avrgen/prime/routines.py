@@ -72,8 +72,10 @@ def unrolled(representation: Representation, operation: str, plan: Plan | None =
     operands = [m.load(buffer, most) for buffer, most in zip(procedure.operands, bounds, strict=True)]
     if isinstance(plan, Product | Square):
         with m.step(f"the product, by {plan.method_name() or 'blocks'}"):
-            a, b = operands[0], operands[-1]
+            # The methods bound their sums byte by byte, so the operands' own limits are put back afterwards.
+            a, b = Number(operands[0].bytes), Number(operands[-1].bytes)
             wide = plan.square(m, a, NOTHING) if isinstance(plan, Square) else plan.multiply(m, a, b, NOTHING)
+        wide.high = operands[0].high * operands[-1].high
         parts: list[Number] | None = arithmetic.shrink(wide)
     else:
         parts = _linear(arithmetic, operation, operands)

@@ -9,19 +9,11 @@ from avrgen.ir.arithmetic import chain
 from avrgen.ir.machine import Machine
 from avrgen.ir.sums import Sum, Tally, Term
 from avrgen.ir.values import CLEAR, NOTHING, Byte, Number, bytes_to_hold
+from avrgen.prime.word_sums import WordSums, signed_digits
 from avrgen.prime.workspace import Workspace
 
 # Bytes that several sums pass over together, before the next are brought into registers.
 SEGMENT = 12
-
-
-def signed_digits(value: int) -> list[int]:
-    """Base-256 digits, in which a run of 0xff has become -1, zeros and a carry."""
-    digits = []
-    while value:
-        digits.append(-1 if value % 256 == 255 else value % 256)
-        value = value - digits[-1] >> 8
-    return digits
 
 
 def _clusters(digits: list[int]) -> list[tuple[int, int]]:
@@ -90,6 +82,25 @@ class Unrolled(Workspace[Number]):
         total = Sum(Tally(self.m), first.digits, [], 1)
         total.add(others, -(-size // SEGMENT))
         return self._stage(total.digits)
+
+    def add_words(self, low: Number, high: Number, sums: WordSums) -> Number | None:
+        m, word, digits = self.m, sums.word, list[Byte]()
+        carried: list[Byte] = []
+        for column, counts in enumerate(sums.columns):
+            with m.step(f"word {column}"):
+                start = word * column
+                total = [*low.bytes[start : start + word], m.constant(sums.subtracted(column))]
+                offset = self.constant((sums.offset >> 8 * start) % (1 << 8 * word), word)
+                terms = [(1, part) for part in (carried, offset.bytes) if any(byte.high for byte in part)]
+                # Turning round at each column keeps the last words used in registers for the next.
+                for index in range(len(counts))[:: 1 if column % 2 else -1]:
+                    sign = 1 if counts[index] > 0 else -1
+                    terms += [(sign, high.bytes[word * index : word * (index + 1)])] * abs(counts[index])
+                for sign, term in terms:
+                    total = chain(m, total, term, sign)[0]
+                self._stage(total)
+            digits, carried = digits + total[:word], total[word:]
+        return Number(digits + carried)
 
     def _rails(self, parts: list[tuple[int, int, list[Byte]]], size: int) -> list[Term]:
         """Parts of one sign that do not overlap share a chain."""

@@ -6,6 +6,7 @@ from typing import Generic, Protocol, TypeVar
 
 from avrgen.ir.machine import Machine
 from avrgen.ir.values import Byte
+from avrgen.prime.word_sums import WordSums
 
 
 class Bounded(Protocol):
@@ -47,6 +48,10 @@ class Workspace(Generic[N]):
     def add_multiple(self, x: N, factor: int, y: N, size: int) -> N:
         """x + factor * y modulo 256**size."""
         raise NotImplementedError
+
+    def add_words(self, low: N, high: N, sums: WordSums) -> N | None:  # noqa: ARG002
+        """One byte longer than `low`, and congruent to the number of these halves; None if it is not worth it here."""
+        return None
 
     def low_product(self, x: N, factor: int) -> N:
         """x * factor modulo the size of x, which stays as it is."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from avrgen.avr.cores import Target
-from avrgen.integer.blocks import Blocks
+from avrgen.integer.blocks import Blocks, Padded
 from avrgen.integer.plans import Plan, Shape
 from avrgen.methods import AUTO
 from avrgen.tuning.families import QUADRATIC, Family, start
@@ -52,16 +52,17 @@ class Composer:
         near = [item.recipe for size in sizes if size for item in self.stored((size,) * len(shape))[:1]]
         kinds = self.family.kinds(shape, True)
         if self.family.method == AUTO and min(shape) > 3 * SMALLEST_SPLIT:
-            kinds = tuple(kind for kind in kinds if "karatsuba" in kind.method or kind is Blocks)
-        fresh = [Recipe(start(kind, shape, self)) for kind in kinds]
-        return [item.recipe for item in self.stored(shape)] + near[:1] + fresh + near[1:]
+            kinds = tuple(kind for kind in kinds if "karatsuba" in kind.method or kind in (Blocks, Padded))
+        fresh = [Recipe(start(kind, shape, self)) for kind in kinds if kind is not Padded]
+        padded = [replace(recipe, body=start(Padded, shape, self)) for recipe in near[:1] if Padded in kinds]
+        return [item.recipe for item in self.stored(shape)] + padded + near[:1] + fresh + near[1:]
 
 
 def short_search(problem: Problem, plans: PlanFile, effort: int) -> Recipe:
     """The same recipe every time. `effort` is about how many byte products are compiled in all."""
     composer = Composer(problem.family, plans)
     annealer = Annealer(problem, composer, 0)
-    tries = max(1, effort // (problem.shape[0] * problem.shape[-1] // (3 - len(problem.shape)) + 40))
+    tries = max(2, effort // (problem.shape[0] * problem.shape[-1] // (3 - len(problem.shape)) + 40))
     for recipe in composer.starts(problem.shape)[:tries]:
         annealer.cost(annealer.fit(recipe))
     annealer.run(annealer.best(1)[0], tries - len(annealer.costs), 0)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from avrgen.integer.additive_karatsuba import AdditiveKaratsuba
 from avrgen.integer.block_squaring import CarryCatcher, LazyDoubling
-from avrgen.integer.blocks import Blocks
+from avrgen.integer.blocks import Blocks, Padded
 from avrgen.integer.hybrid import Hybrid
 from avrgen.integer.karatsuba import Karatsuba
 from avrgen.integer.karatsuba_squaring import KaratsubaSquaring
@@ -63,6 +63,8 @@ class Family:
         if min(shape) < 2:
             return leaves
         splitting = self._splitting(shape)
+        if is_root and min(shape) < max(shape) <= LOPSIDED * min(shape):
+            splitting = (Padded, *splitting)
         if is_root and self.method != AUTO:
             return (Blocks,) if max(shape) > LOPSIDED * min(shape) else splitting
         return leaves + splitting + ((Blocks,) if len(shape) == 2 else ())
@@ -75,7 +77,7 @@ class Family:
 
     def keeps_root(self, plan: Plan) -> bool:
         """Whether this node's children must be of the method's own kind too."""
-        return self.method != AUTO and isinstance(plan, Blocks | HybridKaratsuba)
+        return self.method != AUTO and isinstance(plan, Blocks | Padded | HybridKaratsuba)
 
     def choices(self, plan: Plan, shape: Shape) -> Choices:
         choices = plan.choices(shape)
@@ -121,6 +123,8 @@ def start(kind: type[Plan], shape: Shape, compose: Composer) -> Plan:
     make: Callable[..., Plan] = kind
     if kind is Rows:
         return Rows(-(-min(shape) // 10), swap=shape[0] < shape[1])
+    if kind is Padded:
+        return make(compose((max(shape), max(shape))))
     if kind not in (Karatsuba, AdditiveKaratsuba, KaratsubaSquaring, HybridKaratsuba, Blocks):
         return make()
     split = min(shape) // 2

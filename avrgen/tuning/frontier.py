@@ -20,7 +20,7 @@ from avrgen.ir.ops import Procedure
 from avrgen.ir.values import PlanError
 from avrgen.methods import AUTO
 from avrgen.tuning.composing import Composer, short_search
-from avrgen.tuning.families import QUADRATIC
+from avrgen.tuning.families import LOPSIDED, QUADRATIC
 from avrgen.tuning.planfile import PlanFile, Stored
 from avrgen.tuning.recipes import Recipe, compile_recipe
 from avrgen.tuning.search import Problem
@@ -83,7 +83,11 @@ class Frontier:
         kinds = self.family.walks(shape)
         if SharedKaratsuba in kinds:
             found += self._levels(shape, is_entry)
-        if SharedBlocks in kinds and max(shape) > min(shape) >= 2 * SMALLEST_HALF:
+        if (
+            SharedBlocks in kinds
+            and max(shape) > min(shape) >= 2 * SMALLEST_HALF
+            and (is_entry or max(shape) > LOPSIDED * min(shape))
+        ):
             found += self._blocks(shape, is_entry)
         is_karatsuba_root = is_entry and self.family.method == "karatsuba" and bool(found)
         if not is_karatsuba_root and (self.scope.frugal or not found or max(shape) > 2 * min(shape)):
@@ -99,7 +103,9 @@ class Frontier:
         problem = replace(self.problem, shape=shape)
         stored = list(Composer(self.family, self.plans).stored(shape))
         if not stored and self._may_unroll(problem, is_entry):
-            stored = self._measure_all([short_search(problem, self.plans, SEARCH_EFFORT)], shape, True)
+            stored = self._measure_all(
+                [short_search(problem, self.plans, SEARCH_EFFORT // (1 if is_entry else 3))], shape, True
+            )
         if self.by_stack and stored and is_entry:
             # Spills that go to the result, and fewer saved registers, take less stack.
             recipe = replace(stored[0].recipe, pushes=False)
@@ -171,7 +177,10 @@ class Frontier:
         return passes
 
     def _blocks(self, shape: Shape, is_entry: bool) -> list[Stored]:
-        return self._over(SharedBlocks(min(shape), Plan(), Plan()), shape, is_entry)
+        """Pieces as long as the shorter operand, or a little longer if that leaves no short one over."""
+        evenly = -(-max(shape) // (max(shape) // min(shape)))
+        piece = evenly if evenly < min(max(shape), min(shape) * 17 / 16) else min(shape)
+        return self._over(SharedBlocks(piece, Plan(), Plan()), shape, is_entry)
 
     def _over(self, outline: Walk, shape: Shape, is_entry: bool) -> list[Stored]:
         """The outline with each combination of candidates for its subroutines."""

@@ -14,7 +14,7 @@ from typing import Any
 from avrgen.contract import Figures
 from avrgen.errors import InputError
 from avrgen.integer.additive_karatsuba import AdditiveKaratsuba
-from avrgen.integer.blocks import Blocks
+from avrgen.integer.blocks import Blocks, Padded
 from avrgen.integer.karatsuba import Karatsuba
 from avrgen.integer.karatsuba_squaring import KaratsubaSquaring
 from avrgen.integer.looped.shared_blocks import SharedBlocks
@@ -35,7 +35,7 @@ SHIPPED = Path(__file__).with_name("plans.json")
 KINDS: dict[str, type[Plan]] = {
     kind.__name__: kind
     for kind in (
-        *(Recipe, Rows, Blocks, Karatsuba, AdditiveKaratsuba, RowSquaring, KaratsubaSquaring, HybridKaratsuba),
+        *(Recipe, Rows, Blocks, Padded, Karatsuba, AdditiveKaratsuba, RowSquaring, KaratsubaSquaring, HybridKaratsuba),
         *(LoopedRows, SharedKaratsuba, SharedBlocks, *QUADRATIC.values(), *LOOPED.values()),
     )
 }
@@ -63,7 +63,7 @@ def decode(data: object, shape: Shape, family: Family, expected: tuple[type[Plan
     kind = KINDS.get(str(data.get("kind"))) if isinstance(data, dict) else None
     if not isinstance(data, dict) or kind is None:
         raise PlanError("a node is of no known kind")
-    allowed = (Recipe, *family.kinds(shape, False), *family.walks(shape))
+    allowed = (Recipe, *family.kinds(shape, False), *family.kinds(shape, True), *family.walks(shape))
     if not issubclass(kind, expected) or kind not in allowed:
         raise PlanError(f"{kind.__name__} does not belong there")
     values = {field.name: data.get(field.name, field.default) for field in fields(kind)}

@@ -26,7 +26,7 @@ from avrgen.ir.values import PlanError
 from avrgen.methods import AUTO, METHODS
 from avrgen.prime.reduction import Representation, representations
 from avrgen.prime.routines import LoopedRoutine, unrolled
-from avrgen.prime.unrolled import signed_digits
+from avrgen.prime.word_sums import signed_digits
 from avrgen.tuning.families import Family
 from avrgen.tuning.frontier import FLASH_PER_PRODUCT, Frontier, Scope
 from avrgen.tuning.planfile import Stored, shipped
