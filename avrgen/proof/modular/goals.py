@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from avrgen.field_contract import FieldContract
+from avrgen.field_contract import CARRYING, FieldContract
 from avrgen.fields import PrimeField
 from avrgen.proof.facts import Facts
 from avrgen.proof.failure import UnprovedError
 from avrgen.proof.graph import Graph, Number, Value
 from avrgen.proof.modular.bitwise import prove_swap, tested_bytes
+from avrgen.proof.modular.carrying import prove_carrying
 from avrgen.proof.modular.forms import UndecidedError
 from avrgen.proof.modular.stages import PRODUCT, Case, ImpossibleError
 from avrgen.proof.polynomial import sum_of
@@ -28,6 +29,9 @@ def prove_values(
     """Assumes that each input is below its limit, and proves the same of each output."""
     if operation == "cswap":
         prove_swap(graph, inputs, outputs)
+        return
+    if operation in CARRYING:
+        prove_carrying(graph, CARRYING[operation], inputs, outputs)
         return
     name, _, small_factor = operation.partition(":")
     arguments = FieldContract("", "sqr" if small_factor else name, field).arguments

@@ -29,6 +29,8 @@ class Stage:
     form: Linear | None
     low: int
     high: int
+    # Whether it is a product by a constant.
+    is_multiple: bool
 
     def range_of(self, start: int, stop: int) -> tuple[int, int]:
         low, high, size = self.low >> 8 * start, self.high >> 8 * start, 256 ** (stop - start)
@@ -71,7 +73,8 @@ class Case:
             if weight % modulus:
                 raise UnprovedError("a carry is lost or has the wrong weight", self.graph.line_of(value))
             del form[value]
-        low, high = self.range_of(self.substituted(form))
+        lows, highs = zip(*(self.range_of(self.substituted(each)) for each in (form, self._opened(form))), strict=True)
+        low, high = max(lows), min(highs)
         self._lost |= frozenset(lost)
         if lost and low // modulus != high // modulus:
             self._decide(max(lost))
@@ -79,6 +82,18 @@ class Case:
         wraps = low // modulus * modulus if lost else 0
         add_term(form, 1, -wraps)
         self._enter(number, form, low - wraps, high - wraps)
+
+    def _opened(self, form: Linear) -> Linear:
+        """With multiples of a constant written out, since their bytes and the other terms do not vary freely."""
+        form = dict(form)
+        for stage in reversed(self.stages):
+            multiple = form.get(stage.number[0], 0)
+            # A later sum may share its low bytes with a product, without being a multiple of it.
+            is_whole = all(value in form or value in self.known or value < SYMBOLS for value in stage.number)
+            if stage.is_multiple and stage.form and is_whole:
+                add_multiple(form, sum_of((1, stage.number)), -multiple)
+                add_multiple(form, stage.form, multiple)
+        return form
 
     def add_zero(self, number: Number) -> None:
         if self.traced(sum_of((1, number)), 256 ** len(number)):
@@ -101,13 +116,15 @@ class Case:
         (x_low, x_high), (y_low, y_high), (low, high) = (self.range_of(self.substituted(part)) for part in (x, y, form))
         if self.factors in (fact.factors, fact.factors[::-1]):
             form[PRODUCT] = 1
-        elif x_low == x_high or y_low == y_high:
-            add_multiple(form, *((y, x_low) if x_low == x_high else (x, y_low)))
+        elif set(x) <= {ONE}:
+            add_multiple(form, y, x_low)
+        elif set(y) <= {ONE}:
+            add_multiple(form, x, y_low)
         else:
             raise UnprovedError("a product is of neither the operands nor a constant")
-        self._enter(fact.number, form, low + x_low * y_low, high + x_high * y_high)
+        self._enter(fact.number, form, low + x_low * y_low, high + x_high * y_high, PRODUCT not in form)
 
-    def _enter(self, number: Number, form: Linear | None, low: int, high: int) -> None:
+    def _enter(self, number: Number, form: Linear | None, low: int, high: int, is_multiple: bool = False) -> None:
         """From the top down, bytes that are known narrow the range, and a narrow range makes bytes known."""
         low, high = max(low, 0), min(high, 256 ** len(number) - 1)
         for index in reversed(range(len(number))):
@@ -121,7 +138,7 @@ class Case:
                 break
             if value >= SYMBOLS:
                 self.known[value] = low >> 8 * index & 255
-        self.stages.append(Stage(number, form, low, high))
+        self.stages.append(Stage(number, form, low, high, is_multiple))
         self._places.update({value: (self.stages[-1], at) for at, value in enumerate(number) if value >= SYMBOLS})
 
     def _is_earlier(self, value: Value) -> bool:
