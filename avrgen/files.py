@@ -12,7 +12,7 @@ from avrgen.wording import quoted
 
 
 @contextmanager
-def _explaining(verb: str, path: Path) -> Iterator[None]:
+def explaining(verb: str, path: Path) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:
@@ -23,7 +23,7 @@ def _explaining(verb: str, path: Path) -> Iterator[None]:
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
-    with _explaining("read", path):
+    with explaining("read", path):
         if path.exists() and not path.is_file():
             raise InputError(f"cannot read {quoted(path)}: it is not a plain file; name one")
         with path.open("rb") as stream:
@@ -37,7 +37,7 @@ def check_writable(outputs: Iterable[Path], inputs: Iterable[Path] = ()) -> None
     """Find what would stop a write, before the long work that precedes it."""
     taken = dict.fromkeys(map(os.path.realpath, inputs), "is also an input")
     for path in outputs:
-        with _explaining("write", path):
+        with explaining("write", path):
             if _is_stream(path):
                 continue
             real = os.path.realpath(path)
@@ -64,20 +64,41 @@ def _is_stream(path: Path) -> bool:
     return path.exists() and (is_descriptor or not (path.is_file() or path.is_dir()))
 
 
-def write_all(texts: Mapping[Path, str]) -> None:
+def write_all(texts: Mapping[Path, str], removed: Iterable[Path] = ()) -> None:
     """After a failure or an interrupt, every file is as it was before."""
     check_writable(texts)
     streams = [path for path in texts if _is_stream(path)]
     with ExitStack() as scratch:
         staged = {path: _stage(path, text, scratch) for path, text in texts.items() if path not in streams}
         for path in streams:
-            with _explaining("write", path), path.open("ab") as stream:
+            with explaining("write", path), path.open("ab") as stream:
                 stream.write(texts[path].encode())
         with ExitStack() as undo:
             for path, fresh in staged.items():
-                with _explaining("write", path):
+                with explaining("write", path):
                     _swap_in(fresh, path.resolve(), scratch, undo)
+            for path in removed:
+                with explaining("remove", path):
+                    _back_up(path, scratch, undo)
+                    path.unlink()
             undo.pop_all()
+
+
+def check_folder(folder: Path) -> None:
+    """Find what would stop `write_into`, before the long work that precedes it."""
+    with explaining("write to", folder):
+        present = next(path for path in (folder, *folder.parents) if path.exists() or path.is_symlink())
+        if not present.is_dir():
+            raise InputError(f"cannot write to {quoted(present)}: it is not a folder; choose another path")
+        if not os.access(present, os.W_OK):
+            raise InputError(f"cannot write to {quoted(present)}: it is read-only; choose another path")
+
+
+def write_into(folder: Path, texts: Mapping[str, str]) -> None:
+    """As `write_all`, by file name, into a folder that is made if it is missing."""
+    with explaining("write to", folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    write_all({folder / name: text for name, text in texts.items()})
 
 
 def _scratch_beside(path: Path, scratch: ExitStack) -> Path:
@@ -93,7 +114,7 @@ def _discard(path: Path) -> None:
 
 
 def _stage(path: Path, text: str, scratch: ExitStack) -> Path:
-    with _explaining("write", path):
+    with explaining("write", path):
         fresh = _scratch_beside(path.resolve(), scratch)
         with fresh.open("xb") as stream:
             stream.write(text.encode())
@@ -103,11 +124,15 @@ def _stage(path: Path, text: str, scratch: ExitStack) -> Path:
 
 
 def _swap_in(fresh: Path, path: Path, scratch: ExitStack, undo: ExitStack) -> None:
+    """The undoing is arranged first, since an interrupt can come straight after the rename."""
     if path.exists():
-        backup = _scratch_beside(path, scratch)
-        shutil.copy2(path, backup)
-        fresh.replace(path)
-        undo.callback(backup.replace, path)
+        _back_up(path, scratch, undo)
     else:
-        fresh.replace(path)
-        undo.callback(path.unlink)
+        undo.callback(_discard, path)
+    fresh.replace(path)
+
+
+def _back_up(path: Path, scratch: ExitStack, undo: ExitStack) -> None:
+    backup = _scratch_beside(path, scratch)
+    shutil.copy2(path, backup)
+    undo.callback(backup.replace, path)

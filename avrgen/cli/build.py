@@ -1,0 +1,70 @@
+"""`avrgen init` and `avrgen build`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from avrgen.cli.terminal import EXIT_FAULTY, show, status_line, tell
+from avrgen.errors import InputError
+
+if TYPE_CHECKING:
+    from avrgen.project.folder import Change
+
+_FILES_WITH_DIFF = 5
+
+
+@click.command(epilog="Example: avrgen init && avrgen build")
+def init() -> None:
+    """Write a commented avrgen.toml in this folder."""
+    from avrgen.files import write_all
+    from avrgen.project.document import MANIFEST, manifests_in
+    from avrgen.project.manifest import FORMAT
+    from avrgen.render import fill
+
+    if found := manifests_in(Path()):
+        raise InputError(f"this folder already has a manifest, in {found[0]}; edit that, then run 'avrgen build'")
+    write_all({Path(MANIFEST): fill("avrgen.toml.j2", format=FORMAT)})
+    tell(f"wrote {MANIFEST}; list your routines in it, then run 'avrgen build'")
+
+
+@click.command(epilog="Example: avrgen build --check --simulate")
+@click.argument("place", default=".", metavar="[MANIFEST]", type=click.Path(readable=False))
+@click.option("--check", is_flag=True, help="Write nothing, and exit 1 if a file is stale, missing or left over.")
+@click.option("--simulate", is_flag=True, help="Also check every routine in simavr.")
+def build(place: str, check: bool, simulate: bool) -> None:
+    """Write the routines that a manifest lists.
+
+    MANIFEST is a file, or a folder with avrgen.toml or with [tool.avrgen] in pyproject.toml. The default is this
+    folder. Only files that have changed are touched.
+    """
+    from avrgen.options import parse_path
+    from avrgen.project.manifest import load_manifest
+    from avrgen.wording import counted, quoted
+
+    manifest = load_manifest(parse_path(place))
+
+    from avrgen.project import building
+
+    with status_line() as status:
+        outcome = building.build(manifest, write=not check, simulate=simulate, status=status)
+    for remark in outcome.remarks:
+        tell(f"avrgen: note: {remark}")
+    if simulate:
+        tell(f"every routine passed in simavr, on {outcome.simulated_cases} cases in all")
+    folder, changes = quoted(manifest.output), outcome.changes
+    if check and changes:
+        show(_differences(manifest.output, changes))
+        tell(f"avrgen: {counted(len(changes), 'file')} in {folder} must change; run 'avrgen build'")
+        sys.exit(EXIT_FAULTY)
+    for change in changes:
+        tell(f"{'removed' if change.new is None else 'wrote'} {manifest.output / change.name}")
+    tell(f"{outcome.files} files in {folder} are up to date")
+
+
+def _differences(folder: Path, changes: "list[Change]") -> str:
+    lines = []
+    for number, change in enumerate(changes):
+        lines += [f"{change.state}: {folder / change.name}", *(change.diff() if number < _FILES_WITH_DIFF else ())]
+    return "".join(f"{line}\n" for line in lines)

@@ -1,0 +1,131 @@
+"""The output folder: which of its files are ours, how they differ from fresh ones, and replacing them."""
+
+import difflib
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from pathlib import Path
+
+from avrgen.errors import InputError
+from avrgen.files import explaining, read_bytes, write_all
+from avrgen.wording import quoted
+
+# Where any layout puts files. The output folder may be a whole project, so the rest of it is never searched.
+_PLACES = ("*", "src/*", "src/pc[0-9][0-9]/*", "examples/*/*")
+_MARK_WITHIN = 4096
+_MAX_BYTES = 64 << 20
+_DIFF_LINES = 5
+_DIFF_WIDTH = 160
+
+
+def mark(name: str) -> str:
+    """What makes a file ours. It holds the file's name, so that a copy which a user has renamed is the user's.
+
+    Folders already written depend on these words: never change them.
+    """
+    return f"avrgen build wrote this file as {name} and may replace or delete it."
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    # None for a file that is missing, and for one that should go.
+    old: str | None
+    new: str | None
+
+    @property
+    def state(self) -> str:
+        return "missing" if self.old is None else "left over" if self.new is None else "stale"
+
+    def diff(self) -> list[str]:
+        """From the first line that differs, since a diff of two whole routines is slow and tells no more."""
+        if self.old is None or self.new is None:
+            return []
+        old, new = self.old.split("\n"), self.new.split("\n")
+        same = next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), None)
+        same = min(len(old), len(new)) if same is None else same
+        window = slice(same, same + 20 * _DIFF_LINES)
+        lines = difflib.unified_diff(old[window], new[window], n=0, lineterm="")
+        first_hunk = list(takewhile(lambda line: not line.startswith("@@"), islice(lines, 3, None)))
+        shown = [line for sign in "-+" for line in [each for each in first_hunk if each[0] == sign][:_DIFF_LINES]]
+        return [f"@@ line {same + 1} @@", *(re.sub("[^ -~]", "?", line[:_DIFF_WIDTH]) for line in shown)]
+
+
+@dataclass(frozen=True)
+class OutputFolder:
+    root: Path
+
+    def check_paths(self, names: Collection[str]) -> None:
+        """Refuse a link, which could lead out of the folder, and a file where a folder must be."""
+        for name in names:
+            path = self.root / name
+            with explaining("write", path):
+                if link := self._link_on_the_way(name):
+                    raise InputError(f"{quoted(link)} is a link, which could lead out of the output folder; remove it")
+                nearest = next(folder for folder in path.parents if os.path.lexists(folder))
+                if not nearest.is_dir():
+                    raise InputError(f"{quoted(nearest)} is not a folder; move it, or choose another output")
+                if path.exists() and not path.is_file():
+                    raise InputError(f"{quoted(path)} is not a plain file; move it, or choose another output")
+
+    def check_owned(self, names: Collection[str]) -> None:
+        for name in names:
+            path = self.root / name
+            with explaining("read", path):
+                if path.exists() and not self._is_ours(name):
+                    raise InputError(
+                        f"{quoted(path)} lacks the first line that avrgen build writes, so it may be yours and is left"
+                        " alone; move or delete it, or choose another output"
+                    )
+
+    def changes(self, texts: Mapping[str, str]) -> list[Change]:
+        wanted = [Change(name, self._read(name), text) for name, text in texts.items()]
+        left_over = [Change(name, "", None) for name in sorted(self._our_files()) if name not in texts]
+        return [change for change in wanted if change.old != change.new] + left_over
+
+    def apply(self, changes: Collection[Change]) -> None:
+        """All of them or none."""
+        texts = {self.root / change.name: change.new for change in changes if change.new is not None}
+        removed = [change.name for change in changes if change.new is None]
+        with ExitStack() as undo:
+            for folder in sorted({folder for path in texts for folder in path.parents}):
+                with explaining("write", folder):
+                    if not folder.exists():
+                        undo.callback(_remove_if_empty, folder)
+                        folder.mkdir()
+            write_all(texts, removed=[self.root / name for name in removed])
+            undo.pop_all()
+        for name in removed:
+            for folder in self._steps_up(name)[1:]:
+                _remove_if_empty(folder)
+
+    def _steps_up(self, name: str) -> list[Path]:
+        """The file, then each folder above it that lies inside the output folder."""
+        return [self.root / step for step in (Path(name), *Path(name).parents)][:-1]
+
+    def _link_on_the_way(self, name: str) -> Path | None:
+        return next((path for path in self._steps_up(name) if path.is_symlink()), None)
+
+    def _is_ours(self, name: str) -> bool:
+        with (self.root / name).open("rb") as stream:
+            return os.fsencode(mark(name)) in stream.read(_MARK_WITHIN)
+
+    def _our_files(self) -> Iterator[str]:
+        for path in (path for place in _PLACES for path in self.root.glob(place)):
+            name = path.relative_to(self.root).as_posix()
+            with suppress(OSError):
+                if path.is_file() and not self._link_on_the_way(name) and self._is_ours(name):
+                    yield name
+
+    def _read(self, name: str) -> str | None:
+        """With LF line ends, whichever git has checked out."""
+        path = self.root / name
+        return read_bytes(path, _MAX_BYTES).decode(errors="replace").replace("\r\n", "\n") if path.exists() else None
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

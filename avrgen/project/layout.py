@@ -1,0 +1,45 @@
+"""Which files a manifest gives, known before the slow work of filling them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+from avrgen.field_options import FieldOptions
+from avrgen.options import Options
+from avrgen.project.manifest import Entry, Manifest
+from avrgen.project.products import Product
+from avrgen.render import fill
+
+Products = Mapping[Options | FieldOptions, Product]
+
+
+@dataclass(frozen=True)
+class Layout:
+    # What to generate: each entry once for every target.
+    jobs: tuple[Entry, ...]
+    # By path within the output folder: what makes the file's text, given its `mark` and the products.
+    files: Mapping[str, Callable[[str, Products], str]]
+
+
+def flat_layout(manifest: Manifest) -> Layout:
+    sources = {f"{entry.stem}.S": entry for entry in manifest.entries}
+    files: dict[str, Callable[[str, Products], str]] = {
+        path: partial(assembly, entry) for path, entry in sources.items()
+    }
+    files[manifest.header] = partial(_header, manifest.entries)
+    if manifest.index:
+        files[manifest.index] = partial(index, manifest.header, sources)
+    return Layout(manifest.entries, files)
+
+
+def assembly(entry: Entry, mark: str, products: Products) -> str:
+    return f"; {mark}\n\n{products[entry.options].code.assembly}"
+
+
+def _header(entries: Iterable[Entry], mark: str, products: Products) -> str:
+    return "\n".join([f"/* {mark} */\n", *(products[entry.options].code.header for entry in entries)])
+
+
+def index(header: str, sources: Mapping[str, Entry], mark: str, products: Products) -> str:
+    files = [(path, products[entry.options]) for path, entry in sources.items()]
+    return fill("index.md.j2", mark=mark, header=header, files=files)
