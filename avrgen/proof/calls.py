@@ -10,6 +10,7 @@ from avrgen.proof.failure import UnprovedError
 from avrgen.proof.graph import Number
 from avrgen.proof.interfaces import Interface, Parameter
 from avrgen.proof.machine import Machine
+from avrgen.proof.origins import Origins
 from avrgen.proof.pointers import FIRST_PAGE_REGION, Address
 
 
@@ -28,11 +29,14 @@ class Calls:
 
     def __init__(self, claims: Claims) -> None:
         self.claims = claims
+        self.origins = Origins(claims.graph)
         # Numbers that are below a limit which their bytes' bounds do not show.
         self.limits: dict[Number, int] = {}
 
-    def note_limit(self, number: Number, limit: int) -> None:
-        if limit < 1 << 8 * len(number):
+    def admit(self, number: Number, limit: int | None) -> None:
+        """An operand, or the output of a call."""
+        self.origins.admit(number)
+        if limit and limit < 1 << 8 * len(number):
             self.limits[number] = limit
 
     def apply(self, m: Machine, label: str, summary: Summary) -> None:
@@ -43,14 +47,16 @@ class Calls:
             raise UnprovedError(f"calls {label} with r1 not cleared")
         places = _places(m, label, interface)
         inputs = [self._input(m, label, each, places) for each in interface.parameters if each.is_input]
+        for number in inputs if interface.field else ():
+            self.origins.check(number, f"an operand of {label}")
         for parameter, place in places:
             if parameter.is_output:
                 number = m.graph.unknown_bytes(parameter.size)
                 m.write_all(place, number)
                 if interface.field is None:
                     self.claims.record_product(number, inputs[0], inputs[-1], ())
-                elif interface.proves_values:
-                    self.note_limit(number, parameter.limit)
+                else:
+                    self.admit(number, parameter.limit if interface.proves_values else None)
         before = m.registers
         m.forget_registers()
         for register in interface.kept:
@@ -86,9 +92,8 @@ def _places(m: Machine, label: str, interface: Interface) -> list[tuple[Paramete
     for (output, written), (other, place) in permutations(places, 2):
         if output.is_output:
             for start in (written.start, *m.outputs.get(written.start, ())):
-                if _overlap(start, output.size, place) and not (
-                    start == place.start and interface.coincide(output, other)
-                ):
+                is_allowed = start == place.start and interface.coincide(output, other)
+                if _overlap(start, output.size, place) and not is_allowed:
                     raise UnprovedError(f"the result of {label} overlaps one of its operands")
     return places
 

@@ -60,6 +60,9 @@ class Procedures:
             claims.check(f"r = a * {other}", Relation.PRODUCT, outputs["r"], [inputs["a"], inputs[other], ()])
         elif interface.proves_values:
             prove_values(m.graph, claims.facts, execution.marks, interface.field, interface.operation, inputs, outputs)
+        elif interface.operation in PROGRAMS:
+            for number in outputs.values():
+                calls.origins.check(number, "the result")
         return Summary(interface, m.cycles, STACK - m.lowest_sp + self.code.target.return_address_bytes, m.graph.line)
 
     def _summarise(
@@ -103,7 +106,7 @@ def _pass_arguments(m: Machine, interface: Interface, calls: Calls) -> dict[str,
         if parameter.is_input:
             bounds = (min(255, parameter.limit - 1 >> 8 * index) for index in range(parameter.size))
             number = inputs[parameter.name] = tuple(map(m.graph.unknown, bounds))
-            calls.note_limit(number, parameter.limit)
+            calls.admit(number, parameter.limit)
             m.names.update(((parameter.buffer, index), value) for index, value in enumerate(number))
             if parameter.role is Role.BY_VALUE:
                 m.registers[parameter.register] = number[0]

@@ -124,6 +124,8 @@ IN_FRAME = f"{move_sp(-4)} / std Z+1, r1 / std Z+2, r1 / adiw r30, 1"
         ("subi r22, 255 / sbci r23, 255 / call add", "overlaps one of its operands"),
         ("mov r21, r18 / call add", "r21:r20 is not at a known offset"),
         ("call inv", "calls itself"),
+        ("movw r30, r24 / st Z+, r1 / in r0, 0x3f / st Z, r0", "the result may depend on something other"),
+        (f"{IN_FRAME} / inc r18 / st Z, r18 / movw r22, r30 / call add", "an operand of add may depend on something"),
         ("movw r24, r22 / call add", "writes a+0"),
         ("movw r20, r24 / call add", "reads r+0"),
         (f"{IN_FRAME} / movw r22, r30 / adiw r30, 1 / movw r24, r30 / call add", "overlaps one of its operands"),
