@@ -1,3 +1,5 @@
+; avrgen build wrote this file as mul160.S and may replace or delete it.
+
 ; avrgen_mul160
 ;
 ; Formula:    r = a * b
@@ -8,8 +10,8 @@
 ; Overlap:    a may equal b, and r must overlap neither
 ; Timing:     branch-free, with the same instructions and data addresses for all operands
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Cycles:     1982 for the whole call, 1898 in the body
-; Flash:      2978 bytes
+; Cycles:     1971 for the whole call, 1887 in the body
+; Flash:      2972 bytes
 ; Stack:      23 bytes, with the return address
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
 ; Methods:    karatsuba, complement-karatsuba, row-scanning
@@ -51,866 +53,862 @@ avrgen_mul160:
     ;     L = a_lo * b_lo (5 by 5 bytes, row-scanning)
     movw r26, r22
     ld   r18, X+
-    ld   r19, X+
-    ld   r22, X+
+    ld   r12, X+
+    ld   r2, X+
     ld   r23, X+
-    ld   r24, X+
+    ld   r13, X+
     movw r28, r20
     ld   r25, Y
-    ldd  r8, Y+1
-    ldd  r9, Y+2
-    ldd  r16, Y+3
-    ldd  r17, Y+4
-    mul  r18, r25
-    movw r14, r0            ;: P1[0]=r14
-    st   Z, r14
-    mul  r18, r9
-    movw r12, r0
-    mul  r18, r8
-    add  r15, r0
-    adc  r12, r1
-    clr  r14
-    adc  r13, r14
-    mul  r18, r17
-    movw r10, r0
-    mul  r18, r16
-    add  r13, r0
-    adc  r10, r1
-    adc  r11, r14
-    mul  r19, r17
-    movw r20, r0
-    mul  r19, r9
-    add  r13, r0
-    adc  r10, r1
-    adc  r11, r20
-    adc  r21, r14
-    mul  r19, r8
-    movw r6, r0
-    mul  r19, r25
-    add  r15, r0            ;: P1[1]=r15
-    std  Z+1, r15
-    adc  r12, r1
-    adc  r7, r14
-    mul  r19, r16
-    add  r12, r6
-    adc  r13, r7
-    adc  r10, r0
-    adc  r11, r1
-    adc  r21, r14
-    mul  r22, r17
-    movw r6, r0
-    mul  r22, r9
-    add  r10, r0
-    adc  r11, r1
-    adc  r21, r6
-    adc  r7, r14
-    mul  r22, r8
-    movw r4, r0
-    mul  r22, r25
-    add  r12, r0            ;: P1[2]=r12
-    std  Z+2, r12
-    adc  r13, r1
-    adc  r5, r14
-    mul  r22, r16
-    add  r13, r4
-    adc  r10, r5
-    adc  r11, r0
-    adc  r21, r1
-    adc  r7, r14
-    mul  r23, r17
-    movw r4, r0
-    mul  r23, r9
-    add  r11, r0
-    adc  r21, r1
-    adc  r7, r4
-    adc  r5, r14
-    mul  r23, r8
-    movw r2, r0
-    mul  r23, r25
-    add  r13, r0            ;: P1[3]=r13
-    std  Z+3, r13
-    adc  r10, r1
-    adc  r3, r14
-    mul  r23, r16
-    add  r10, r2
-    adc  r11, r3
-    adc  r21, r0
-    adc  r7, r1
-    adc  r5, r14
-    mul  r24, r17
-    movw r12, r0
-    mul  r24, r9
+    mul  r25, r18
+    movw r20, r0            ;: P1[0]=r20
+    st   Z, r20
+    mul  r25, r2
+    movw r16, r0
+    mul  r25, r12
     add  r21, r0
-    adc  r7, r1
-    adc  r5, r12
-    adc  r13, r14
-    mul  r24, r8
-    movw r2, r0
-    mul  r24, r25
-    add  r10, r0            ;: P1[4]=r10
-    std  Z+4, r10
+    adc  r16, r1
+    clr  r20
+    adc  r17, r20
+    mul  r25, r13
+    movw r14, r0
+    mul  r25, r23
+    add  r17, r0
+    adc  r14, r1
+    adc  r15, r20
+    ldd  r3, Y+1
+    mul  r3, r13
+    movw r10, r0
+    mul  r3, r2
+    add  r17, r0
+    adc  r14, r1
+    adc  r15, r10
+    adc  r11, r20
+    mul  r3, r12
+    movw r8, r0
+    mul  r3, r18
+    add  r21, r0            ;: P1[1]=r21
+    std  Z+1, r21
+    adc  r16, r1
+    adc  r9, r20
+    mul  r3, r23
+    add  r16, r8
+    adc  r17, r9
+    adc  r14, r0
+    adc  r15, r1
+    adc  r11, r20
+    ldd  r19, Y+2
+    mul  r19, r13
+    movw r8, r0
+    mul  r19, r2
+    add  r14, r0
+    adc  r15, r1
+    adc  r11, r8
+    adc  r9, r20
+    mul  r19, r12
+    movw r6, r0
+    mul  r19, r18
+    add  r16, r0            ;: P1[2]=r16
+    std  Z+2, r16
+    adc  r17, r1
+    adc  r7, r20
+    mul  r19, r23
+    add  r17, r6
+    adc  r14, r7
+    adc  r15, r0
     adc  r11, r1
-    adc  r3, r14
-    mul  r24, r16
-    add  r11, r2            ;: P1[5]=r11
-    adc  r21, r3            ;: P1[6]=r21
-    adc  r7, r0             ;: P1[7]=r7
-    adc  r5, r1             ;: P1[8]=r5
-    adc  r13, r14           ;: P1[9]=r13
+    adc  r9, r20
+    ldd  r22, Y+3
+    mul  r22, r13
+    movw r6, r0
+    mul  r22, r2
+    add  r15, r0
+    adc  r11, r1
+    adc  r9, r6
+    adc  r7, r20
+    mul  r22, r12
+    movw r4, r0
+    mul  r22, r18
+    add  r17, r0            ;: P1[3]=r17
+    std  Z+3, r17
+    adc  r14, r1
+    adc  r5, r20
+    mul  r22, r23
+    add  r14, r4
+    adc  r15, r5
+    adc  r11, r0
+    adc  r9, r1
+    adc  r7, r20
+    ldd  r8, Y+4
+    mul  r8, r13
+    movw r16, r0
+    mul  r8, r2
+    add  r11, r0
+    adc  r9, r1
+    adc  r7, r16
+    adc  r17, r20
+    mul  r8, r12
+    movw r4, r0
+    mul  r8, r18
+    add  r14, r0            ;: P1[4]=r14
+    std  Z+4, r14
+    adc  r15, r1
+    adc  r5, r20
+    mul  r8, r23
+    add  r15, r4            ;: P1[5]=r15
+    adc  r11, r5            ;: P1[6]=r11
+    adc  r9, r0             ;: P1[7]=r9
+    adc  r7, r1             ;: P1[8]=r7
+    adc  r17, r20           ;: P1[9]=r17
     ;! P1[0:10] = a[0:5] * b[0:5]
     ;     da = a_lo - a_hi, as sign and magnitude
-    ld   r10, X+
-    sub  r18, r10
+    ld   r14, X+
+    sub  r18, r14
     ld   r20, X+
-    sbc  r19, r20
+    sbc  r12, r20
+    ld   r16, X+
+    sbc  r2, r16
     ld   r6, X+
-    sbc  r22, r6
-    ld   r4, X+
-    sbc  r23, r4
-    ld   r0, X
-    sbc  r24, r0
-    std  Z+5, r0
+    sbc  r23, r6
+    ld   r21, X
+    sbc  r13, r21
     push r26
     push r27
     sbc  r0, r0
     eor  r18, r0
     sub  r18, r0            ;: D1[0]=r18
-    eor  r19, r0
-    sbc  r19, r0            ;: D1[1]=r19
-    eor  r22, r0
-    sbc  r22, r0            ;: D1[2]=r22
+    eor  r12, r0
+    sbc  r12, r0            ;: D1[1]=r12
+    eor  r2, r0
+    sbc  r2, r0             ;: D1[2]=r2
     eor  r23, r0
     sbc  r23, r0            ;: D1[3]=r23
-    eor  r24, r0
-    sbc  r24, r0            ;: D1[4]=r24
+    eor  r13, r0
+    sbc  r13, r0            ;: D1[4]=r13
     ;! D1[0:5] = |a[0:5] - a[5:10]|
     ;     db = b_lo - b_hi times the sign of the other difference, wrapped
     asr  r0
-    ldd  r12, Y+5
-    sbc  r25, r12
+    ldd  r26, Y+5
+    sbc  r25, r26
     ldd  r27, Y+6
-    sbc  r8, r27
-    ldd  r26, Y+7
-    sbc  r9, r26
-    ldd  r15, Y+8
-    sbc  r16, r15
-    ldd  r2, Y+9
-    sbc  r17, r2
+    sbc  r3, r27
+    ldd  r4, Y+7
+    sbc  r19, r4
+    ldd  r5, Y+8
+    sbc  r22, r5
+    ldd  r24, Y+9
+    sbc  r8, r24
     std  Z+11, r28
-    std  Z+12, r29
-    sbc  r1, r1
+    std  Z+30, r29
+    sbc  r10, r10
     eor  r25, r0            ;: D2[0]=r25
-    eor  r8, r0             ;: D2[1]=r8
-    eor  r9, r0             ;: D2[2]=r9
-    eor  r16, r0            ;: D2[3]=r16
-    eor  r17, r0            ;: D2[4]=r17
-    eor  r1, r0
+    eor  r3, r0             ;: D2[1]=r3
+    eor  r19, r0            ;: D2[2]=r19
+    eor  r22, r0            ;: D2[3]=r22
+    eor  r8, r0             ;: D2[4]=r8
+    eor  r10, r0
     ;! D2[0:5] = (b[0:5] - b[5:10]) * sign(D1[0:5])
-    push r1
     ;     H = a_hi * b_hi + L_hi (5 by 5 bytes, row-scanning)
-    mul  r10, r2
+    mul  r14, r27
     movw r28, r0
-    mul  r10, r26
-    add  r7, r0
-    adc  r5, r1
-    adc  r13, r28
-    adc  r29, r14
-    mul  r10, r27
-    mov  r28, r2
-    movw r2, r0
-    mul  r10, r12
-    add  r11, r0            ;: P2[0]=r11
-    adc  r21, r1
-    adc  r3, r14
-    mul  r10, r15
-    add  r21, r2
-    adc  r7, r3
-    adc  r5, r0
-    adc  r13, r1
-    adc  r29, r14
-    mul  r20, r28
-    movw r2, r0
-    mul  r20, r26
-    add  r5, r0
-    adc  r13, r1
-    adc  r29, r2
-    adc  r3, r14
+    mul  r14, r26
+    add  r15, r0            ;: P2[0]=r15
+    push r15
+    adc  r11, r1
+    clr  r15
+    adc  r29, r15
+    mul  r14, r5
+    add  r11, r28
+    adc  r9, r29
+    adc  r7, r0
+    adc  r17, r1
+    adc  r15, r15
+    mul  r14, r4
+    movw r28, r0
+    mul  r14, r24
+    add  r9, r28
+    adc  r7, r29
+    adc  r17, r0
+    adc  r15, r1
     mul  r20, r27
-    mov  r2, r11
-    movw r10, r0
-    mul  r20, r12
-    add  r21, r0            ;: P2[1]=r21
+    movw r28, r0
+    mul  r20, r26
+    add  r11, r0            ;: P2[1]=r11
+    adc  r9, r1
+    clr  r14
+    adc  r29, r14
+    mul  r20, r5
+    add  r9, r28
+    adc  r7, r29
+    adc  r17, r0
+    adc  r15, r1
+    adc  r14, r14
+    mul  r20, r4
+    movw r28, r0
+    mul  r20, r24
+    add  r7, r28
+    adc  r17, r29
+    adc  r15, r0
+    adc  r14, r1
+    mul  r16, r27
+    movw r28, r0
+    mul  r16, r26
+    add  r9, r0             ;: P2[2]=r9
     adc  r7, r1
-    adc  r11, r14
-    mul  r20, r15
-    add  r7, r10
-    adc  r5, r11
-    adc  r13, r0
-    adc  r29, r1
-    adc  r3, r14
-    mul  r6, r28
-    mov  r10, r0
-    mov  r20, r1
-    mul  r6, r26
-    add  r13, r0
-    adc  r29, r1
-    adc  r3, r10
-    adc  r20, r14
+    clr  r20
+    adc  r29, r20
+    mul  r16, r5
+    add  r7, r28
+    adc  r17, r29
+    adc  r15, r0
+    adc  r14, r1
+    adc  r20, r20
+    mul  r16, r4
+    movw r28, r0
+    mul  r16, r24
+    add  r17, r28
+    adc  r15, r29
+    adc  r14, r0
+    adc  r20, r1
     mul  r6, r27
-    movw r10, r0
-    mul  r6, r12
-    add  r7, r0             ;: P2[2]=r7
-    adc  r5, r1
-    adc  r11, r14
-    mul  r6, r15
-    add  r5, r10
-    adc  r13, r11
-    adc  r29, r0
-    adc  r3, r1
-    adc  r20, r14
-    mul  r4, r28
-    mov  r10, r0
-    mov  r6, r1
-    mul  r4, r26
-    add  r29, r0
-    adc  r3, r1
-    adc  r20, r10
-    adc  r6, r14
-    mul  r4, r27
-    movw r10, r0
-    mul  r4, r12
-    add  r5, r0             ;: P2[3]=r5
-    adc  r13, r1
-    adc  r11, r14
-    mul  r4, r15
-    add  r13, r10
-    adc  r29, r11
-    adc  r3, r0
+    movw r28, r0
+    mul  r6, r26
+    add  r7, r0             ;: P2[3]=r7
+    adc  r17, r1
+    clr  r16
+    adc  r29, r16
+    mul  r6, r5
+    add  r17, r28
+    adc  r15, r29
+    adc  r14, r0
     adc  r20, r1
-    adc  r6, r14
-    ldd  r4, Z+5
-    mul  r4, r28
-    movw r10, r0
-    mul  r4, r26
-    add  r3, r0
-    adc  r20, r1
-    adc  r6, r10
-    adc  r11, r14
-    mul  r4, r27
-    movw r26, r0
-    mul  r4, r12
-    add  r13, r0            ;: P2[4]=r13
-    adc  r29, r1
-    adc  r27, r14
-    mul  r4, r15
-    add  r29, r26           ;: P2[5]=r29
-    adc  r3, r27            ;: P2[6]=r3
-    adc  r20, r0            ;: P2[7]=r20
-    adc  r6, r1             ;: P2[8]=r6
-    adc  r11, r14           ;: P2[9]=r11
+    adc  r16, r16
+    mul  r6, r4
+    movw r28, r0
+    mul  r6, r24
+    add  r15, r28
+    adc  r14, r29
+    adc  r20, r0
+    adc  r16, r1
+    mul  r21, r27
+    movw r28, r0
+    mul  r21, r26
+    add  r17, r0            ;: P2[4]=r17
+    adc  r15, r1
+    clr  r6
+    adc  r29, r6
+    mul  r21, r5
+    add  r15, r28           ;: P2[5]=r15
+    adc  r14, r29
+    adc  r20, r0
+    adc  r16, r1
+    adc  r6, r6
+    mul  r21, r4
+    movw r28, r0
+    mul  r21, r24
+    add  r14, r28           ;: P2[6]=r14
+    adc  r20, r29           ;: P2[7]=r20
+    adc  r16, r0            ;: P2[8]=r16
+    adc  r6, r1             ;: P2[9]=r6
     ;! P2[0:10] = a[5:10] * b[5:10] + P1[5:10]
     ;     M = da * db (5 by 5 bytes, row-scanning)
     mul  r25, r18
-    mov  r28, r1            ;: P3[0]=r0
-    std  Z+5, r0
-    mul  r25, r22
+    movw r28, r0            ;: P3[0]=r28
+    std  Z+5, r28
+    mul  r25, r2
     movw r26, r0
-    mul  r25, r19
-    add  r28, r0
+    mul  r25, r12
+    add  r29, r0
     adc  r26, r1
-    adc  r27, r14
-    mul  r25, r24
-    mov  r10, r14
-    movw r14, r0
+    clr  r21
+    adc  r27, r21
+    mul  r25, r13
+    movw r4, r0
     mul  r25, r23
     add  r27, r0
-    adc  r14, r1
-    adc  r15, r10
-    mul  r8, r24
-    mov  r12, r24
-    mov  r24, r0
-    mov  r4, r1
-    mul  r8, r22
-    add  r27, r0
-    adc  r14, r1
-    adc  r15, r24
-    adc  r4, r10
-    mul  r8, r19
+    adc  r4, r1
+    adc  r5, r21
+    mul  r3, r13
     movw r24, r0
-    mul  r8, r18
-    add  r28, r0            ;: P3[1]=r28
+    mul  r3, r2
+    add  r27, r0
+    adc  r4, r1
+    adc  r5, r24
+    adc  r25, r21
+    mul  r3, r12
+    mov  r28, r25
+    movw r24, r0
+    mul  r3, r18
+    add  r29, r0            ;: P3[1]=r29
     adc  r26, r1
-    adc  r25, r10
-    mul  r8, r23
+    adc  r25, r21
+    mul  r3, r23
     add  r26, r24
     adc  r27, r25
-    adc  r14, r0
-    adc  r15, r1
-    adc  r4, r10
-    mul  r9, r12
+    adc  r4, r0
+    adc  r5, r1
+    adc  r28, r21
+    mul  r19, r13
+    mov  r24, r0
+    mov  r3, r1
+    mul  r19, r2
+    add  r4, r0
+    adc  r5, r1
+    adc  r28, r24
+    adc  r3, r21
+    mul  r19, r12
     movw r24, r0
-    mul  r9, r22
-    add  r14, r0
-    adc  r15, r1
-    adc  r4, r24
-    adc  r25, r10
-    mul  r9, r19
-    mov  r8, r0
-    mov  r24, r1
-    mul  r9, r18
+    mul  r19, r18
     add  r26, r0            ;: P3[2]=r26
     adc  r27, r1
-    adc  r24, r10
-    mul  r9, r23
-    add  r27, r8
-    adc  r14, r24
-    adc  r15, r0
-    adc  r4, r1
-    adc  r25, r10
-    mul  r16, r12
-    movw r8, r0
-    mul  r16, r22
-    add  r15, r0
-    adc  r4, r1
-    adc  r25, r8
-    adc  r9, r10
-    mul  r16, r19
-    mov  r24, r9
-    movw r8, r0
-    mul  r16, r18
+    adc  r25, r21
+    mul  r19, r23
+    add  r27, r24
+    adc  r4, r25
+    adc  r5, r0
+    adc  r28, r1
+    adc  r3, r21
+    mul  r22, r13
+    movw r24, r0
+    mul  r22, r2
+    add  r5, r0
+    adc  r28, r1
+    adc  r3, r24
+    adc  r25, r21
+    mul  r22, r12
+    mov  r19, r25
+    movw r24, r0
+    mul  r22, r18
     add  r27, r0            ;: P3[3]=r27
-    adc  r14, r1
-    adc  r9, r10
-    mul  r16, r23
-    add  r14, r8
-    adc  r15, r9
-    adc  r4, r0
-    adc  r25, r1
-    adc  r24, r10
-    mul  r17, r12
-    movw r8, r0
-    mul  r17, r22
-    add  r4, r0
-    adc  r25, r1
-    adc  r24, r8
-    adc  r9, r10
-    mul  r17, r19
-    mov  r16, r9
-    movw r8, r0
-    mul  r17, r18
-    add  r14, r0            ;: P3[4]=r14
-    adc  r15, r1
-    adc  r9, r10
-    mul  r17, r23
-    add  r15, r8            ;: P3[5]=r15
-    adc  r4, r9             ;: P3[6]=r4
-    adc  r25, r0            ;: P3[7]=r25
-    adc  r24, r1            ;: P3[8]=r24
-    adc  r16, r10           ;: P3[9]=r16
+    adc  r4, r1
+    adc  r25, r21
+    mul  r22, r23
+    add  r4, r24
+    adc  r5, r25
+    adc  r28, r0
+    adc  r3, r1
+    adc  r19, r21
+    mul  r8, r13
+    mov  r24, r0
+    mov  r22, r1
+    mul  r8, r2
+    add  r28, r0
+    adc  r3, r1
+    adc  r19, r24
+    adc  r22, r21
+    mul  r8, r12
+    movw r24, r0
+    mul  r8, r18
+    add  r4, r0             ;: P3[4]=r4
+    adc  r5, r1
+    adc  r25, r21
+    mul  r8, r23
+    add  r5, r24            ;: P3[5]=r5
+    adc  r28, r25           ;: P3[6]=r28
+    adc  r3, r0             ;: P3[7]=r3
+    adc  r19, r1            ;: P3[8]=r19
+    adc  r22, r21           ;: P3[9]=r22
     ;! P3[0:10] = D1[0:5] * D2[0:5]
     ;     correct M where a factor is negative
-    pop  r0
-    and  r18, r0
-    sub  r15, r18
-    and  r19, r0
-    sbc  r4, r19
-    and  r22, r0
-    sbc  r25, r22
-    and  r23, r0
-    sbc  r24, r23
-    and  r12, r0
-    sbc  r16, r12
+    and  r18, r10
+    sub  r5, r18
+    and  r12, r10
+    sbc  r28, r12
+    and  r2, r10
+    sbc  r3, r2
+    and  r23, r10
+    sbc  r19, r23
+    and  r13, r10
+    sbc  r22, r13
     sbc  r0, r0
     ;     sum the three products
+    pop  r8
     ld   r1, Z
-    add  r1, r2
-    ldd  r17, Z+1
-    adc  r17, r21
+    add  r1, r8
+    ldd  r18, Z+1
+    adc  r18, r11
     ldd  r12, Z+2
-    adc  r12, r7
-    ldd  r18, Z+3
-    adc  r18, r5
-    ldd  r19, Z+4
-    adc  r19, r13
-    adc  r2, r29
-    adc  r21, r3
-    adc  r7, r20
-    adc  r5, r6
-    adc  r13, r11
-    sbc  r0, r10
-    mov  r8, r0
-    asr  r8
-    ldd  r9, Z+5
-    sub  r1, r9             ;: K1[5]=r1
+    adc  r12, r9
+    ldd  r2, Z+3
+    adc  r2, r7
+    ldd  r23, Z+4
+    adc  r23, r17
+    adc  r8, r15
+    adc  r11, r14
+    adc  r9, r20
+    adc  r7, r16
+    adc  r17, r6
+    sbc  r0, r21
+    mov  r24, r0
+    asr  r24
+    ldd  r25, Z+5
+    sub  r1, r25            ;: K1[5]=r1
     std  Z+5, r1
-    sbc  r17, r28           ;: K1[6]=r17
-    std  Z+6, r17
+    sbc  r18, r29           ;: K1[6]=r18
+    std  Z+6, r18
     sbc  r12, r26           ;: K1[7]=r12
     std  Z+7, r12
-    sbc  r18, r27           ;: K1[8]=r18
-    std  Z+8, r18
-    sbc  r19, r14           ;: K1[9]=r19
-    std  Z+9, r19
-    sbc  r2, r15            ;: K1[10]=r2
-    sbc  r21, r4            ;: K1[11]=r21
-    sbc  r7, r25            ;: K1[12]=r7
-    sbc  r5, r24            ;: K1[13]=r5
-    sbc  r13, r16           ;: K1[14]=r13
-    sbc  r29, r0            ;: K1[15]=r29
-    sbc  r3, r8             ;: K1[16]=r3
-    sbc  r20, r8            ;: K1[17]=r20
-    sbc  r6, r8             ;: K1[18]=r6
-    sbc  r11, r8            ;: K1[19]=r11
+    sbc  r2, r27            ;: K1[8]=r2
+    std  Z+8, r2
+    sbc  r23, r4            ;: K1[9]=r23
+    std  Z+9, r23
+    sbc  r8, r5             ;: K1[10]=r8
+    sbc  r11, r28           ;: K1[11]=r11
+    sbc  r9, r3             ;: K1[12]=r9
+    sbc  r7, r19            ;: K1[13]=r7
+    sbc  r17, r22           ;: K1[14]=r17
+    sbc  r15, r0            ;: K1[15]=r15
+    sbc  r14, r24           ;: K1[16]=r14
+    sbc  r20, r24           ;: K1[17]=r20
+    sbc  r16, r24           ;: K1[18]=r16
+    sbc  r6, r24            ;: K1[19]=r6
     ;! {P1[0:5], K1[5:20]} = a[0:10] * b[0:10]
     ;   H = a_hi * b_hi + L_hi (10 by 10 bytes, row-scanning)
     ldd  r28, Z+11
-    mov  r12, r29
-    ldd  r29, Z+12
-    ldd  r4, Y+10
+    ldd  r29, Z+30
+    ldd  r5, Y+10
     ldd  r18, Y+11
     ldd  r19, Y+12
     ldd  r22, Y+13
-    ldd  r9, Y+14
-    ldd  r8, Y+15
-    ldd  r23, Y+16
-    ldd  r24, Y+17
-    ldd  r25, Y+18
-    ldd  r16, Y+19
+    ldd  r23, Y+14
+    ldd  r24, Y+15
+    ldd  r25, Y+16
+    ldd  r12, Y+17
+    ldd  r13, Y+18
+    ldd  r4, Y+19
     pop  r29
     pop  r28
-    ldd  r17, Y+1
-    mul  r17, r18
+    ldd  r10, Y+1
+    mul  r10, r18
     movw r26, r0
-    mul  r17, r4
-    add  r2, r0             ;: P4[0]=r2
-    std  Z+19, r2
-    adc  r21, r1
-    adc  r27, r10
-    mul  r17, r9
-    movw r14, r0
-    mul  r17, r22
-    add  r21, r26
-    adc  r7, r27
-    adc  r5, r0
-    adc  r13, r1
-    adc  r15, r10
-    mul  r17, r8
-    movw r26, r0
-    mul  r17, r19
-    add  r7, r0
-    adc  r5, r1
-    adc  r13, r14
-    adc  r12, r15
-    adc  r27, r10
-    mul  r17, r16
-    movw r14, r0
-    mul  r17, r24
-    add  r12, r26
-    adc  r3, r27
-    adc  r20, r0
-    adc  r6, r1
-    adc  r11, r14
-    adc  r15, r10
-    mul  r17, r23
-    movw r26, r0
-    mul  r17, r25
-    add  r3, r26
-    adc  r20, r27
-    adc  r6, r0
+    mul  r10, r5
+    add  r8, r0             ;: P4[0]=r8
+    std  Z+19, r8
     adc  r11, r1
-    adc  r15, r10
-    ldd  r2, Y+2
-    mul  r2, r18
-    movw r26, r0
-    mul  r2, r4
-    add  r21, r0            ;: P4[1]=r21
-    std  Z+18, r21
-    adc  r7, r1
-    adc  r27, r10
-    mul  r2, r9
-    mov  r14, r16
-    movw r16, r0
-    mul  r2, r22
-    add  r7, r26
-    adc  r5, r27
-    adc  r13, r0
-    adc  r12, r1
-    adc  r17, r10
-    mul  r2, r8
-    movw r26, r0
-    mul  r2, r19
-    add  r5, r0
-    adc  r13, r1
-    adc  r12, r16
-    adc  r3, r17
-    adc  r27, r10
-    mul  r2, r14
-    movw r16, r0
-    mul  r2, r24
-    add  r3, r26
-    adc  r20, r27
-    adc  r6, r0
-    adc  r11, r1
-    adc  r15, r16
-    adc  r17, r10
-    mul  r2, r23
-    movw r26, r0
-    mul  r2, r25
-    add  r20, r26
-    adc  r6, r27
-    adc  r11, r0
-    adc  r15, r1
-    adc  r17, r10
-    ldd  r2, Y+3
-    mul  r2, r18
-    movw r26, r0
-    mul  r2, r4
-    add  r7, r0             ;: P4[2]=r7
-    std  Z+17, r7
-    adc  r5, r1
-    adc  r27, r10
-    mul  r2, r9
-    mov  r7, r17
-    movw r16, r0
-    mul  r2, r22
-    add  r5, r26
-    adc  r13, r27
-    adc  r12, r0
-    adc  r3, r1
-    adc  r17, r10
-    mul  r2, r8
-    movw r26, r0
-    mul  r2, r19
-    add  r13, r0
-    adc  r12, r1
-    adc  r3, r16
-    adc  r20, r17
-    adc  r27, r10
-    mul  r2, r14
-    mov  r16, r0
-    mov  r21, r1
-    mul  r2, r24
-    add  r20, r26
-    adc  r6, r27
-    adc  r11, r0
-    adc  r15, r1
-    adc  r7, r16
-    adc  r21, r10
-    mul  r2, r23
-    movw r26, r0
-    mul  r2, r25
-    add  r6, r26
-    adc  r11, r27
-    adc  r15, r0
-    adc  r7, r1
-    adc  r21, r10
-    ldd  r2, Y+4
-    mul  r2, r18
-    movw r26, r0
-    mul  r2, r4
-    add  r5, r0             ;: P4[3]=r5
-    std  Z+16, r5
-    adc  r13, r1
-    adc  r27, r10
-    mul  r2, r9
-    movw r16, r0
-    mul  r2, r22
-    add  r13, r26
-    adc  r12, r27
-    adc  r3, r0
-    adc  r20, r1
-    adc  r17, r10
-    mul  r2, r8
-    movw r26, r0
-    mul  r2, r19
-    add  r12, r0
-    adc  r3, r1
-    adc  r20, r16
-    adc  r6, r17
-    adc  r27, r10
-    mul  r2, r14
-    movw r16, r0
-    mul  r2, r24
-    add  r6, r26
-    adc  r11, r27
-    adc  r15, r0
-    adc  r7, r1
-    adc  r21, r16
-    adc  r17, r10
-    mul  r2, r23
-    movw r26, r0
-    mul  r2, r25
+    adc  r27, r21
+    mul  r10, r23
+    movw r2, r0
+    mul  r10, r22
     add  r11, r26
-    adc  r15, r27
+    adc  r9, r27
     adc  r7, r0
-    adc  r21, r1
-    adc  r17, r10
-    ldd  r2, Y+5
-    mul  r2, r18
+    adc  r17, r1
+    adc  r3, r21
+    mul  r10, r24
     movw r26, r0
-    mul  r2, r4
-    add  r13, r0            ;: P4[4]=r13
-    std  Z+15, r13
-    adc  r12, r1
-    adc  r27, r10
-    mul  r2, r9
-    mov  r5, r17
-    movw r16, r0
-    mul  r2, r22
-    add  r12, r26
-    adc  r3, r27
-    adc  r20, r0
-    adc  r6, r1
-    adc  r17, r10
-    mul  r2, r8
-    movw r26, r0
-    mul  r2, r19
-    add  r3, r0
-    adc  r20, r1
-    adc  r6, r16
-    adc  r11, r17
-    adc  r27, r10
-    mul  r2, r14
-    movw r16, r0
-    mul  r2, r24
-    add  r11, r26
-    adc  r15, r27
-    adc  r7, r0
-    adc  r21, r1
-    adc  r5, r16
-    adc  r17, r10
-    mul  r2, r23
-    movw r26, r0
-    mul  r2, r25
+    mul  r10, r19
+    add  r9, r0
+    adc  r7, r1
+    adc  r17, r2
+    adc  r15, r3
+    adc  r27, r21
+    mul  r10, r4
+    movw r2, r0
+    mul  r10, r12
     add  r15, r26
+    adc  r14, r27
+    adc  r20, r0
+    adc  r16, r1
+    adc  r6, r2
+    adc  r3, r21
+    mul  r10, r25
+    movw r26, r0
+    mul  r10, r13
+    add  r14, r26
+    adc  r20, r27
+    adc  r16, r0
+    adc  r6, r1
+    adc  r3, r21
+    ldd  r8, Y+2
+    mul  r8, r18
+    movw r26, r0
+    mul  r8, r5
+    add  r11, r0            ;: P4[1]=r11
+    std  Z+18, r11
+    adc  r9, r1
+    adc  r27, r21
+    mul  r8, r23
+    movw r10, r0
+    mul  r8, r22
+    add  r9, r26
     adc  r7, r27
-    adc  r21, r0
-    adc  r5, r1
-    adc  r17, r10
-    ldd  r16, Y+6
+    adc  r17, r0
+    adc  r15, r1
+    adc  r11, r21
+    mul  r8, r24
+    movw r26, r0
+    mul  r8, r19
+    add  r7, r0
+    adc  r17, r1
+    adc  r15, r10
+    adc  r14, r11
+    adc  r27, r21
+    mul  r8, r4
+    mov  r10, r0
+    mov  r2, r1
+    mul  r8, r12
+    add  r14, r26
+    adc  r20, r27
+    adc  r16, r0
+    adc  r6, r1
+    adc  r3, r10
+    adc  r2, r21
+    mul  r8, r25
+    movw r26, r0
+    mul  r8, r13
+    add  r20, r26
+    adc  r16, r27
+    adc  r6, r0
+    adc  r3, r1
+    adc  r2, r21
+    ldd  r8, Y+3
+    mul  r8, r18
+    movw r26, r0
+    mul  r8, r5
+    add  r9, r0             ;: P4[2]=r9
+    std  Z+17, r9
+    adc  r7, r1
+    adc  r27, r21
+    mul  r8, r23
+    movw r10, r0
+    mul  r8, r22
+    add  r7, r26
+    adc  r17, r27
+    adc  r15, r0
+    adc  r14, r1
+    adc  r11, r21
+    mul  r8, r24
+    movw r26, r0
+    mul  r8, r19
+    add  r17, r0
+    adc  r15, r1
+    adc  r14, r10
+    adc  r20, r11
+    adc  r27, r21
+    mul  r8, r4
+    movw r10, r0
+    mul  r8, r12
+    add  r20, r26
+    adc  r16, r27
+    adc  r6, r0
+    adc  r3, r1
+    adc  r2, r10
+    adc  r11, r21
+    mul  r8, r25
+    movw r26, r0
+    mul  r8, r13
+    add  r16, r26
+    adc  r6, r27
+    adc  r3, r0
+    adc  r2, r1
+    adc  r11, r21
+    ldd  r10, Y+4
+    mul  r10, r18
+    movw r26, r0
+    mul  r10, r5
+    add  r7, r0             ;: P4[3]=r7
+    std  Z+16, r7
+    adc  r17, r1
+    adc  r27, r21
+    mul  r10, r23
+    movw r8, r0
+    mul  r10, r22
+    add  r17, r26
+    adc  r15, r27
+    adc  r14, r0
+    adc  r20, r1
+    adc  r9, r21
+    mul  r10, r24
+    movw r26, r0
+    mul  r10, r19
+    add  r15, r0
+    adc  r14, r1
+    adc  r20, r8
+    adc  r16, r9
+    adc  r27, r21
+    mul  r10, r4
+    movw r8, r0
+    mul  r10, r12
+    add  r16, r26
+    adc  r6, r27
+    adc  r3, r0
+    adc  r2, r1
+    adc  r11, r8
+    adc  r9, r21
+    mul  r10, r25
+    movw r26, r0
+    mul  r10, r13
+    add  r6, r26
+    adc  r3, r27
+    adc  r2, r0
+    adc  r11, r1
+    adc  r9, r21
+    ldd  r7, Y+5
+    mul  r7, r18
+    movw r26, r0
+    mul  r7, r5
+    add  r17, r0            ;: P4[4]=r17
+    std  Z+15, r17
+    adc  r15, r1
+    adc  r27, r21
+    mul  r7, r23
+    mov  r8, r16
+    movw r16, r0
+    mul  r7, r22
+    add  r15, r26
+    adc  r14, r27
+    adc  r20, r0
+    adc  r8, r1
+    adc  r17, r21
+    mul  r7, r24
+    movw r26, r0
+    mul  r7, r19
+    add  r14, r0
+    adc  r20, r1
+    adc  r8, r16
+    adc  r6, r17
+    adc  r27, r21
+    mul  r7, r4
+    movw r16, r0
+    mul  r7, r12
+    add  r6, r26
+    adc  r3, r27
+    adc  r2, r0
+    adc  r11, r1
+    adc  r9, r16
+    adc  r17, r21
+    mul  r7, r25
+    movw r26, r0
+    mul  r7, r13
+    add  r3, r26
+    adc  r2, r27
+    adc  r11, r0
+    adc  r9, r1
+    adc  r17, r21
+    ldd  r7, Y+6
+    mul  r7, r18
+    movw r26, r0
+    mul  r7, r5
+    add  r15, r0            ;: P4[5]=r15
+    std  Z+14, r15
+    adc  r14, r1
+    adc  r27, r21
+    mul  r7, r23
+    mov  r15, r17
+    movw r16, r0
+    mul  r7, r22
+    add  r14, r26
+    adc  r20, r27
+    adc  r8, r0
+    adc  r6, r1
+    adc  r17, r21
+    mul  r7, r24
+    movw r26, r0
+    mul  r7, r19
+    add  r20, r0
+    adc  r8, r1
+    adc  r6, r16
+    adc  r3, r17
+    adc  r27, r21
+    mul  r7, r4
+    movw r16, r0
+    mul  r7, r12
+    add  r3, r26
+    adc  r2, r27
+    adc  r11, r0
+    adc  r9, r1
+    adc  r15, r16
+    adc  r17, r21
+    mul  r7, r25
+    movw r26, r0
+    mul  r7, r13
+    add  r2, r26
+    adc  r11, r27
+    adc  r9, r0
+    adc  r15, r1
+    adc  r17, r21
+    ldd  r7, Y+7
+    mul  r7, r18
+    movw r26, r0
+    mul  r7, r5
+    add  r14, r0            ;: P4[6]=r14
+    std  Z+13, r14
+    adc  r20, r1
+    adc  r27, r21
+    mul  r7, r23
+    mov  r14, r17
+    movw r16, r0
+    mul  r7, r22
+    add  r20, r26
+    adc  r8, r27
+    adc  r6, r0
+    adc  r3, r1
+    adc  r17, r21
+    mul  r7, r24
+    movw r26, r0
+    mul  r7, r19
+    add  r8, r0
+    adc  r6, r1
+    adc  r3, r16
+    adc  r2, r17
+    adc  r27, r21
+    mul  r7, r4
+    movw r16, r0
+    mul  r7, r12
+    add  r2, r26
+    adc  r11, r27
+    adc  r9, r0
+    adc  r15, r1
+    adc  r14, r16
+    adc  r17, r21
+    mul  r7, r25
+    movw r26, r0
+    mul  r7, r13
+    add  r11, r26
+    adc  r9, r27
+    adc  r15, r0
+    adc  r14, r1
+    adc  r17, r21
+    ldd  r7, Y+8
+    mul  r7, r18
+    movw r26, r0
+    mul  r7, r5
+    add  r20, r0            ;: P4[7]=r20
+    std  Z+35, r20
+    adc  r8, r1
+    adc  r27, r21
+    mul  r7, r23
+    mov  r20, r17
+    movw r16, r0
+    mul  r7, r22
+    add  r8, r26
+    adc  r6, r27
+    adc  r3, r0
+    adc  r2, r1
+    adc  r17, r21
+    mul  r7, r24
+    movw r26, r0
+    mul  r7, r19
+    add  r6, r0
+    adc  r3, r1
+    adc  r2, r16
+    adc  r11, r17
+    adc  r27, r21
+    mul  r7, r4
+    movw r16, r0
+    mul  r7, r12
+    add  r11, r26
+    adc  r9, r27
+    adc  r15, r0
+    adc  r14, r1
+    adc  r20, r16
+    adc  r17, r21
+    mul  r7, r25
+    movw r26, r0
+    mul  r7, r13
+    add  r9, r26
+    adc  r15, r27
+    adc  r14, r0
+    adc  r20, r1
+    adc  r17, r21
+    ldd  r7, Y+9
+    mul  r7, r18
+    movw r26, r0
+    mul  r7, r5
+    add  r8, r0             ;: P4[8]=r8
+    std  Z+34, r8
+    adc  r6, r1
+    adc  r27, r21
+    mul  r7, r23
+    mov  r8, r17
+    movw r16, r0
+    mul  r7, r22
+    add  r6, r26
+    adc  r3, r27
+    adc  r2, r0
+    adc  r11, r1
+    adc  r17, r21
+    mul  r7, r24
+    movw r26, r0
+    mul  r7, r19
+    add  r3, r0
+    adc  r2, r1
+    adc  r11, r16
+    adc  r9, r17
+    adc  r27, r21
+    mul  r7, r4
+    movw r16, r0
+    mul  r7, r12
+    add  r9, r26
+    adc  r15, r27
+    adc  r14, r0
+    adc  r20, r1
+    adc  r8, r16
+    adc  r17, r21
+    mul  r7, r25
+    movw r26, r0
+    mul  r7, r13
+    add  r15, r26
+    adc  r14, r27
+    adc  r20, r0
+    adc  r8, r1
+    adc  r17, r21
+    ldd  r16, Y+10
     mul  r16, r18
     movw r26, r0
-    mul  r16, r4
-    add  r12, r0            ;: P4[5]=r12
-    std  Z+14, r12
+    mul  r16, r5
+    add  r6, r0             ;: P4[9]=r6
+    std  Z+10, r6
     adc  r3, r1
-    adc  r27, r10
-    mul  r16, r9
-    movw r12, r0
+    adc  r27, r21
+    mul  r16, r23
+    movw r6, r0
     mul  r16, r22
-    add  r3, r26
-    adc  r20, r27
-    adc  r6, r0
-    adc  r11, r1
-    adc  r13, r10
-    mul  r16, r8
+    add  r3, r26            ;: P4[10]=r3
+    std  Z+20, r3
+    adc  r2, r27
+    adc  r11, r0
+    adc  r9, r1
+    adc  r7, r21
+    mul  r16, r24
     movw r26, r0
     mul  r16, r19
-    add  r20, r0
-    adc  r6, r1
-    adc  r11, r12
-    adc  r15, r13
-    adc  r27, r10
-    mul  r16, r14
-    movw r12, r0
-    mul  r16, r24
-    add  r15, r26
-    adc  r7, r27
-    adc  r21, r0
-    adc  r5, r1
-    adc  r17, r12
-    adc  r13, r10
-    mul  r16, r23
-    movw r26, r0
+    add  r2, r0             ;: P4[11]=r2
+    std  Z+21, r2
+    adc  r11, r1            ;: P4[12]=r11
+    std  Z+22, r11
+    adc  r9, r6             ;: P4[13]=r9
+    std  Z+23, r9
+    adc  r15, r7
+    adc  r27, r21
+    mul  r16, r4
+    movw r6, r0
+    mul  r16, r12
+    add  r15, r26           ;: P4[14]=r15
+    std  Z+24, r15
+    adc  r14, r27
+    adc  r20, r0
+    adc  r8, r1
+    adc  r17, r6
+    adc  r7, r21
     mul  r16, r25
-    add  r7, r26
-    adc  r21, r27
-    adc  r5, r0
-    adc  r17, r1
-    adc  r13, r10
-    ldd  r12, Y+7
-    mul  r12, r18
     movw r26, r0
-    mul  r12, r4
-    add  r3, r0             ;: P4[6]=r3
-    std  Z+13, r3
-    adc  r20, r1
-    adc  r27, r10
-    mul  r12, r9
-    movw r2, r0
-    mul  r12, r22
-    add  r20, r26
-    adc  r6, r27
-    adc  r11, r0
-    adc  r15, r1
-    adc  r3, r10
-    mul  r12, r8
-    movw r26, r0
-    mul  r12, r19
-    add  r6, r0
-    adc  r11, r1
-    adc  r15, r2
-    adc  r7, r3
-    adc  r27, r10
-    mul  r12, r14
-    movw r2, r0
-    mul  r12, r24
-    add  r7, r26
-    adc  r21, r27
-    adc  r5, r0
-    adc  r17, r1
-    adc  r13, r2
-    adc  r3, r10
-    mul  r12, r23
-    movw r26, r0
-    mul  r12, r25
-    add  r21, r26
-    adc  r5, r27
-    adc  r17, r0
-    adc  r13, r1
-    adc  r3, r10
-    ldd  r12, Y+8
-    mul  r12, r18
-    movw r26, r0
-    mul  r12, r4
-    add  r20, r0            ;: P4[7]=r20
-    std  Z+38, r20
-    adc  r6, r1
-    adc  r27, r10
-    mul  r12, r9
-    mov  r2, r21
-    movw r20, r0
-    mul  r12, r22
-    add  r6, r26
-    adc  r11, r27
-    adc  r15, r0
-    adc  r7, r1
-    adc  r21, r10
-    mul  r12, r8
-    movw r26, r0
-    mul  r12, r19
-    add  r11, r0
-    adc  r15, r1
-    adc  r7, r20
-    adc  r2, r21
-    adc  r27, r10
-    mul  r12, r14
-    movw r20, r0
-    mul  r12, r24
-    add  r2, r26
-    adc  r5, r27
-    adc  r17, r0
-    adc  r13, r1
-    adc  r3, r20
-    adc  r21, r10
-    mul  r12, r23
-    movw r26, r0
-    mul  r12, r25
-    add  r5, r26
-    adc  r17, r27
-    adc  r13, r0
-    adc  r3, r1
-    adc  r21, r10
-    ldd  r12, Y+9
-    mul  r12, r18
-    movw r26, r0
-    mul  r12, r4
-    add  r6, r0             ;: P4[8]=r6
-    std  Z+37, r6
-    adc  r11, r1
-    adc  r27, r10
-    mul  r12, r9
-    mov  r6, r21
-    movw r20, r0
-    mul  r12, r22
-    add  r11, r26
-    adc  r15, r27
-    adc  r7, r0
-    adc  r2, r1
-    adc  r21, r10
-    mul  r12, r8
-    movw r26, r0
-    mul  r12, r19
-    add  r15, r0
-    adc  r7, r1
-    adc  r2, r20
-    adc  r5, r21
-    adc  r27, r10
-    mul  r12, r14
-    movw r20, r0
-    mul  r12, r24
-    add  r5, r26
-    adc  r17, r27
-    adc  r13, r0
-    adc  r3, r1
-    adc  r6, r20
-    adc  r21, r10
-    mul  r12, r23
-    movw r26, r0
-    mul  r12, r25
-    add  r17, r26
-    adc  r13, r27
-    adc  r3, r0
-    adc  r6, r1
-    adc  r21, r10
-    ldd  r20, Y+10
-    mul  r20, r18
-    movw r26, r0
-    mul  r20, r4
-    add  r11, r0            ;: P4[9]=r11
-    std  Z+10, r11
-    adc  r15, r1
-    adc  r27, r10
-    mul  r20, r9
-    mov  r11, r13
-    movw r12, r0
-    mul  r20, r22
-    add  r15, r26           ;: P4[10]=r15
-    std  Z+20, r15
-    adc  r7, r27
-    adc  r2, r0
-    adc  r5, r1
-    adc  r13, r10
-    mul  r20, r8
-    movw r26, r0
-    mul  r20, r19
-    add  r7, r0             ;: P4[11]=r7
-    std  Z+21, r7
-    adc  r2, r1             ;: P4[12]=r2
-    std  Z+22, r2
-    adc  r5, r12            ;: P4[13]=r5
-    std  Z+23, r5
-    adc  r17, r13
-    adc  r27, r10
-    mul  r20, r14
-    movw r12, r0
-    mul  r20, r24
-    add  r17, r26           ;: P4[14]=r17
-    std  Z+24, r17
-    adc  r11, r27
-    adc  r3, r0
-    adc  r6, r1
-    adc  r21, r12
-    adc  r13, r10
-    mul  r20, r23
-    movw r26, r0
-    mul  r20, r25
-    add  r11, r26           ;: P4[15]=r11
-    std  Z+25, r11
-    adc  r3, r27            ;: P4[16]=r3
-    std  Z+26, r3
-    adc  r6, r0             ;: P4[17]=r6
-    std  Z+27, r6
-    adc  r21, r1            ;: P4[18]=r21
-    std  Z+28, r21
-    adc  r13, r10           ;: P4[19]=r13
+    mul  r16, r13
+    add  r14, r26           ;: P4[15]=r14
+    std  Z+25, r14
+    adc  r20, r27           ;: P4[16]=r20
+    std  Z+26, r20
+    adc  r8, r0             ;: P4[17]=r8
+    std  Z+27, r8
+    adc  r17, r1            ;: P4[18]=r17
+    std  Z+28, r17
+    adc  r7, r21            ;: P4[19]=r7
     ;! P4[0:20] = a[10:20] * b[10:20] + K1[10:20]
-    std  Z+29, r13
+    std  Z+29, r7
     ;   db = b_hi - b_lo, as sign and magnitude
     ldd  r26, Z+11
-    ldd  r27, Z+12
+    ldd  r27, Z+30
     ld   r0, X+
-    sub  r4, r0
+    sub  r5, r0
     ld   r0, X+
     sbc  r18, r0
     ld   r0, X+
@@ -918,480 +916,481 @@ avrgen_mul160:
     ld   r0, X+
     sbc  r22, r0
     ld   r0, X+
-    sbc  r9, r0
-    ld   r0, X+
-    sbc  r8, r0
-    ld   r0, X+
     sbc  r23, r0
     ld   r0, X+
     sbc  r24, r0
     ld   r0, X+
     sbc  r25, r0
+    ld   r0, X+
+    sbc  r12, r0
+    ld   r0, X+
+    sbc  r13, r0
     ld   r0, X
-    sbc  r14, r0
+    sbc  r4, r0
     sbc  r0, r0
-    eor  r4, r0
-    sub  r4, r0             ;: D3[0]=r4
+    eor  r5, r0
+    sub  r5, r0             ;: D3[0]=r5
     eor  r18, r0
     sbc  r18, r0            ;: D3[1]=r18
     eor  r19, r0
     sbc  r19, r0            ;: D3[2]=r19
     eor  r22, r0
     sbc  r22, r0            ;: D3[3]=r22
-    eor  r9, r0
-    sbc  r9, r0             ;: D3[4]=r9
-    eor  r8, r0
-    sbc  r8, r0             ;: D3[5]=r8
     eor  r23, r0
-    sbc  r23, r0            ;: D3[6]=r23
+    sbc  r23, r0            ;: D3[4]=r23
     eor  r24, r0
-    sbc  r24, r0            ;: D3[7]=r24
+    sbc  r24, r0            ;: D3[5]=r24
     eor  r25, r0
-    sbc  r25, r0            ;: D3[8]=r25
-    eor  r14, r0
-    sbc  r14, r0            ;: D3[9]=r14
+    sbc  r25, r0            ;: D3[6]=r25
+    eor  r12, r0
+    sbc  r12, r0            ;: D3[7]=r12
+    eor  r13, r0
+    sbc  r13, r0            ;: D3[8]=r13
+    eor  r4, r0
+    sbc  r4, r0             ;: D3[9]=r4
     ;! D3[0:10] = |b[10:20] - b[0:10]|
     ;   da = a_lo - a_hi, as sign and magnitude
     sbiw r28, 9
-    ld   r21, Y
-    ldd  r15, Y+1
-    ldd  r26, Y+2
-    ldd  r11, Y+3
-    ldd  r3, Y+4
+    ld   r6, Y
+    ldd  r7, Y+1
+    ldd  r20, Y+2
+    ldd  r21, Y+3
+    ldd  r26, Y+4
     ldd  r27, Y+5
-    ldd  r2, Y+6
-    ldd  r12, Y+7
-    ldd  r13, Y+8
-    ldd  r5, Y+9
+    ldd  r14, Y+6
+    ldd  r15, Y+7
+    ldd  r8, Y+8
+    ldd  r9, Y+9
     ldd  r1, Y+10
-    sub  r21, r1
+    sub  r6, r1
     ldd  r1, Y+11
-    sbc  r15, r1
+    sbc  r7, r1
     ldd  r1, Y+12
-    sbc  r26, r1
-    ldd  r1, Y+13
-    sbc  r11, r1
+    sbc  r20, r1
+    sbc  r21, r10
     ldd  r1, Y+14
-    sbc  r3, r1
-    sbc  r27, r16
+    sbc  r26, r1
+    ldd  r1, Y+15
+    sbc  r27, r1
     ldd  r1, Y+16
-    sbc  r2, r1
+    sbc  r14, r1
     ldd  r1, Y+17
-    sbc  r12, r1
+    sbc  r15, r1
     ldd  r1, Y+18
-    sbc  r13, r1
-    sbc  r5, r20
+    sbc  r8, r1
+    sbc  r9, r16
     sbc  r1, r1
+    eor  r6, r1
+    sub  r6, r1             ;: D4[0]=r6
+    eor  r7, r1
+    sbc  r7, r1             ;: D4[1]=r7
+    eor  r20, r1
+    sbc  r20, r1            ;: D4[2]=r20
     eor  r21, r1
-    sub  r21, r1            ;: D4[0]=r21
-    eor  r15, r1
-    sbc  r15, r1            ;: D4[1]=r15
+    sbc  r21, r1            ;: D4[3]=r21
     eor  r26, r1
-    sbc  r26, r1            ;: D4[2]=r26
-    eor  r11, r1
-    sbc  r11, r1            ;: D4[3]=r11
-    eor  r3, r1
-    sbc  r3, r1             ;: D4[4]=r3
+    sbc  r26, r1            ;: D4[4]=r26
     eor  r27, r1
     sbc  r27, r1            ;: D4[5]=r27
-    eor  r2, r1
-    sbc  r2, r1             ;: D4[6]=r2
-    eor  r12, r1
-    sbc  r12, r1            ;: D4[7]=r12
-    eor  r13, r1
-    sbc  r13, r1            ;: D4[8]=r13
-    eor  r5, r1
-    sbc  r5, r1             ;: D4[9]=r5
+    eor  r14, r1
+    sbc  r14, r1            ;: D4[6]=r14
+    eor  r15, r1
+    sbc  r15, r1            ;: D4[7]=r15
+    eor  r8, r1
+    sbc  r8, r1             ;: D4[8]=r8
+    eor  r9, r1
+    sbc  r9, r1             ;: D4[9]=r9
     ;! D4[0:10] = |a[0:10] - a[10:20]|
     eor  r0, r1
     bst  r0, 0
     ;   M = |da| * |db| (10 by 10 bytes, complement-karatsuba)
     ;     L = a_lo * b_lo (5 by 5 bytes, row-scanning)
-    mul  r21, r4
-    mov  r16, r1            ;: P5[0]=r0
-    push r0
-    mul  r21, r19
-    movw r6, r0
-    mul  r21, r18
-    add  r16, r0
-    adc  r6, r1
-    adc  r7, r10
-    mul  r21, r9
-    movw r28, r0
-    mul  r21, r22
-    std  Z+36, r21
-    add  r7, r0
+    mul  r5, r6
+    movw r28, r0            ;: P5[0]=r28
+    mul  r5, r7
+    add  r29, r0
+    clr  r2
+    clr  r3
+    movw r10, r2
+    adc  r10, r1
+    mul  r5, r20
+    add  r10, r0
+    adc  r11, r1
+    mul  r5, r21
+    add  r11, r0
+    adc  r2, r1
+    mul  r5, r26
+    add  r2, r0
+    adc  r3, r1
+    mul  r18, r7
+    movw r16, r0
+    mul  r18, r6
+    add  r29, r0            ;: P5[1]=r29
+    push r29
+    push r28
+    adc  r10, r1
+    clr  r28
+    adc  r17, r28
+    mul  r18, r21
+    add  r10, r16
+    adc  r11, r17
+    adc  r2, r0
+    adc  r3, r1
+    adc  r28, r28
+    mul  r18, r20
+    movw r16, r0
+    mul  r18, r26
+    add  r11, r16
+    adc  r2, r17
+    adc  r3, r0
     adc  r28, r1
-    adc  r29, r10
-    mul  r15, r9
-    movw r20, r0
-    mul  r15, r19
-    add  r7, r0
+    mul  r19, r7
+    movw r16, r0
+    mul  r19, r6
+    add  r10, r0            ;: P5[2]=r10
+    std  Z+33, r10
+    adc  r11, r1
+    clr  r29
+    adc  r17, r29
+    mul  r19, r21
+    add  r11, r16
+    adc  r2, r17
+    adc  r3, r0
     adc  r28, r1
-    adc  r29, r20
-    adc  r21, r10
-    mul  r15, r18
-    mov  r20, r0
-    mov  r17, r1
-    mul  r15, r4
-    add  r16, r0            ;: P5[1]=r16
-    std  Z+35, r16
-    adc  r6, r1
-    adc  r17, r10
-    mul  r15, r22
-    add  r6, r20
-    adc  r7, r17
+    adc  r29, r29
+    mul  r19, r20
+    movw r16, r0
+    mul  r19, r26
+    add  r2, r16
+    adc  r3, r17
     adc  r28, r0
     adc  r29, r1
-    adc  r21, r10
-    mul  r26, r9
-    mov  r16, r0
-    mov  r20, r1
-    mul  r26, r19
-    add  r28, r0
-    adc  r29, r1
-    adc  r21, r16
-    adc  r20, r10
-    mul  r26, r18
+    mul  r22, r7
     movw r16, r0
-    mul  r26, r4
-    add  r6, r0             ;: P5[2]=r6
-    std  Z+34, r6
-    adc  r7, r1
+    mul  r22, r6
+    add  r11, r0            ;: P5[3]=r11
+    std  Z+32, r11
+    adc  r2, r1
+    clr  r10
     adc  r17, r10
-    mul  r26, r22
-    add  r7, r16
+    mul  r22, r21
+    add  r2, r16
+    adc  r3, r17
+    adc  r28, r0
+    adc  r29, r1
+    adc  r10, r10
+    mul  r22, r20
+    movw r16, r0
+    mul  r22, r26
+    add  r3, r16
     adc  r28, r17
     adc  r29, r0
-    adc  r21, r1
-    adc  r20, r10
-    mul  r11, r9
+    adc  r10, r1
+    mul  r23, r7
     movw r16, r0
-    mul  r11, r19
-    add  r29, r0
-    adc  r21, r1
-    adc  r20, r16
-    adc  r17, r10
-    mul  r11, r18
-    mov  r6, r17
+    mul  r23, r6
+    add  r2, r0             ;: P5[4]=r2
+    std  Z+31, r2
+    adc  r3, r1
+    clr  r11
+    adc  r17, r11
+    mul  r23, r21
+    add  r3, r16            ;: P5[5]=r3
+    adc  r28, r17
+    adc  r29, r0
+    adc  r10, r1
+    adc  r11, r11
+    mul  r23, r20
     movw r16, r0
-    mul  r11, r4
-    add  r7, r0             ;: P5[3]=r7
-    std  Z+33, r7
-    adc  r28, r1
-    adc  r17, r10
-    mul  r11, r22
-    add  r28, r16
-    adc  r29, r17
-    adc  r21, r0
-    adc  r20, r1
-    adc  r6, r10
-    mul  r3, r9
-    movw r16, r0
-    mul  r3, r19
-    add  r21, r0
-    adc  r20, r1
-    adc  r6, r16
-    adc  r17, r10
-    mul  r3, r18
-    mov  r7, r17
-    movw r16, r0
-    mul  r3, r4
-    add  r28, r0            ;: P5[4]=r28
-    std  Z+32, r28
-    adc  r29, r1
-    adc  r17, r10
-    mul  r3, r22
-    add  r29, r16           ;: P5[5]=r29
-    adc  r21, r17           ;: P5[6]=r21
-    adc  r20, r0            ;: P5[7]=r20
-    adc  r6, r1             ;: P5[8]=r6
-    adc  r7, r10            ;: P5[9]=r7
+    mul  r23, r26
+    add  r28, r16           ;: P5[6]=r28
+    adc  r29, r17           ;: P5[7]=r29
+    adc  r10, r0            ;: P5[8]=r10
+    adc  r11, r1            ;: P5[9]=r11
     ;! P5[0:10] = D4[0:5] * D3[0:5]
     ;     db = b_lo - b_hi, as sign and magnitude
-    sub  r4, r8
-    sbc  r18, r23
-    sbc  r19, r24
-    sbc  r22, r25
-    sbc  r9, r14
-    sbc  r28, r28
-    eor  r4, r28
-    sub  r4, r28            ;: D5[0]=r4
-    eor  r18, r28
-    sbc  r18, r28           ;: D5[1]=r18
-    eor  r19, r28
-    sbc  r19, r28           ;: D5[2]=r19
-    eor  r22, r28
-    sbc  r22, r28           ;: D5[3]=r22
-    eor  r9, r28
-    sbc  r9, r28            ;: D5[4]=r9
+    sub  r5, r24
+    sbc  r18, r25
+    sbc  r19, r12
+    sbc  r22, r13
+    sbc  r23, r4
+    sbc  r2, r2
+    eor  r5, r2
+    sub  r5, r2             ;: D5[0]=r5
+    eor  r18, r2
+    sbc  r18, r2            ;: D5[1]=r18
+    eor  r19, r2
+    sbc  r19, r2            ;: D5[2]=r19
+    eor  r22, r2
+    sbc  r22, r2            ;: D5[3]=r22
+    eor  r23, r2
+    sbc  r23, r2            ;: D5[4]=r23
     ;! D5[0:5] = |D3[0:5] - D3[5:10]|
-    push r9
     ;     H = a_hi * b_hi + L_hi (5 by 5 bytes, row-scanning)
-    mul  r8, r5
+    mul  r24, r14
     movw r16, r0
-    mul  r8, r12
-    add  r20, r0
-    adc  r6, r1
-    adc  r7, r16
-    adc  r17, r10
-    mul  r8, r2
-    mov  r16, r0
-    mov  r9, r1
-    mul  r8, r27
-    add  r29, r0            ;: P6[0]=r29
-    adc  r21, r1
-    adc  r9, r10
-    mul  r8, r13
-    add  r21, r16
-    adc  r20, r9
-    adc  r6, r0
-    adc  r7, r1
-    adc  r17, r10
-    mul  r23, r5
-    mov  r8, r0
-    mov  r16, r1
-    mul  r23, r12
-    add  r6, r0
-    adc  r7, r1
-    adc  r17, r8
-    adc  r16, r10
-    mul  r23, r2
-    movw r8, r0
-    mul  r23, r27
-    add  r21, r0            ;: P6[1]=r21
-    adc  r20, r1
-    adc  r9, r10
-    mul  r23, r13
-    add  r20, r8
-    adc  r6, r9
-    adc  r7, r0
-    adc  r17, r1
-    adc  r16, r10
-    mul  r24, r5
-    movw r8, r0
-    mul  r24, r12
-    add  r7, r0
-    adc  r17, r1
-    adc  r16, r8
-    adc  r9, r10
-    mul  r24, r2
-    mov  r23, r9
-    movw r8, r0
     mul  r24, r27
-    add  r20, r0            ;: P6[2]=r20
-    adc  r6, r1
-    adc  r9, r10
-    mul  r24, r13
-    add  r6, r8
-    adc  r7, r9
-    adc  r17, r0
-    adc  r16, r1
-    adc  r23, r10
-    mul  r25, r5
-    movw r8, r0
-    mul  r25, r12
-    add  r17, r0
-    adc  r16, r1
-    adc  r23, r8
-    adc  r9, r10
-    mul  r25, r2
-    mov  r24, r9
-    movw r8, r0
+    add  r3, r0             ;: P6[0]=r3
+    std  Z+30, r3
+    adc  r28, r1
+    clr  r3
+    adc  r17, r3
+    mul  r24, r8
+    add  r28, r16
+    adc  r29, r17
+    adc  r10, r0
+    adc  r11, r1
+    adc  r3, r3
+    mul  r24, r15
+    movw r16, r0
+    mul  r24, r9
+    add  r29, r16
+    adc  r10, r17
+    adc  r11, r0
+    adc  r3, r1
+    mul  r25, r14
+    movw r16, r0
     mul  r25, r27
-    add  r6, r0             ;: P6[3]=r6
-    adc  r7, r1
-    adc  r9, r10
-    mul  r25, r13
-    add  r7, r8
-    adc  r17, r9
-    adc  r16, r0
-    adc  r23, r1
-    adc  r24, r10
-    mul  r14, r5
-    movw r8, r0
-    mul  r14, r12
-    add  r16, r0
-    adc  r23, r1
-    adc  r24, r8
-    adc  r9, r10
-    mul  r14, r2
-    mov  r25, r9
-    movw r8, r0
-    mul  r14, r27
-    add  r7, r0             ;: P6[4]=r7
-    adc  r17, r1
-    adc  r9, r10
-    mul  r14, r13
-    add  r17, r8            ;: P6[5]=r17
-    adc  r16, r9            ;: P6[6]=r16
-    adc  r23, r0            ;: P6[7]=r23
-    adc  r24, r1            ;: P6[8]=r24
-    std  Z+31, r24
-    adc  r25, r10           ;: P6[9]=r25
+    add  r28, r0            ;: P6[1]=r28
+    adc  r29, r1
+    clr  r24
+    adc  r17, r24
+    mul  r25, r8
+    add  r29, r16
+    adc  r10, r17
+    adc  r11, r0
+    adc  r3, r1
+    adc  r24, r24
+    mul  r25, r15
+    movw r16, r0
+    mul  r25, r9
+    add  r10, r16
+    adc  r11, r17
+    adc  r3, r0
+    adc  r24, r1
+    mul  r12, r14
+    movw r16, r0
+    mul  r12, r27
+    add  r29, r0            ;: P6[2]=r29
+    adc  r10, r1
+    clr  r25
+    adc  r17, r25
+    mul  r12, r8
+    add  r10, r16
+    adc  r11, r17
+    adc  r3, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r12, r15
+    movw r16, r0
+    mul  r12, r9
+    add  r11, r16
+    adc  r3, r17
+    adc  r24, r0
+    adc  r25, r1
+    mul  r13, r14
+    movw r16, r0
+    mul  r13, r27
+    add  r10, r0            ;: P6[3]=r10
+    adc  r11, r1
+    clr  r12
+    adc  r17, r12
+    mul  r13, r8
+    add  r11, r16
+    adc  r3, r17
+    adc  r24, r0
+    adc  r25, r1
+    adc  r12, r12
+    mul  r13, r15
+    movw r16, r0
+    mul  r13, r9
+    add  r3, r16
+    adc  r24, r17
+    adc  r25, r0
+    adc  r12, r1
+    mul  r4, r14
+    movw r16, r0
+    mul  r4, r27
+    add  r11, r0            ;: P6[4]=r11
+    adc  r3, r1
+    clr  r13
+    adc  r17, r13
+    mul  r4, r8
+    add  r3, r16            ;: P6[5]=r3
+    adc  r24, r17
+    adc  r25, r0
+    adc  r12, r1
+    adc  r13, r13
+    mul  r4, r15
+    movw r16, r0
+    mul  r4, r9
+    add  r24, r16           ;: P6[6]=r24
+    adc  r25, r17           ;: P6[7]=r25
+    adc  r12, r0            ;: P6[8]=r12
+    adc  r13, r1            ;: P6[9]=r13
     ;! P6[0:10] = D4[5:10] * D3[5:10] + P5[5:10]
-    std  Z+30, r25
     ;     da = a_hi - a_lo times the sign of the other difference, wrapped
-    asr  r28
-    ldd  r0, Z+36
-    sbc  r27, r0
-    sbc  r2, r15
-    sbc  r12, r26
-    sbc  r13, r11
-    sbc  r5, r3
-    sbc  r11, r11
-    eor  r27, r28           ;: D6[0]=r27
-    eor  r2, r28            ;: D6[1]=r2
-    eor  r12, r28           ;: D6[2]=r12
-    eor  r13, r28           ;: D6[3]=r13
-    eor  r5, r28            ;: D6[4]=r5
-    eor  r11, r28
+    asr  r2
+    sbc  r27, r6
+    sbc  r14, r7
+    sbc  r15, r20
+    sbc  r8, r21
+    sbc  r9, r26
+    sbc  r4, r4
+    eor  r27, r2            ;: D6[0]=r27
+    eor  r14, r2            ;: D6[1]=r14
+    eor  r15, r2            ;: D6[2]=r15
+    eor  r8, r2             ;: D6[3]=r8
+    eor  r9, r2             ;: D6[4]=r9
+    eor  r4, r2
     ;! D6[0:5] = (D4[5:10] - D4[0:5]) * sign(D5[0:5])
     ;     M = da * db (5 by 5 bytes, row-scanning)
-    pop  r3
-    mul  r27, r4
-    movw r8, r0             ;: P7[0]=r8
-    mul  r27, r19
-    movw r24, r0
+    mul  r27, r5
+    movw r20, r0            ;: P7[0]=r20
     mul  r27, r18
-    add  r9, r0
-    adc  r24, r1
-    adc  r25, r10
-    mul  r27, r3
-    movw r14, r0
+    add  r21, r0
+    clr  r16
+    clr  r17
+    movw r6, r16
+    adc  r6, r1
+    mul  r27, r19
+    add  r6, r0
+    adc  r7, r1
     mul  r27, r22
-    add  r25, r0
-    adc  r14, r1
-    adc  r15, r10
-    mul  r2, r3
+    add  r7, r0
+    adc  r16, r1
+    mul  r27, r23
+    add  r16, r0
+    adc  r17, r1
+    mul  r14, r18
     movw r26, r0
-    mul  r2, r19
-    add  r25, r0
-    adc  r14, r1
-    adc  r15, r26
-    adc  r27, r10
-    mul  r2, r18
-    mov  r28, r27
+    mul  r14, r5
+    add  r21, r0            ;: P7[1]=r21
+    adc  r6, r1
+    clr  r2
+    adc  r27, r2
+    mul  r14, r22
+    add  r6, r26
+    adc  r7, r27
+    adc  r16, r0
+    adc  r17, r1
+    adc  r2, r2
+    mul  r14, r19
     movw r26, r0
-    mul  r2, r4
-    add  r9, r0             ;: P7[1]=r9
-    adc  r24, r1
-    adc  r27, r10
-    mul  r2, r22
-    add  r24, r26
-    adc  r25, r27
+    mul  r14, r23
+    add  r7, r26
+    adc  r16, r27
+    adc  r17, r0
+    adc  r2, r1
+    mul  r15, r18
+    movw r26, r0
+    mul  r15, r5
+    add  r6, r0             ;: P7[2]=r6
+    adc  r7, r1
+    clr  r14
+    adc  r27, r14
+    mul  r15, r22
+    add  r7, r26
+    adc  r16, r27
+    adc  r17, r0
+    adc  r2, r1
+    adc  r14, r14
+    mul  r15, r19
+    movw r26, r0
+    mul  r15, r23
+    add  r16, r26
+    adc  r17, r27
+    adc  r2, r0
+    adc  r14, r1
+    mul  r8, r18
+    movw r26, r0
+    mul  r8, r5
+    add  r7, r0             ;: P7[3]=r7
+    adc  r16, r1
+    clr  r15
+    adc  r27, r15
+    mul  r8, r22
+    add  r16, r26
+    adc  r17, r27
+    adc  r2, r0
+    adc  r14, r1
+    adc  r15, r15
+    mul  r8, r19
+    movw r26, r0
+    mul  r8, r23
+    add  r17, r26
+    adc  r2, r27
     adc  r14, r0
     adc  r15, r1
-    adc  r28, r10
-    mul  r12, r3
-    mov  r26, r0
-    mov  r2, r1
-    mul  r12, r19
-    add  r14, r0
+    mul  r9, r18
+    movw r26, r0
+    mul  r9, r5
+    add  r16, r0            ;: P7[4]=r16
+    adc  r17, r1
+    clr  r8
+    adc  r27, r8
+    mul  r9, r22
+    add  r17, r26           ;: P7[5]=r17
+    adc  r2, r27
+    adc  r14, r0
     adc  r15, r1
-    adc  r28, r26
-    adc  r2, r10
-    mul  r12, r18
+    adc  r8, r8
+    mul  r9, r19
     movw r26, r0
-    mul  r12, r4
-    add  r24, r0            ;: P7[2]=r24
-    adc  r25, r1
-    adc  r27, r10
-    mul  r12, r22
-    add  r25, r26
-    adc  r14, r27
-    adc  r15, r0
-    adc  r28, r1
-    adc  r2, r10
-    mul  r13, r3
-    movw r26, r0
-    mul  r13, r19
-    add  r15, r0
-    adc  r28, r1
-    adc  r2, r26
-    adc  r27, r10
-    mul  r13, r18
-    mov  r12, r27
-    movw r26, r0
-    mul  r13, r4
-    add  r25, r0            ;: P7[3]=r25
-    adc  r14, r1
-    adc  r27, r10
-    mul  r13, r22
-    add  r14, r26
-    adc  r15, r27
-    adc  r28, r0
-    adc  r2, r1
-    adc  r12, r10
-    mul  r5, r3
-    mov  r26, r0
-    mov  r13, r1
-    mul  r5, r19
-    add  r28, r0
-    adc  r2, r1
-    adc  r12, r26
-    adc  r13, r10
-    mul  r5, r18
-    movw r26, r0
-    mul  r5, r4
-    add  r14, r0            ;: P7[4]=r14
-    adc  r15, r1
-    adc  r27, r10
-    mul  r5, r22
-    add  r15, r26           ;: P7[5]=r15
-    adc  r28, r27           ;: P7[6]=r28
-    adc  r2, r0             ;: P7[7]=r2
-    adc  r12, r1            ;: P7[8]=r12
-    adc  r13, r10           ;: P7[9]=r13
+    mul  r9, r23
+    add  r2, r26            ;: P7[6]=r2
+    adc  r14, r27           ;: P7[7]=r14
+    adc  r15, r0            ;: P7[8]=r15
+    adc  r8, r1             ;: P7[9]=r8
     ;! P7[0:10] = D6[0:5] * D5[0:5]
     ;     correct M where a factor is negative
-    and  r4, r11
-    sub  r15, r4
-    and  r18, r11
-    sbc  r28, r18
-    and  r19, r11
-    sbc  r2, r19
-    and  r22, r11
-    sbc  r12, r22
-    and  r3, r11
-    sbc  r13, r3
+    and  r5, r4
+    sub  r17, r5
+    and  r18, r4
+    sbc  r2, r18
+    and  r19, r4
+    sbc  r14, r19
+    and  r22, r4
+    sbc  r15, r22
+    and  r23, r4
+    sbc  r8, r23
     sbc  r0, r0
     ;     sum the three products
     pop  r1
-    add  r8, r1
-    ldd  r22, Z+35
-    adc  r9, r22
-    ldd  r18, Z+34
-    adc  r24, r18
-    ldd  r19, Z+33
-    adc  r25, r19
-    ldd  r26, Z+32
-    adc  r14, r26
-    adc  r15, r29
-    adc  r28, r21
-    adc  r2, r20
-    adc  r12, r6
-    adc  r13, r7
-    adc  r0, r10
+    add  r20, r1
+    pop  r9
+    adc  r21, r9
+    ldd  r18, Z+33
+    adc  r6, r18
+    ldd  r19, Z+32
+    adc  r7, r19
+    ldd  r22, Z+31
+    adc  r16, r22
+    ldd  r23, Z+30
+    adc  r17, r23
+    adc  r2, r28
+    adc  r14, r29
+    adc  r15, r10
+    adc  r8, r11
+    clr  r26
+    adc  r0, r26
     mov  r27, r0
     asr  r27
-    add  r8, r29            ;: K2[5]=r8
-    adc  r9, r21            ;: K2[6]=r9
-    adc  r24, r20           ;: K2[7]=r24
-    adc  r25, r6            ;: K2[8]=r25
-    adc  r14, r7            ;: K2[9]=r14
-    adc  r15, r17           ;: K2[10]=r15
-    adc  r28, r16           ;: K2[11]=r28
-    adc  r2, r23            ;: K2[12]=r2
-    ldd  r29, Z+31
-    adc  r12, r29           ;: K2[13]=r12
-    ldd  r20, Z+30
-    adc  r13, r20           ;: K2[14]=r13
-    adc  r17, r0            ;: K2[15]=r17
-    adc  r16, r27           ;: K2[16]=r16
-    adc  r23, r27           ;: K2[17]=r23
-    adc  r29, r27           ;: K2[18]=r29
-    adc  r20, r27           ;: K2[19]=r20
+    add  r20, r23           ;: K2[5]=r20
+    adc  r21, r28           ;: K2[6]=r21
+    adc  r6, r29            ;: K2[7]=r6
+    adc  r7, r10            ;: K2[8]=r7
+    adc  r16, r11           ;: K2[9]=r16
+    adc  r17, r3            ;: K2[10]=r17
+    adc  r2, r24            ;: K2[11]=r2
+    adc  r14, r25           ;: K2[12]=r14
+    adc  r15, r12           ;: K2[13]=r15
+    adc  r8, r13            ;: K2[14]=r8
+    adc  r3, r0             ;: K2[15]=r3
+    adc  r24, r27           ;: K2[16]=r24
+    adc  r25, r27           ;: K2[17]=r25
+    adc  r12, r27           ;: K2[18]=r12
+    adc  r13, r27           ;: K2[19]=r13
     ;! {P5[0:5], K2[5:20]} = D4[0:10] * D3[0:10]
     ;   sum the three products
     clr  r0
@@ -1400,137 +1399,137 @@ avrgen_mul160:
     eor  r1, r0
     ld   r27, Z
     adc  r27, r1
-    eor  r22, r0
-    ldd  r1, Z+1
-    adc  r1, r22
-    eor  r18, r0
-    ldd  r22, Z+2
-    adc  r22, r18
-    eor  r19, r0
-    ldd  r21, Z+3
-    adc  r21, r19
-    eor  r26, r0
-    ldd  r18, Z+4
-    adc  r18, r26
-    eor  r8, r0
-    ldd  r19, Z+5
-    adc  r19, r8
     eor  r9, r0
-    ldd  r26, Z+6
-    adc  r26, r9
-    eor  r24, r0
-    ldd  r8, Z+7
-    adc  r8, r24
-    eor  r25, r0
-    ldd  r9, Z+8
-    adc  r9, r25
-    eor  r14, r0
-    ldd  r24, Z+9
-    adc  r24, r14
-    eor  r15, r0
-    ldd  r25, Z+19
-    adc  r15, r25
-    eor  r28, r0
-    ldd  r14, Z+18
-    adc  r28, r14
-    eor  r2, r0
-    ldd  r6, Z+17
-    adc  r2, r6
-    eor  r12, r0
-    ldd  r7, Z+16
-    adc  r12, r7
-    eor  r13, r0
-    ldd  r4, Z+15
-    adc  r13, r4
-    eor  r17, r0
-    ldd  r5, Z+14
-    adc  r17, r5
-    eor  r16, r0
-    ldd  r11, Z+13
-    adc  r16, r11
-    eor  r23, r0
-    ldd  r3, Z+38
-    adc  r23, r3
-    eor  r29, r0
-    ldd  r3, Z+37
-    adc  r29, r3
+    ldd  r1, Z+1
+    adc  r1, r9
+    eor  r18, r0
+    ldd  r9, Z+2
+    adc  r9, r18
+    eor  r19, r0
+    ldd  r23, Z+3
+    adc  r23, r19
+    eor  r22, r0
+    ldd  r18, Z+4
+    adc  r18, r22
     eor  r20, r0
-    ldd  r3, Z+10
-    adc  r20, r3
-    adc  r0, r10
-    mov  r10, r0
-    asr  r10
-    add  r27, r25           ;: K3[10]=r27
+    ldd  r19, Z+5
+    adc  r19, r20
+    eor  r21, r0
+    ldd  r22, Z+6
+    adc  r22, r21
+    eor  r6, r0
+    ldd  r20, Z+7
+    adc  r20, r6
+    eor  r7, r0
+    ldd  r21, Z+8
+    adc  r21, r7
+    eor  r16, r0
+    ldd  r28, Z+9
+    adc  r28, r16
+    eor  r17, r0
+    ldd  r29, Z+19
+    adc  r17, r29
+    eor  r2, r0
+    ldd  r16, Z+18
+    adc  r2, r16
+    eor  r14, r0
+    ldd  r10, Z+17
+    adc  r14, r10
+    eor  r15, r0
+    ldd  r7, Z+16
+    adc  r15, r7
+    eor  r8, r0
+    ldd  r4, Z+15
+    adc  r8, r4
+    eor  r3, r0
+    ldd  r5, Z+14
+    adc  r3, r5
+    eor  r24, r0
+    ldd  r6, Z+13
+    adc  r24, r6
+    eor  r25, r0
+    ldd  r11, Z+35
+    adc  r25, r11
+    eor  r12, r0
+    ldd  r11, Z+34
+    adc  r12, r11
+    eor  r13, r0
+    ldd  r11, Z+10
+    adc  r13, r11
+    adc  r0, r26
+    mov  r26, r0
+    asr  r26
+    add  r27, r29           ;: K3[10]=r27
     std  Z+10, r27
-    adc  r1, r14            ;: K3[11]=r1
+    adc  r1, r16            ;: K3[11]=r1
     std  Z+11, r1
-    adc  r22, r6            ;: K3[12]=r22
-    std  Z+12, r22
-    adc  r21, r7            ;: K3[13]=r21
-    std  Z+13, r21
+    adc  r9, r10            ;: K3[12]=r9
+    std  Z+12, r9
+    adc  r23, r7            ;: K3[13]=r23
+    std  Z+13, r23
     adc  r18, r4            ;: K3[14]=r18
     std  Z+14, r18
     adc  r19, r5            ;: K3[15]=r19
     std  Z+15, r19
-    adc  r26, r11           ;: K3[16]=r26
-    std  Z+16, r26
-    ldd  r1, Z+38
-    adc  r8, r1             ;: K3[17]=r8
-    std  Z+17, r8
-    ldd  r1, Z+37
-    adc  r9, r1             ;: K3[18]=r9
-    std  Z+18, r9
-    adc  r24, r3            ;: K3[19]=r24
-    std  Z+19, r24
+    adc  r22, r6            ;: K3[16]=r22
+    std  Z+16, r22
+    ldd  r1, Z+35
+    adc  r20, r1            ;: K3[17]=r20
+    std  Z+17, r20
+    ldd  r1, Z+34
+    adc  r21, r1            ;: K3[18]=r21
+    std  Z+18, r21
+    adc  r28, r11           ;: K3[19]=r28
+    std  Z+19, r28
     ldd  r1, Z+20
-    adc  r15, r1            ;: K3[20]=r15
-    std  Z+20, r15
-    ldd  r9, Z+21
-    adc  r28, r9            ;: K3[21]=r28
-    std  Z+21, r28
-    ldd  r28, Z+22
-    adc  r2, r28            ;: K3[22]=r2
-    std  Z+22, r2
-    ldd  r11, Z+23
-    adc  r12, r11           ;: K3[23]=r12
-    std  Z+23, r12
-    ldd  r22, Z+24
-    adc  r13, r22           ;: K3[24]=r13
-    std  Z+24, r13
-    ldd  r18, Z+25
-    adc  r17, r18           ;: K3[25]=r17
-    std  Z+25, r17
-    ldd  r19, Z+26
-    adc  r16, r19           ;: K3[26]=r16
-    std  Z+26, r16
-    ldd  r17, Z+27
-    adc  r23, r17           ;: K3[27]=r23
-    std  Z+27, r23
-    ldd  r8, Z+28
-    adc  r29, r8            ;: K3[28]=r29
-    std  Z+28, r29
+    adc  r17, r1            ;: K3[20]=r17
+    std  Z+20, r17
+    ldd  r27, Z+21
+    adc  r2, r27            ;: K3[21]=r2
+    std  Z+21, r2
+    ldd  r6, Z+22
+    adc  r14, r6            ;: K3[22]=r14
+    std  Z+22, r14
+    ldd  r9, Z+23
+    adc  r15, r9            ;: K3[23]=r15
+    std  Z+23, r15
+    ldd  r18, Z+24
+    adc  r8, r18            ;: K3[24]=r8
+    std  Z+24, r8
+    ldd  r19, Z+25
+    adc  r3, r19            ;: K3[25]=r3
+    std  Z+25, r3
+    ldd  r8, Z+26
+    adc  r24, r8            ;: K3[26]=r24
+    std  Z+26, r24
+    ldd  r7, Z+27
+    adc  r25, r7            ;: K3[27]=r25
+    std  Z+27, r25
+    ldd  r20, Z+28
+    adc  r12, r20           ;: K3[28]=r12
+    std  Z+28, r12
     ldd  r21, Z+29
-    adc  r20, r21           ;: K3[29]=r20
-    std  Z+29, r20
+    adc  r13, r21           ;: K3[29]=r13
+    std  Z+29, r13
     adc  r1, r0             ;: K3[30]=r1
     std  Z+30, r1
-    adc  r9, r10            ;: K3[31]=r9
-    std  Z+31, r9
-    adc  r28, r10           ;: K3[32]=r28
-    std  Z+32, r28
-    adc  r11, r10           ;: K3[33]=r11
-    std  Z+33, r11
-    adc  r22, r10           ;: K3[34]=r22
-    std  Z+34, r22
-    adc  r18, r10           ;: K3[35]=r18
-    std  Z+35, r18
-    adc  r19, r10           ;: K3[36]=r19
-    std  Z+36, r19
-    adc  r17, r10           ;: K3[37]=r17
-    std  Z+37, r17
-    adc  r8, r10            ;: K3[38]=r8
-    std  Z+38, r8
-    adc  r21, r10           ;: K3[39]=r21
+    adc  r27, r26           ;: K3[31]=r27
+    std  Z+31, r27
+    adc  r6, r26            ;: K3[32]=r6
+    std  Z+32, r6
+    adc  r9, r26            ;: K3[33]=r9
+    std  Z+33, r9
+    adc  r18, r26           ;: K3[34]=r18
+    std  Z+34, r18
+    adc  r19, r26           ;: K3[35]=r19
+    std  Z+35, r19
+    adc  r8, r26            ;: K3[36]=r8
+    std  Z+36, r8
+    adc  r7, r26            ;: K3[37]=r7
+    std  Z+37, r7
+    adc  r20, r26           ;: K3[38]=r20
+    std  Z+38, r20
+    adc  r21, r26           ;: K3[39]=r21
     ;! {P1[0:5], K1[5:10], K3[10:40]} = a[0:20] * b[0:20]
     std  Z+39, r21
     ; restore the caller's registers and return

@@ -1,3 +1,5 @@
+; avrgen build wrote this file as mul192.S and may replace or delete it.
+
 ; avrgen_mul192
 ;
 ; Formula:    r = a * b
@@ -8,11 +10,11 @@
 ; Overlap:    a may equal b, and r must overlap neither
 ; Timing:     branch-free, with the same instructions and data addresses for all operands
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Cycles:     2806 for the whole call, 2722 in the body
-; Flash:      4234 bytes
-; Stack:      24 bytes, with the return address
+; Cycles:     2769 for the whole call, 2685 in the body
+; Flash:      4150 bytes
+; Stack:      29 bytes, with the return address
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
-; Methods:    karatsuba, row-scanning
+; Methods:    karatsuba, complement-karatsuba, row-scanning
 ; Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
 ;             the timing, the cycles of the whole call, the flash and the stack
 ;
@@ -47,2131 +49,2086 @@ avrgen_mul192:
     ; point Z at the result
     movw r30, r24
     ; product of 24 by 24 bytes, karatsuba
-    ;   L = a_lo * b_lo (12 by 12 bytes, karatsuba)
+    ;   L = a_lo * b_lo (12 by 12 bytes, complement-karatsuba)
     ;     L = a_lo * b_lo (6 by 6 bytes, row-scanning)
     movw r26, r22
-    ld   r16, X+
-    ld   r17, X+
-    ld   r24, X+
-    ld   r25, X+
     ld   r18, X+
-    ld   r19, X+
-    movw r28, r20
-    ld   r12, Y
-    mul  r12, r16
-    movw r22, r0            ;: P1[0]=r22
-    st   Z, r22
-    mul  r12, r24
-    movw r14, r0
-    mul  r12, r17
-    add  r23, r0
-    adc  r14, r1
-    clr  r13
-    adc  r15, r13
-    mul  r12, r18
-    movw r10, r0
-    mul  r12, r19
-    movw r20, r0
-    mul  r12, r25
-    add  r15, r0
-    adc  r10, r1
-    adc  r11, r20
-    adc  r21, r13
-    ldd  r20, Y+1
-    mul  r20, r17
-    movw r8, r0
-    mul  r20, r16
-    add  r23, r0            ;: P1[1]=r23
-    std  Z+1, r23
-    adc  r14, r1
-    adc  r9, r13
-    mul  r20, r19
-    movw r22, r0
-    mul  r20, r25
-    add  r14, r8
-    adc  r15, r9
-    adc  r10, r0
-    adc  r11, r1
-    adc  r21, r22
-    adc  r23, r13
-    mul  r20, r24
-    movw r8, r0
-    mul  r20, r18
-    add  r15, r8
-    adc  r10, r9
-    adc  r11, r0
-    adc  r21, r1
-    adc  r23, r13
-    ldd  r22, Y+2
-    mul  r22, r17
-    movw r8, r0
-    mul  r22, r16
-    add  r14, r0            ;: P1[2]=r14
-    std  Z+2, r14
-    adc  r15, r1
-    adc  r9, r13
-    mul  r22, r19
-    movw r6, r0
-    mul  r22, r25
-    add  r15, r8
-    adc  r10, r9
-    adc  r11, r0
-    adc  r21, r1
-    adc  r23, r6
-    adc  r7, r13
-    mul  r22, r24
-    movw r8, r0
-    mul  r22, r18
-    add  r10, r8
-    adc  r11, r9
-    adc  r21, r0
-    adc  r23, r1
-    adc  r7, r13
-    ldd  r6, Y+3
-    mul  r6, r17
-    movw r8, r0
-    mul  r6, r16
-    add  r15, r0            ;: P1[3]=r15
-    std  Z+3, r15
-    adc  r10, r1
-    adc  r9, r13
-    mul  r6, r19
-    movw r14, r0
-    mul  r6, r25
-    add  r10, r8
-    adc  r11, r9
-    adc  r21, r0
-    adc  r23, r1
-    adc  r7, r14
-    adc  r15, r13
-    mul  r6, r24
-    movw r8, r0
-    mul  r6, r18
-    add  r11, r8
-    adc  r21, r9
-    adc  r23, r0
-    adc  r7, r1
-    adc  r15, r13
-    ldd  r14, Y+4
-    mul  r14, r17
-    movw r8, r0
-    mul  r14, r16
-    add  r10, r0            ;: P1[4]=r10
-    std  Z+4, r10
-    adc  r11, r1
-    adc  r9, r13
-    mul  r14, r19
-    movw r4, r0
-    mul  r14, r25
-    add  r11, r8
-    adc  r21, r9
-    adc  r23, r0
-    adc  r7, r1
-    adc  r15, r4
-    adc  r5, r13
-    mul  r14, r24
-    movw r8, r0
-    mul  r14, r18
-    add  r21, r8
-    adc  r23, r9
-    adc  r7, r0
-    adc  r15, r1
-    adc  r5, r13
-    ldd  r10, Y+5
-    mul  r10, r17
-    movw r8, r0
-    mul  r10, r16
-    add  r11, r0            ;: P1[5]=r11
-    std  Z+5, r11
-    adc  r21, r1
-    adc  r9, r13
-    mul  r10, r19
-    movw r2, r0
-    mul  r10, r25
-    add  r21, r8            ;: P1[6]=r21
-    adc  r23, r9
-    adc  r7, r0
-    adc  r15, r1
-    adc  r5, r2
-    adc  r3, r13
-    mul  r10, r24
-    movw r8, r0
-    mul  r10, r18
-    add  r23, r8            ;: P1[7]=r23
-    adc  r7, r9             ;: P1[8]=r7
-    adc  r15, r0            ;: P1[9]=r15
-    adc  r5, r1             ;: P1[10]=r5
-    adc  r3, r13            ;: P1[11]=r3
-    ;! P1[0:12] = a[0:6] * b[0:6]
-    ;     db = b_lo - b_hi, as sign and magnitude
-    ldd  r4, Y+6
-    sub  r12, r4
-    ldd  r2, Y+7
-    sbc  r20, r2
-    ldd  r9, Y+8
-    sbc  r22, r9
-    ldd  r8, Y+9
-    sbc  r6, r8
-    ldd  r0, Y+10
-    sbc  r14, r0
-    ldd  r11, Y+11
-    sbc  r10, r11
-    push r28
-    push r29
-    sbc  r1, r1
-    eor  r12, r1
-    sub  r12, r1            ;: D1[0]=r12
-    eor  r20, r1
-    sbc  r20, r1            ;: D1[1]=r20
-    eor  r22, r1
-    sbc  r22, r1            ;: D1[2]=r22
-    push r22
-    eor  r6, r1
-    sbc  r6, r1             ;: D1[3]=r6
-    std  Z+11, r6
-    eor  r14, r1
-    sbc  r14, r1            ;: D1[4]=r14
-    std  Z+10, r14
-    eor  r10, r1
-    sbc  r10, r1            ;: D1[5]=r10
-    ;! D1[0:6] = |b[0:6] - b[6:12]|
-    std  Z+9, r10
-    ;     da = a_lo - a_hi, as sign and magnitude
-    ld   r10, X+
-    sub  r16, r10
-    ld   r14, X+
-    sbc  r17, r14
-    ld   r6, X+
-    sbc  r24, r6
-    ld   r22, X+
-    sbc  r25, r22
-    ld   r29, X+
-    sbc  r18, r29
-    ld   r28, X
-    sbc  r19, r28
-    std  Z+12, r26
-    std  Z+13, r27
-    sbc  r26, r26
-    eor  r16, r26
-    sub  r16, r26           ;: D2[0]=r16
-    eor  r17, r26
-    sbc  r17, r26           ;: D2[1]=r17
-    eor  r24, r26
-    sbc  r24, r26           ;: D2[2]=r24
-    eor  r25, r26
-    sbc  r25, r26           ;: D2[3]=r25
-    eor  r18, r26
-    sbc  r18, r26           ;: D2[4]=r18
-    eor  r19, r26
-    sbc  r19, r26           ;: D2[5]=r19
-    ;! D2[0:6] = |a[0:6] - a[6:12]|
-    eor  r1, r26
-    bst  r1, 0
-    ;     H = a_hi * b_hi + L_hi (6 by 6 bytes, row-scanning)
-    push r0
-    ;       strip over bytes 0 to 2
-    mul  r10, r9
-    movw r26, r0
-    mul  r10, r4
-    add  r21, r0            ;: P2[0]=r21
-    std  Z+6, r21
-    adc  r23, r1
-    adc  r7, r26
-    adc  r27, r13
-    mul  r10, r2
-    add  r23, r0
-    adc  r7, r1
-    adc  r27, r13
-    mul  r14, r9
-    mov  r26, r0
-    mov  r21, r1
-    mul  r14, r4
-    add  r23, r0            ;: P2[1]=r23
-    std  Z+7, r23
-    adc  r7, r1
-    adc  r27, r26
-    adc  r21, r13
-    mul  r14, r2
-    add  r7, r0
-    adc  r27, r1
-    adc  r21, r13
-    mul  r6, r9
-    mov  r26, r22
-    movw r22, r0
-    mul  r6, r4
-    add  r7, r0             ;: P2[2]=r7
-    std  Z+8, r7
-    adc  r27, r1
-    adc  r21, r22
-    adc  r23, r13
-    mul  r6, r2
-    add  r27, r0
-    adc  r21, r1
-    adc  r23, r13
-    mul  r26, r9
-    mov  r7, r23
-    movw r22, r0
-    mul  r26, r4
-    add  r27, r0
-    adc  r21, r1
-    adc  r7, r22
-    adc  r23, r13
-    mul  r26, r2
-    add  r27, r15
-    adc  r21, r0
-    adc  r7, r1
-    adc  r23, r13
-    mul  r29, r9
-    mov  r15, r23
-    movw r22, r0
-    mul  r29, r4
-    add  r21, r0
-    adc  r7, r1
-    adc  r15, r22
-    adc  r23, r13
-    mul  r29, r2
-    add  r21, r5
-    adc  r7, r0
-    adc  r15, r1
-    adc  r23, r13
-    mul  r28, r9
-    mov  r22, r0
-    mov  r9, r1
-    mul  r28, r4
-    add  r7, r0
-    adc  r15, r1
-    adc  r23, r22
-    adc  r9, r13
-    mul  r28, r2
-    add  r7, r3
-    adc  r15, r0
-    adc  r23, r1
-    adc  r9, r13
-    ;       strip over bytes 3 to 5
-    mul  r10, r11
-    movw r4, r0
-    mul  r10, r8
-    add  r27, r0            ;: P2[3]=r27
-    adc  r21, r1
-    adc  r7, r4
-    adc  r5, r13
-    pop  r22
-    mul  r10, r22
-    add  r21, r0
-    adc  r7, r1
-    adc  r5, r13
-    mul  r14, r11
-    movw r2, r0
-    mul  r14, r8
-    add  r21, r0            ;: P2[4]=r21
-    adc  r7, r1
-    adc  r5, r2
-    adc  r3, r13
-    mul  r14, r22
-    add  r7, r0
-    adc  r5, r1
-    adc  r3, r13
-    mul  r6, r11
-    mov  r14, r0
-    mov  r2, r1
-    mul  r6, r8
-    add  r7, r0             ;: P2[5]=r7
-    adc  r5, r1
-    adc  r3, r14
-    adc  r2, r13
-    mul  r6, r22
-    add  r5, r0
-    adc  r3, r1
-    adc  r2, r13
-    mul  r26, r11
-    mov  r14, r0
-    mov  r4, r1
-    mul  r26, r8
-    add  r5, r0
-    adc  r3, r1
-    adc  r2, r14
-    adc  r4, r13
-    mul  r26, r22
-    add  r5, r15            ;: P2[6]=r5
-    adc  r3, r0
-    adc  r2, r1
-    adc  r4, r13
-    mul  r29, r11
-    movw r14, r0
-    mul  r29, r8
-    add  r3, r0
-    adc  r2, r1
-    adc  r4, r14
-    adc  r15, r13
-    mul  r29, r22
-    add  r3, r23            ;: P2[7]=r3
-    adc  r2, r0
-    adc  r4, r1
-    adc  r15, r13
-    mul  r28, r11
-    movw r10, r0
-    mul  r28, r8
-    add  r2, r0
-    adc  r4, r1
-    adc  r15, r10
-    adc  r11, r13
-    mul  r28, r22
-    add  r2, r9             ;: P2[8]=r2
-    adc  r4, r0             ;: P2[9]=r4
-    adc  r15, r1            ;: P2[10]=r15
-    adc  r11, r13           ;: P2[11]=r11
-    ;! P2[0:12] = a[6:12] * b[6:12] + P1[6:12]
-    ;     M = |da| * |db| (6 by 6 bytes, row-scanning)
-    ;       strip over bytes 0 to 1
-    mul  r16, r12
-    movw r22, r0            ;: P3[0]=r22
-    mul  r16, r20
-    add  r23, r0
-    clr  r8
-    clr  r9
-    clr  r26
-    clr  r14
-    adc  r26, r1
-    mul  r17, r12
-    add  r23, r0            ;: P3[1]=r23
-    adc  r26, r1
-    adc  r14, r14
-    mul  r17, r20
-    add  r26, r0
-    adc  r14, r1
-    mul  r24, r12
-    add  r26, r0
-    adc  r14, r1
-    movw r28, r8
-    adc  r28, r28
-    mul  r24, r20
-    add  r14, r0
-    adc  r28, r1
-    mul  r25, r12
-    add  r14, r0
-    adc  r28, r1
-    adc  r29, r29
-    mul  r25, r20
-    add  r28, r0
-    adc  r29, r1
-    mul  r18, r12
-    add  r28, r0
-    adc  r29, r1
-    clr  r10
-    clr  r13
-    adc  r10, r10
-    mul  r18, r20
-    add  r29, r0
-    adc  r10, r1
-    mul  r19, r12
-    add  r29, r0
-    adc  r10, r1
-    adc  r13, r13
-    mul  r19, r20
-    add  r10, r0
-    adc  r13, r1
-    ;       strip over bytes 2 to 3
-    pop  r6
-    mul  r16, r6
-    add  r26, r0            ;: P3[2]=r26
-    adc  r14, r1
-    adc  r8, r8
-    ldd  r12, Z+11
-    mul  r16, r12
-    add  r14, r0
-    adc  r8, r1
-    mul  r17, r6
-    add  r14, r0            ;: P3[3]=r14
-    adc  r8, r1
-    adc  r9, r9
-    mul  r17, r12
-    add  r8, r0
-    adc  r9, r1
-    mul  r24, r6
-    add  r8, r0
-    adc  r9, r1
-    clr  r20
-    adc  r20, r20
-    mul  r24, r12
-    add  r8, r28
-    adc  r9, r0
-    adc  r20, r1
-    mul  r25, r6
-    add  r9, r0
-    adc  r20, r1
-    clr  r28
-    adc  r28, r28
-    mul  r25, r12
-    add  r9, r29
-    adc  r20, r0
-    adc  r28, r1
-    mul  r18, r6
-    add  r20, r0
-    adc  r28, r1
-    clr  r29
-    adc  r29, r29
-    mul  r18, r12
-    add  r20, r10
-    adc  r28, r0
-    adc  r29, r1
-    mul  r19, r6
-    add  r28, r0
-    adc  r29, r1
-    clr  r6
-    adc  r6, r6
-    mul  r19, r12
-    add  r28, r13
-    adc  r29, r0
-    adc  r6, r1
-    ;       strip over bytes 4 to 5
-    ldd  r10, Z+10
-    mul  r16, r10
-    add  r8, r0             ;: P3[4]=r8
-    adc  r9, r1
-    clr  r13
-    adc  r13, r13
-    ldd  r12, Z+9
-    mul  r16, r12
-    add  r9, r0
-    adc  r13, r1
-    mul  r17, r10
-    add  r9, r0             ;: P3[5]=r9
-    adc  r13, r1
-    clr  r16
-    adc  r16, r16
-    mul  r17, r12
-    add  r13, r0
-    adc  r16, r1
-    mul  r24, r10
-    add  r13, r0
-    adc  r16, r1
-    clr  r17
-    adc  r17, r17
-    mul  r24, r12
-    add  r13, r20           ;: P3[6]=r13
-    adc  r16, r0
-    adc  r17, r1
-    mul  r25, r10
-    add  r16, r0
-    adc  r17, r1
-    clr  r24
-    adc  r24, r24
-    mul  r25, r12
-    add  r16, r28           ;: P3[7]=r16
-    adc  r17, r0
-    adc  r24, r1
-    mul  r18, r10
-    add  r17, r0
-    adc  r24, r1
-    clr  r20
-    adc  r20, r20
-    mul  r18, r12
-    add  r17, r29           ;: P3[8]=r17
-    adc  r24, r0
-    adc  r20, r1
-    mul  r19, r10
-    add  r24, r0
-    adc  r20, r1
-    clr  r29
-    adc  r29, r29
-    mul  r19, r12
-    add  r24, r6            ;: P3[9]=r24
-    adc  r20, r0            ;: P3[10]=r20
-    adc  r29, r1            ;: P3[11]=r29
-    ;! P3[0:12] = D2[0:6] * D1[0:6]
-    ;     sum the three products
-    clr  r0
-    bld  r0, 0
-    neg  r0
-    eor  r22, r0
-    ld   r1, Z
-    sbc  r1, r22
-    eor  r23, r0
-    ldd  r10, Z+1
-    sbc  r10, r23
-    eor  r26, r0
-    ldd  r23, Z+2
-    sbc  r23, r26
-    eor  r14, r0
-    ldd  r22, Z+3
-    sbc  r22, r14
-    eor  r8, r0
-    ldd  r26, Z+4
-    sbc  r26, r8
-    eor  r9, r0
-    ldd  r18, Z+5
-    sbc  r18, r9
-    sbc  r9, r9
-    ldd  r14, Z+6
-    add  r1, r14            ;: K1[6]=r1
-    std  Z+6, r1
-    ldd  r6, Z+7
-    adc  r10, r6            ;: K1[7]=r10
-    std  Z+7, r10
-    ldd  r19, Z+8
-    adc  r23, r19           ;: K1[8]=r23
-    std  Z+8, r23
-    adc  r22, r27           ;: K1[9]=r22
-    std  Z+9, r22
-    adc  r26, r21           ;: K1[10]=r26
-    std  Z+10, r26
-    adc  r18, r7            ;: K1[11]=r18
-    std  Z+11, r18
-    adc  r14, r5
-    adc  r6, r3
-    adc  r19, r2
-    adc  r27, r4
-    adc  r21, r15
-    adc  r7, r11
-    sbc  r1, r1
-    asr  r9
-    eor  r13, r0
-    sbc  r14, r13           ;: K1[12]=r14
-    eor  r16, r0
-    sbc  r6, r16            ;: K1[13]=r6
-    eor  r17, r0
-    sbc  r19, r17           ;: K1[14]=r19
-    eor  r24, r0
-    sbc  r27, r24           ;: K1[15]=r27
-    eor  r20, r0
-    sbc  r21, r20           ;: K1[16]=r21
-    eor  r29, r0
-    sbc  r7, r29            ;: K1[17]=r7
-    adc  r1, r0
-    mov  r0, r1
-    asr  r0
-    sub  r5, r1             ;: K1[18]=r5
-    sbc  r3, r0             ;: K1[19]=r3
-    sbc  r2, r0             ;: K1[20]=r2
-    sbc  r4, r0             ;: K1[21]=r4
-    sbc  r15, r0            ;: K1[22]=r15
-    sbc  r11, r0            ;: K1[23]=r11
-    ;! {P1[0:6], K1[6:24]} = a[0:12] * b[0:12]
-    ;   H = a_hi * b_hi + L_hi (12 by 12 bytes, row-scanning)
-    ;     strip over bytes 0 to 5
-    mov  r18, r21
-    ldd  r26, Z+12
-    mov  r20, r27
-    ldd  r27, Z+13
-    pop  r29
-    pop  r28
-    adiw r26, 1
-    ld   r21, X+
-    ldd  r12, Y+13
-    mul  r21, r12
-    movw r22, r0
-    ldd  r13, Y+12
-    mul  r21, r13
-    add  r14, r0            ;: P4[0]=r14
-    push r14
-    adc  r6, r1
-    clr  r24
-    adc  r23, r24
-    ldd  r14, Y+17
-    mul  r21, r14
-    movw r16, r0
-    ldd  r10, Y+15
-    mul  r21, r10
-    add  r6, r22
-    adc  r19, r23
-    adc  r20, r0
-    adc  r18, r1
-    adc  r7, r16
-    adc  r17, r24
-    ldd  r25, Y+14
-    mul  r21, r25
-    movw r22, r0
-    ldd  r16, Y+16
-    mul  r21, r16
-    add  r19, r22
-    adc  r20, r23
-    adc  r18, r0
-    adc  r7, r1
-    adc  r17, r24
-    ld   r21, X+
-    mul  r21, r12
-    movw r22, r0
-    mul  r21, r13
-    add  r6, r0             ;: P4[1]=r6
-    std  Z+22, r6
-    adc  r19, r1
-    adc  r23, r24
-    mul  r21, r14
-    movw r8, r0
-    mul  r21, r10
-    add  r19, r22
-    adc  r20, r23
-    adc  r18, r0
-    adc  r7, r1
-    adc  r17, r8
-    adc  r9, r24
-    mul  r21, r25
-    movw r22, r0
-    mul  r21, r16
-    add  r20, r22
-    adc  r18, r23
-    adc  r7, r0
-    adc  r17, r1
-    adc  r9, r24
-    ld   r6, X+
-    mul  r6, r12
-    movw r22, r0
-    mul  r6, r13
-    add  r19, r0            ;: P4[2]=r19
-    std  Z+21, r19
-    adc  r20, r1
-    adc  r23, r24
-    mul  r6, r14
-    mov  r21, r0
-    mov  r8, r1
-    mul  r6, r10
-    add  r20, r22
-    adc  r18, r23
-    adc  r7, r0
-    adc  r17, r1
-    adc  r9, r21
-    adc  r8, r24
-    mul  r6, r25
-    movw r22, r0
-    mul  r6, r16
-    add  r18, r22
-    adc  r7, r23
-    adc  r17, r0
-    adc  r9, r1
-    adc  r8, r24
-    ld   r6, X+
-    mul  r6, r12
-    movw r22, r0
-    mul  r6, r13
-    add  r20, r0            ;: P4[3]=r20
-    std  Z+20, r20
-    adc  r18, r1
-    adc  r23, r24
-    mul  r6, r14
-    movw r20, r0
-    mul  r6, r10
-    add  r18, r22
-    adc  r7, r23
-    adc  r17, r0
-    adc  r9, r1
-    adc  r8, r20
-    adc  r21, r24
-    mul  r6, r25
-    movw r22, r0
-    mul  r6, r16
-    add  r7, r22
-    adc  r17, r23
-    adc  r9, r0
-    adc  r8, r1
-    adc  r21, r24
-    ld   r6, X+
-    mul  r6, r12
-    movw r22, r0
-    mul  r6, r13
-    add  r18, r0            ;: P4[4]=r18
-    std  Z+19, r18
-    adc  r7, r1
-    adc  r23, r24
-    mul  r6, r14
-    mov  r18, r0
-    mov  r20, r1
-    mul  r6, r10
-    add  r7, r22
-    adc  r17, r23
-    adc  r9, r0
-    adc  r8, r1
-    adc  r21, r18
-    adc  r20, r24
-    mul  r6, r25
-    movw r22, r0
-    mul  r6, r16
-    add  r17, r22
-    adc  r9, r23
-    adc  r8, r0
-    adc  r21, r1
-    adc  r20, r24
-    ld   r6, X+
-    mul  r6, r12
-    movw r22, r0
-    mul  r6, r13
-    add  r7, r0             ;: P4[5]=r7
-    std  Z+17, r7
-    adc  r17, r1
-    adc  r23, r24
-    mul  r6, r14
-    movw r18, r0
-    mul  r6, r10
-    add  r17, r22
-    adc  r9, r23
-    adc  r8, r0
-    adc  r21, r1
-    adc  r20, r18
-    adc  r19, r24
-    mul  r6, r25
-    movw r22, r0
-    mul  r6, r16
-    add  r9, r22
-    adc  r8, r23
-    adc  r21, r0
-    adc  r20, r1
-    adc  r19, r24
-    ld   r18, X+
-    mul  r18, r12
-    movw r22, r0
-    mul  r18, r13
-    add  r17, r0
-    adc  r9, r1
-    adc  r23, r24
-    mul  r18, r14
-    movw r6, r0
-    mul  r18, r10
-    add  r17, r5
-    adc  r9, r22
-    adc  r8, r23
-    adc  r21, r0
-    adc  r20, r1
-    adc  r19, r6
-    adc  r7, r24
-    mul  r18, r25
-    movw r22, r0
-    mul  r18, r16
-    add  r8, r22
-    adc  r21, r23
-    adc  r20, r0
-    adc  r19, r1
-    adc  r7, r24
-    ld   r5, X+
-    mul  r5, r12
-    movw r22, r0
-    mul  r5, r13
-    add  r9, r0
-    adc  r8, r1
-    adc  r23, r24
-    mul  r5, r14
-    mov  r6, r19
-    movw r18, r0
-    mul  r5, r10
-    add  r9, r3
-    adc  r8, r22
-    adc  r21, r23
-    adc  r20, r0
-    adc  r6, r1
-    adc  r7, r18
-    adc  r19, r24
-    mul  r5, r25
-    movw r22, r0
-    mul  r5, r16
-    add  r21, r22
-    adc  r20, r23
-    adc  r6, r0
-    adc  r7, r1
-    adc  r19, r24
-    ld   r3, X+
-    mul  r3, r12
-    movw r22, r0
-    mul  r3, r13
-    add  r8, r0
-    adc  r21, r1
-    adc  r23, r24
-    mul  r3, r14
-    mov  r5, r19
-    movw r18, r0
-    mul  r3, r10
-    add  r8, r2
-    adc  r21, r22
-    adc  r20, r23
-    adc  r6, r0
-    adc  r7, r1
-    adc  r5, r18
-    adc  r19, r24
-    mul  r3, r25
-    movw r22, r0
-    mul  r3, r16
-    add  r20, r22
-    adc  r6, r23
-    adc  r7, r0
-    adc  r5, r1
-    adc  r19, r24
-    ld   r18, X+
-    mul  r18, r12
-    movw r22, r0
-    mul  r18, r13
-    add  r21, r0
-    adc  r20, r1
-    adc  r23, r24
-    mul  r18, r14
-    movw r2, r0
-    mul  r18, r10
-    add  r21, r4
-    adc  r20, r22
-    adc  r6, r23
-    adc  r7, r0
-    adc  r5, r1
-    adc  r19, r2
-    adc  r3, r24
-    mul  r18, r25
-    movw r22, r0
-    mul  r18, r16
-    add  r6, r22
-    adc  r7, r23
-    adc  r5, r0
-    adc  r19, r1
-    adc  r3, r24
-    ld   r4, X+
-    mul  r4, r12
-    movw r22, r0
-    mul  r4, r13
-    add  r20, r0
-    adc  r6, r1
-    adc  r23, r24
-    mul  r4, r14
-    mov  r2, r19
-    movw r18, r0
-    mul  r4, r10
-    add  r20, r15
-    adc  r6, r22
-    adc  r7, r23
-    adc  r5, r0
-    adc  r2, r1
-    adc  r3, r18
-    adc  r19, r24
-    mul  r4, r25
-    movw r22, r0
-    mul  r4, r16
-    add  r7, r22
-    adc  r5, r23
-    adc  r2, r0
-    adc  r3, r1
-    adc  r19, r24
-    ld   r15, X
-    mul  r15, r12
-    movw r22, r0
-    mul  r15, r13
-    add  r6, r0
-    adc  r7, r1
-    adc  r23, r24
-    mul  r15, r14
-    mov  r4, r19
-    movw r18, r0
-    mul  r15, r10
-    add  r6, r11
-    adc  r7, r22
-    adc  r5, r23
-    adc  r2, r0
-    adc  r3, r1
-    adc  r4, r18
-    adc  r19, r24
-    mul  r15, r25
-    movw r22, r0
-    mul  r15, r16
-    add  r5, r22
-    adc  r2, r23
-    adc  r3, r0
-    adc  r4, r1
-    adc  r19, r24
-    ;     strip over bytes 6 to 11
-    ldd  r10, Y+19
-    sbiw r26, 11
-    ld   r16, X+
-    mul  r16, r10
-    movw r22, r0
-    ldd  r11, Y+18
-    mul  r16, r11
-    add  r17, r0            ;: P4[6]=r17
-    std  Z+18, r17
-    adc  r9, r1
-    adc  r23, r24
-    ldd  r15, Y+23
-    mul  r16, r15
-    movw r12, r0
-    ldd  r14, Y+21
-    mul  r16, r14
-    add  r9, r22
-    adc  r8, r23
-    adc  r21, r0
-    adc  r20, r1
-    adc  r6, r12
-    adc  r13, r24
-    ldd  r12, Y+20
-    mul  r16, r12
-    movw r22, r0
-    ldd  r18, Y+22
-    mul  r16, r18
-    add  r8, r22
-    adc  r21, r23
-    adc  r20, r0
-    adc  r6, r1
-    adc  r13, r24
-    ld   r25, X+
-    mul  r25, r10
-    movw r22, r0
-    mul  r25, r11
-    add  r9, r0             ;: P4[7]=r9
-    std  Z+16, r9
-    adc  r8, r1
-    adc  r23, r24
-    mul  r25, r15
-    movw r16, r0
-    mul  r25, r14
-    add  r8, r22
-    adc  r21, r23
-    adc  r20, r0
-    adc  r6, r1
-    adc  r13, r16
-    adc  r17, r24
-    mul  r25, r12
-    movw r22, r0
-    mul  r25, r18
-    add  r21, r22
-    adc  r20, r23
-    adc  r6, r0
-    adc  r13, r1
-    adc  r17, r24
-    ld   r9, X+
-    mul  r9, r10
-    movw r22, r0
-    mul  r9, r11
-    add  r8, r0             ;: P4[8]=r8
-    std  Z+15, r8
-    adc  r21, r1
-    adc  r23, r24
-    mul  r9, r15
-    mov  r16, r0
-    mov  r25, r1
-    mul  r9, r14
-    add  r21, r22
-    adc  r20, r23
-    adc  r6, r0
-    adc  r13, r1
-    adc  r17, r16
-    adc  r25, r24
-    mul  r9, r12
-    movw r22, r0
-    mul  r9, r18
-    add  r20, r22
-    adc  r6, r23
-    adc  r13, r0
-    adc  r17, r1
-    adc  r25, r24
-    ld   r16, X+
-    mul  r16, r10
-    movw r22, r0
-    mul  r16, r11
-    add  r21, r0            ;: P4[9]=r21
-    std  Z+14, r21
-    adc  r20, r1
-    adc  r23, r24
-    mul  r16, r15
-    movw r8, r0
-    mul  r16, r14
-    add  r20, r22
-    adc  r6, r23
-    adc  r13, r0
-    adc  r17, r1
-    adc  r25, r8
-    adc  r9, r24
-    mul  r16, r12
-    movw r22, r0
-    mul  r16, r18
-    add  r6, r22
-    adc  r13, r23
-    adc  r17, r0
-    adc  r25, r1
-    adc  r9, r24
-    ld   r16, X+
-    mul  r16, r10
-    movw r22, r0
-    mul  r16, r11
-    add  r20, r0            ;: P4[10]=r20
-    std  Z+47, r20
-    adc  r6, r1
-    adc  r23, r24
-    mul  r16, r15
-    movw r20, r0
-    mul  r16, r14
-    add  r6, r22
-    adc  r13, r23
-    adc  r17, r0
-    adc  r25, r1
-    adc  r9, r20
-    adc  r21, r24
-    mul  r16, r12
-    movw r22, r0
-    mul  r16, r18
-    add  r13, r22
-    adc  r17, r23
-    adc  r25, r0
-    adc  r9, r1
-    adc  r21, r24
-    ld   r16, X+
-    mul  r16, r10
-    movw r22, r0
-    mul  r16, r11
-    add  r6, r0             ;: P4[11]=r6
-    std  Z+46, r6
-    adc  r13, r1
-    adc  r23, r24
-    mul  r16, r15
-    mov  r8, r21
-    movw r20, r0
-    mul  r16, r14
-    add  r13, r22
-    adc  r17, r23
-    adc  r25, r0
-    adc  r9, r1
-    adc  r8, r20
-    adc  r21, r24
-    mul  r16, r12
-    movw r22, r0
-    mul  r16, r18
-    add  r17, r22
-    adc  r25, r23
-    adc  r9, r0
-    adc  r8, r1
-    adc  r21, r24
-    ld   r20, X+
-    mul  r20, r10
-    movw r22, r0
-    mul  r20, r11
-    add  r13, r0
-    adc  r17, r1
-    adc  r23, r24
-    mul  r20, r15
-    mov  r16, r25
-    mov  r6, r0
-    mov  r25, r1
-    mul  r20, r14
-    add  r13, r7            ;: P4[12]=r13
-    std  Z+24, r13
-    adc  r17, r22
-    adc  r16, r23
-    adc  r9, r0
-    adc  r8, r1
-    adc  r21, r6
-    adc  r25, r24
-    mul  r20, r12
-    movw r22, r0
-    mul  r20, r18
-    add  r16, r22
-    adc  r9, r23
-    adc  r8, r0
-    adc  r21, r1
-    adc  r25, r24
-    ld   r13, X+
-    mul  r13, r10
-    movw r22, r0
-    mul  r13, r11
-    add  r17, r0
-    adc  r16, r1
-    adc  r23, r24
-    mul  r13, r15
-    movw r6, r0
-    mul  r13, r14
-    add  r17, r5            ;: P4[13]=r17
-    std  Z+25, r17
-    adc  r16, r22
-    adc  r9, r23
-    adc  r8, r0
-    adc  r21, r1
-    adc  r25, r6
-    adc  r7, r24
-    mul  r13, r12
-    movw r22, r0
-    mul  r13, r18
-    add  r9, r22
-    adc  r8, r23
-    adc  r21, r0
-    adc  r25, r1
-    adc  r7, r24
-    ld   r5, X+
-    mul  r5, r10
-    movw r22, r0
-    mul  r5, r11
-    add  r16, r0
-    adc  r9, r1
-    adc  r23, r24
-    mul  r5, r15
-    mov  r17, r0
-    mov  r6, r1
-    mul  r5, r14
-    add  r16, r2            ;: P4[14]=r16
-    std  Z+26, r16
-    adc  r9, r22
-    adc  r8, r23
-    adc  r21, r0
-    adc  r25, r1
-    adc  r7, r17
-    adc  r6, r24
-    mul  r5, r12
-    movw r22, r0
-    mul  r5, r18
-    add  r8, r22
-    adc  r21, r23
-    adc  r25, r0
-    adc  r7, r1
-    adc  r6, r24
-    ld   r2, X+
-    mul  r2, r10
-    movw r22, r0
-    mul  r2, r11
-    add  r9, r0
-    adc  r8, r1
-    adc  r23, r24
-    mul  r2, r15
-    movw r16, r0
-    mul  r2, r14
-    add  r9, r3             ;: P4[15]=r9
-    std  Z+27, r9
-    adc  r8, r22
-    adc  r21, r23
-    adc  r25, r0
-    adc  r7, r1
-    adc  r6, r16
-    adc  r17, r24
-    mul  r2, r12
-    movw r22, r0
-    mul  r2, r18
-    add  r21, r22
-    adc  r25, r23
-    adc  r7, r0
-    adc  r6, r1
-    adc  r17, r24
-    ld   r3, X+
-    mul  r3, r10
-    movw r22, r0
-    mul  r3, r11
-    add  r8, r0
-    adc  r21, r1
-    adc  r23, r24
-    mul  r3, r15
-    mov  r9, r0
-    mov  r16, r1
-    mul  r3, r14
-    add  r8, r4             ;: P4[16]=r8
-    std  Z+28, r8
-    adc  r21, r22
-    adc  r25, r23
-    adc  r7, r0
-    adc  r6, r1
-    adc  r17, r9
-    adc  r16, r24
-    mul  r3, r12
-    movw r22, r0
-    mul  r3, r18
-    add  r25, r22
-    adc  r7, r23
-    adc  r6, r0
-    adc  r17, r1
-    adc  r16, r24
-    ld   r4, X
-    mul  r4, r10
-    movw r22, r0
-    mul  r4, r11
-    add  r21, r0
-    adc  r25, r1
-    adc  r23, r24
-    mul  r4, r15
-    movw r8, r0
-    mul  r4, r14
-    add  r21, r19           ;: P4[17]=r21
-    std  Z+29, r21
-    adc  r25, r22           ;: P4[18]=r25
-    std  Z+30, r25
-    adc  r7, r23
-    adc  r6, r0
-    adc  r17, r1
-    adc  r16, r8
-    adc  r9, r24
-    mul  r4, r12
-    movw r22, r0
-    mul  r4, r18
-    add  r7, r22            ;: P4[19]=r7
-    std  Z+31, r7
-    adc  r6, r23            ;: P4[20]=r6
-    std  Z+32, r6
-    adc  r17, r0            ;: P4[21]=r17
-    std  Z+33, r17
-    adc  r16, r1            ;: P4[22]=r16
-    std  Z+34, r16
-    adc  r9, r24            ;: P4[23]=r9
-    ;! P4[0:24] = a[12:24] * b[12:24] + K1[12:24]
-    std  Z+35, r9
-    ;   da = a_lo - a_hi, as sign and magnitude
-    sbiw r26, 23
-    ld   r6, X+
-    ld   r21, X+
-    ld   r25, X+
-    ld   r7, X+
-    ld   r24, X+
     ld   r19, X+
     ld   r22, X+
     ld   r23, X+
+    ld   r24, X+
+    ld   r25, X+
+    ;       strip over bytes 0 to 2
+    movw r28, r20
+    ld   r9, Y
+    mul  r9, r18
+    movw r16, r0            ;: P1[0]=r16
+    st   Z, r16
+    mul  r9, r22
+    movw r14, r0
+    mul  r9, r19
+    add  r17, r0
+    adc  r14, r1
+    clr  r8
+    adc  r15, r8
+    ldd  r16, Y+1
+    mul  r16, r22
+    movw r12, r0
+    mul  r16, r18
+    add  r17, r0            ;: P1[1]=r17
+    std  Z+1, r17
+    adc  r14, r1
+    adc  r15, r12
+    adc  r13, r8
+    mul  r16, r19
+    add  r14, r0
+    adc  r15, r1
+    adc  r13, r8
+    ldd  r17, Y+2
+    mul  r17, r22
+    movw r10, r0
+    mul  r17, r18
+    add  r14, r0            ;: P1[2]=r14
+    std  Z+2, r14
+    adc  r15, r1
+    adc  r13, r10
+    adc  r11, r8
+    mul  r17, r19
+    add  r15, r0
+    adc  r13, r1
+    adc  r11, r8
+    ldd  r10, Y+3
+    mul  r10, r22
+    movw r20, r0
+    mul  r10, r18
+    add  r15, r0
+    adc  r13, r1
+    adc  r11, r20
+    adc  r21, r8
+    mul  r10, r19
+    add  r13, r0
+    adc  r11, r1
+    adc  r21, r8
+    ldd  r20, Y+4
+    mul  r20, r22
+    movw r6, r0
+    mul  r20, r18
+    add  r13, r0
+    adc  r11, r1
+    adc  r21, r6
+    adc  r7, r8
+    mul  r20, r19
+    add  r11, r0
+    adc  r21, r1
+    adc  r7, r8
+    ldd  r6, Y+5
+    mul  r6, r22
+    movw r4, r0
+    mul  r6, r18
+    add  r11, r0
+    adc  r21, r1
+    adc  r7, r4
+    adc  r5, r8
+    mul  r6, r19
+    add  r21, r0
+    adc  r7, r1
+    adc  r5, r8
+    ;       strip over bytes 3 to 5
+    mul  r9, r25
+    movw r2, r0
+    mul  r9, r23
+    add  r15, r0            ;: P1[3]=r15
+    std  Z+3, r15
+    adc  r13, r1
+    adc  r11, r2
+    adc  r3, r8
+    mul  r9, r24
+    add  r13, r0
+    adc  r11, r1
+    adc  r3, r8
+    mul  r16, r25
+    movw r14, r0
+    mul  r16, r23
+    add  r13, r0            ;: P1[4]=r13
+    std  Z+4, r13
+    adc  r11, r1
+    adc  r3, r14
+    adc  r15, r8
+    mul  r16, r24
+    add  r11, r0
+    adc  r3, r1
+    adc  r15, r8
+    mul  r17, r25
+    movw r12, r0
+    mul  r17, r23
+    add  r11, r0            ;: P1[5]=r11
+    std  Z+5, r11
+    adc  r3, r1
+    adc  r15, r12
+    adc  r13, r8
+    mul  r17, r24
+    add  r3, r0
+    adc  r15, r1
+    adc  r13, r8
+    mul  r10, r25
+    movw r16, r0
+    mul  r10, r23
+    add  r3, r0
+    adc  r15, r1
+    adc  r13, r16
+    adc  r17, r8
+    mul  r10, r24
+    add  r3, r21            ;: P1[6]=r3
+    adc  r15, r0
+    adc  r13, r1
+    adc  r17, r8
+    mul  r20, r25
+    movw r10, r0
+    mul  r20, r23
+    add  r15, r0
+    adc  r13, r1
+    adc  r17, r10
+    adc  r11, r8
+    mul  r20, r24
+    add  r15, r7            ;: P1[7]=r15
+    adc  r13, r0
+    adc  r17, r1
+    adc  r11, r8
+    mul  r6, r25
+    movw r20, r0
+    mul  r6, r23
+    add  r13, r0
+    adc  r17, r1
+    adc  r11, r20
+    adc  r21, r8
+    mul  r6, r24
+    add  r13, r5            ;: P1[8]=r13
+    adc  r17, r0            ;: P1[9]=r17
+    adc  r11, r1            ;: P1[10]=r11
+    adc  r21, r8            ;: P1[11]=r21
+    ;! P1[0:12] = a[0:6] * b[0:6]
+    ;     da = a_lo - a_hi, as sign and magnitude
+    ld   r10, X+
+    sub  r18, r10
+    ld   r9, X+
+    sbc  r19, r9
+    ld   r12, X+
+    sbc  r22, r12
+    ld   r2, X+
+    sbc  r23, r2
     ld   r16, X+
-    ld   r0, X+
-    ld   r1, X+
+    sbc  r24, r16
+    ld   r14, X
+    sbc  r25, r14
+    push r26
+    push r27
+    sbc  r20, r20
+    eor  r18, r20
+    sub  r18, r20           ;: D1[0]=r18
+    eor  r19, r20
+    sbc  r19, r20           ;: D1[1]=r19
+    eor  r22, r20
+    sbc  r22, r20           ;: D1[2]=r22
+    eor  r23, r20
+    sbc  r23, r20           ;: D1[3]=r23
+    eor  r24, r20
+    sbc  r24, r20           ;: D1[4]=r24
+    eor  r25, r20
+    sbc  r25, r20           ;: D1[5]=r25
+    ;! D1[0:6] = |a[0:6] - a[6:12]|
+    ;     H = a_hi * b_hi + L_hi (6 by 6 bytes, row-scanning)
+    ldd  r26, Y+6
+    mul  r26, r9
+    movw r6, r0
+    mul  r26, r10
+    add  r3, r0             ;: P2[0]=r3
+    adc  r15, r1
+    adc  r7, r8
+    mul  r26, r14
+    movw r4, r0
+    mul  r26, r2
+    add  r15, r6
+    adc  r13, r7
+    adc  r17, r0
+    adc  r11, r1
+    adc  r21, r4
+    adc  r5, r8
+    mul  r26, r12
+    movw r6, r0
+    mul  r26, r16
+    add  r13, r6
+    adc  r17, r7
+    adc  r11, r0
+    adc  r21, r1
+    adc  r5, r8
+    ldd  r27, Y+7
+    mul  r27, r9
+    movw r6, r0
+    mul  r27, r10
+    add  r15, r0            ;: P2[1]=r15
+    push r15
+    push r3
+    adc  r13, r1
+    adc  r7, r8
+    mul  r27, r14
+    mov  r3, r16
+    mov  r16, r0
+    mov  r4, r1
+    mul  r27, r2
+    add  r13, r6
+    adc  r17, r7
+    adc  r11, r0
+    adc  r21, r1
+    adc  r5, r16
+    adc  r4, r8
+    mul  r27, r12
+    movw r6, r0
+    mul  r27, r3
+    add  r17, r6
+    adc  r11, r7
+    adc  r21, r0
+    adc  r5, r1
+    adc  r4, r8
+    ldd  r15, Y+8
+    mul  r15, r9
+    movw r6, r0
+    mul  r15, r10
+    add  r13, r0            ;: P2[2]=r13
+    std  Z+8, r13
+    adc  r17, r1
+    adc  r7, r8
+    mul  r15, r14
+    mov  r16, r0
+    mov  r13, r1
+    mul  r15, r2
+    add  r17, r6
+    adc  r11, r7
+    adc  r21, r0
+    adc  r5, r1
+    adc  r4, r16
+    adc  r13, r8
+    mul  r15, r12
+    movw r6, r0
+    mul  r15, r3
+    add  r11, r6
+    adc  r21, r7
+    adc  r5, r0
+    adc  r4, r1
+    adc  r13, r8
+    ldd  r15, Y+9
+    mul  r15, r9
+    movw r6, r0
+    mul  r15, r10
+    add  r17, r0            ;: P2[3]=r17
+    std  Z+7, r17
+    adc  r11, r1
+    adc  r7, r8
+    mul  r15, r14
+    movw r16, r0
+    mul  r15, r2
+    add  r11, r6
+    adc  r21, r7
+    adc  r5, r0
+    adc  r4, r1
+    adc  r13, r16
+    adc  r17, r8
+    mul  r15, r12
+    movw r6, r0
+    mul  r15, r3
+    add  r21, r6
+    adc  r5, r7
+    adc  r4, r0
+    adc  r13, r1
+    adc  r17, r8
+    ldd  r16, Y+10
+    mul  r16, r9
+    movw r6, r0
+    mul  r16, r10
+    add  r11, r0            ;: P2[4]=r11
+    std  Z+6, r11
+    adc  r21, r1
+    adc  r7, r8
+    mul  r16, r14
+    mov  r15, r10
+    movw r10, r0
+    mul  r16, r2
+    add  r21, r6
+    adc  r5, r7
+    adc  r4, r0
+    adc  r13, r1
+    adc  r17, r10
+    adc  r11, r8
+    mul  r16, r12
+    movw r6, r0
+    mul  r16, r3
+    add  r5, r6
+    adc  r4, r7
+    adc  r13, r0
+    adc  r17, r1
+    adc  r11, r8
+    ldd  r10, Y+11
+    mul  r10, r9
+    movw r6, r0
+    mul  r10, r15
+    add  r21, r0            ;: P2[5]=r21
+    adc  r5, r1
+    adc  r7, r8
+    mul  r10, r14
+    movw r14, r0
+    mul  r10, r2
+    add  r5, r6             ;: P2[6]=r5
+    adc  r4, r7
+    adc  r13, r0
+    adc  r17, r1
+    adc  r11, r14
+    adc  r15, r8
+    mul  r10, r12
+    movw r6, r0
+    mul  r10, r3
+    add  r4, r6             ;: P2[7]=r4
+    adc  r13, r7            ;: P2[8]=r13
+    adc  r17, r0            ;: P2[9]=r17
+    std  Z+16, r17
+    adc  r11, r1            ;: P2[10]=r11
+    std  Z+15, r11
+    adc  r15, r8            ;: P2[11]=r15
+    ;! P2[0:12] = a[6:12] * b[6:12] + P1[6:12]
+    std  Z+14, r15
+    ;     db = b_hi - b_lo times the sign of the other difference, wrapped
+    ldd  r11, Y+8
+    ldd  r17, Y+9
+    asr  r20
+    ld   r0, Y
+    sbc  r26, r0
+    ldd  r0, Y+1
+    sbc  r27, r0
+    ldd  r0, Y+2
+    sbc  r11, r0
+    ldd  r0, Y+3
+    sbc  r17, r0
+    ldd  r0, Y+4
+    sbc  r16, r0
+    ldd  r0, Y+5
+    sbc  r10, r0
+    std  Z+12, r28
+    std  Z+13, r29
+    sbc  r9, r9
+    eor  r26, r20           ;: D2[0]=r26
+    eor  r27, r20           ;: D2[1]=r27
+    eor  r11, r20           ;: D2[2]=r11
+    eor  r17, r20           ;: D2[3]=r17
+    eor  r16, r20           ;: D2[4]=r16
+    eor  r10, r20           ;: D2[5]=r10
+    eor  r9, r20
+    ;! D2[0:6] = (b[6:12] - b[0:6]) * sign(D1[0:6])
+    ;     M = da * db + its addend (6 by 6 bytes, row-scanning)
+    mul  r26, r19
+    movw r28, r0
+    mul  r26, r18
+    ld   r12, Z
+    add  r12, r0            ;: P3[0]=r12
+    ldd  r20, Z+1
+    adc  r20, r1
+    adc  r29, r8
+    mul  r26, r25
+    movw r14, r0
+    mul  r26, r23
+    add  r20, r28
+    ldd  r28, Z+2
+    adc  r29, r28
+    ldd  r28, Z+3
+    adc  r28, r0
+    ldd  r6, Z+4
+    adc  r6, r1
+    ldd  r0, Z+5
+    adc  r14, r0
+    adc  r15, r8
+    mul  r26, r22
+    movw r2, r0
+    mul  r26, r24
+    add  r29, r2
+    adc  r28, r3
+    adc  r6, r0
+    adc  r14, r1
+    adc  r15, r8
+    mul  r27, r19
+    movw r2, r0
+    mul  r27, r18
+    add  r20, r0            ;: P3[1]=r20
+    adc  r29, r1
+    adc  r3, r8
+    mul  r27, r25
+    mov  r26, r0
+    mov  r7, r1
+    mul  r27, r23
+    add  r29, r2
+    adc  r28, r3
+    adc  r6, r0
+    adc  r14, r1
+    adc  r15, r26
+    adc  r7, r8
+    mul  r27, r22
+    movw r2, r0
+    mul  r27, r24
+    add  r28, r2
+    adc  r6, r3
+    adc  r14, r0
+    adc  r15, r1
+    adc  r7, r8
+    mul  r11, r19
+    movw r26, r0
+    mul  r11, r18
+    add  r29, r0            ;: P3[2]=r29
+    adc  r28, r1
+    adc  r27, r8
+    mul  r11, r25
+    movw r2, r0
+    mul  r11, r23
+    add  r28, r26
+    adc  r6, r27
+    adc  r14, r0
+    adc  r15, r1
+    adc  r7, r2
+    adc  r3, r8
+    mul  r11, r22
+    movw r26, r0
+    mul  r11, r24
+    add  r6, r26
+    adc  r14, r27
+    adc  r15, r0
+    adc  r7, r1
+    adc  r3, r8
+    mul  r17, r19
+    movw r26, r0
+    mul  r17, r18
+    add  r28, r0            ;: P3[3]=r28
+    adc  r6, r1
+    adc  r27, r8
+    mul  r17, r25
+    mov  r2, r0
+    mov  r11, r1
+    mul  r17, r23
+    add  r6, r26
+    adc  r14, r27
+    adc  r15, r0
+    adc  r7, r1
+    adc  r3, r2
+    adc  r11, r8
+    mul  r17, r22
+    movw r26, r0
+    mul  r17, r24
+    add  r14, r26
+    adc  r15, r27
+    adc  r7, r0
+    adc  r3, r1
+    adc  r11, r8
+    mul  r16, r19
+    movw r26, r0
+    mul  r16, r18
+    add  r6, r0             ;: P3[4]=r6
+    adc  r14, r1
+    adc  r27, r8
+    mul  r16, r25
+    mov  r17, r0
+    mov  r2, r1
+    mul  r16, r23
+    add  r14, r26
+    adc  r15, r27
+    adc  r7, r0
+    adc  r3, r1
+    adc  r11, r17
+    adc  r2, r8
+    mul  r16, r22
+    movw r26, r0
+    mul  r16, r24
+    add  r15, r26
+    adc  r7, r27
+    adc  r3, r0
+    adc  r11, r1
+    adc  r2, r8
+    mul  r10, r19
+    movw r26, r0
+    mul  r10, r18
+    add  r14, r0            ;: P3[5]=r14
+    adc  r15, r1
+    adc  r27, r8
+    mul  r10, r25
+    movw r16, r0
+    mul  r10, r23
+    add  r15, r26           ;: P3[6]=r15
+    adc  r7, r27
+    adc  r3, r0
+    adc  r11, r1
+    adc  r2, r16
+    adc  r17, r8
+    mul  r10, r22
+    movw r26, r0
+    mul  r10, r24
+    add  r7, r26            ;: P3[7]=r7
+    adc  r3, r27            ;: P3[8]=r3
+    adc  r11, r0            ;: P3[9]=r11
+    adc  r2, r1             ;: P3[10]=r2
+    adc  r17, r8            ;: P3[11]=r17
+    ;! P3[0:12] = D1[0:6] * D2[0:6] + P1[0:6]
+    ;     correct M where a factor is negative
+    and  r18, r9
+    sub  r15, r18
+    and  r19, r9
+    sbc  r7, r19
+    and  r22, r9
+    sbc  r3, r22
+    and  r23, r9
+    sbc  r11, r23
+    and  r24, r9
+    sbc  r2, r24
+    and  r25, r9
+    sbc  r17, r25
+    sbc  r0, r0
+    ;     sum the three products
+    pop  r1
+    add  r15, r1
+    pop  r9
+    adc  r7, r9
+    ldd  r10, Z+8
+    adc  r3, r10
+    ldd  r16, Z+7
+    adc  r11, r16
+    ldd  r27, Z+6
+    adc  r2, r27
+    adc  r17, r21
+    adc  r0, r8
+    mov  r26, r0
+    asr  r26
+    add  r12, r1            ;: K1[6]=r12
+    std  Z+6, r12
+    adc  r20, r9            ;: K1[7]=r20
+    std  Z+7, r20
+    adc  r29, r10           ;: K1[8]=r29
+    std  Z+8, r29
+    adc  r28, r16           ;: K1[9]=r28
+    std  Z+9, r28
+    adc  r6, r27            ;: K1[10]=r6
+    std  Z+10, r6
+    adc  r14, r21           ;: K1[11]=r14
+    std  Z+11, r14
+    adc  r15, r5            ;: K1[12]=r15
+    adc  r7, r4             ;: K1[13]=r7
+    adc  r3, r13            ;: K1[14]=r3
+    ldd  r12, Z+16
+    adc  r11, r12           ;: K1[15]=r11
+    ldd  r16, Z+15
+    adc  r2, r16            ;: K1[16]=r2
+    ldd  r10, Z+14
+    adc  r17, r10           ;: K1[17]=r17
+    adc  r5, r0             ;: K1[18]=r5
+    adc  r4, r26            ;: K1[19]=r4
+    adc  r13, r26           ;: K1[20]=r13
+    adc  r12, r26           ;: K1[21]=r12
+    adc  r16, r26           ;: K1[22]=r16
+    adc  r10, r26           ;: K1[23]=r10
+    ;! {P1[0:6], K1[6:24]} = a[0:12] * b[0:12]
+    ;   H = a_hi * b_hi + L_hi (12 by 12 bytes, row-scanning)
+    ;     strip over bytes 0 to 5
+    pop  r27
+    pop  r26
+    ldd  r28, Z+12
+    ldd  r29, Z+13
+    adiw r26, 1
+    ld   r6, X+
+    ldd  r9, Y+13
+    mul  r6, r9
+    movw r18, r0
+    ldd  r20, Y+12
+    mul  r6, r20
+    add  r15, r0            ;: P4[0]=r15
+    adc  r7, r1
+    adc  r19, r8
+    ldd  r22, Y+17
+    mul  r6, r22
+    movw r24, r0
+    ldd  r23, Y+15
+    mul  r6, r23
+    add  r7, r18
+    adc  r3, r19
+    adc  r11, r0
+    adc  r2, r1
+    adc  r17, r24
+    adc  r25, r8
+    ldd  r24, Y+14
+    mul  r6, r24
+    movw r18, r0
+    ldd  r21, Y+16
+    mul  r6, r21
+    add  r3, r18
+    adc  r11, r19
+    adc  r2, r0
+    adc  r17, r1
+    adc  r25, r8
+    ld   r6, X+
+    mul  r6, r9
+    movw r18, r0
+    mul  r6, r20
+    add  r7, r0             ;: P4[1]=r7
+    push r7
+    push r15
+    adc  r3, r1
+    adc  r19, r8
+    mul  r6, r22
+    movw r14, r0
+    mul  r6, r23
+    add  r3, r18
+    adc  r11, r19
+    adc  r2, r0
+    adc  r17, r1
+    adc  r25, r14
+    adc  r15, r8
+    mul  r6, r24
+    movw r18, r0
+    mul  r6, r21
+    add  r11, r18
+    adc  r2, r19
+    adc  r17, r0
+    adc  r25, r1
+    adc  r15, r8
+    ld   r14, X+
+    mul  r14, r9
+    movw r18, r0
+    mul  r14, r20
+    add  r3, r0             ;: P4[2]=r3
+    std  Z+21, r3
+    adc  r11, r1
+    adc  r19, r8
+    mul  r14, r22
+    movw r6, r0
+    mul  r14, r23
+    add  r11, r18
+    adc  r2, r19
+    adc  r17, r0
+    adc  r25, r1
+    adc  r15, r6
+    adc  r7, r8
+    mul  r14, r24
+    movw r18, r0
+    mul  r14, r21
+    add  r2, r18
+    adc  r17, r19
+    adc  r25, r0
+    adc  r15, r1
+    adc  r7, r8
+    ld   r3, X+
+    mul  r3, r9
+    movw r18, r0
+    mul  r3, r20
+    add  r11, r0            ;: P4[3]=r11
+    std  Z+15, r11
+    adc  r2, r1
+    adc  r19, r8
+    mul  r3, r22
+    mov  r6, r15
+    mov  r14, r0
+    mov  r11, r1
+    mul  r3, r23
+    add  r2, r18
+    adc  r17, r19
+    adc  r25, r0
+    adc  r6, r1
+    adc  r7, r14
+    adc  r11, r8
+    mul  r3, r24
+    movw r18, r0
+    mul  r3, r21
+    add  r17, r18
+    adc  r25, r19
+    adc  r6, r0
+    adc  r7, r1
+    adc  r11, r8
+    ld   r3, X+
+    mul  r3, r9
+    movw r18, r0
+    mul  r3, r20
+    add  r2, r0             ;: P4[4]=r2
+    std  Z+16, r2
+    adc  r17, r1
+    adc  r19, r8
+    mul  r3, r22
+    movw r14, r0
+    mul  r3, r23
+    add  r17, r18
+    adc  r25, r19
+    adc  r6, r0
+    adc  r7, r1
+    adc  r11, r14
+    adc  r15, r8
+    mul  r3, r24
+    movw r18, r0
+    mul  r3, r21
+    add  r25, r18
+    adc  r6, r19
+    adc  r7, r0
+    adc  r11, r1
+    adc  r15, r8
+    ld   r14, X+
+    mul  r14, r9
+    movw r18, r0
+    mul  r14, r20
+    add  r17, r0            ;: P4[5]=r17
+    std  Z+17, r17
+    adc  r25, r1
+    adc  r19, r8
+    mul  r14, r22
+    movw r2, r0
+    mul  r14, r23
+    add  r25, r18
+    adc  r6, r19
+    adc  r7, r0
+    adc  r11, r1
+    adc  r15, r2
+    adc  r3, r8
+    mul  r14, r24
+    movw r18, r0
+    mul  r14, r21
+    add  r6, r18
+    adc  r7, r19
+    adc  r11, r0
+    adc  r15, r1
+    adc  r3, r8
     ld   r17, X+
+    mul  r17, r9
+    movw r18, r0
+    mul  r17, r20
+    add  r25, r0
+    adc  r6, r1
+    adc  r19, r8
+    mul  r17, r22
+    mov  r2, r15
+    movw r14, r0
+    mul  r17, r23
+    add  r25, r5
+    adc  r6, r18
+    adc  r7, r19
+    adc  r11, r0
+    adc  r2, r1
+    adc  r3, r14
+    adc  r15, r8
+    mul  r17, r24
+    movw r18, r0
+    mul  r17, r21
+    add  r7, r18
+    adc  r11, r19
+    adc  r2, r0
+    adc  r3, r1
+    adc  r15, r8
+    ld   r5, X+
+    mul  r5, r9
+    movw r18, r0
+    mul  r5, r20
+    add  r6, r0
+    adc  r7, r1
+    adc  r19, r8
+    mul  r5, r22
+    mov  r14, r16
+    movw r16, r0
+    mul  r5, r23
+    add  r6, r4
+    adc  r7, r18
+    adc  r11, r19
+    adc  r2, r0
+    adc  r3, r1
+    adc  r15, r16
+    adc  r17, r8
+    mul  r5, r24
+    movw r18, r0
+    mul  r5, r21
+    add  r11, r18
+    adc  r2, r19
+    adc  r3, r0
+    adc  r15, r1
+    adc  r17, r8
+    ld   r5, X+
+    mul  r5, r9
+    movw r18, r0
+    mul  r5, r20
+    add  r7, r0
+    adc  r11, r1
+    adc  r19, r8
+    mul  r5, r22
+    mov  r4, r0
+    mov  r16, r1
+    mul  r5, r23
+    add  r7, r13
+    adc  r11, r18
+    adc  r2, r19
+    adc  r3, r0
+    adc  r15, r1
+    adc  r17, r4
+    adc  r16, r8
+    mul  r5, r24
+    movw r18, r0
+    mul  r5, r21
+    add  r2, r18
+    adc  r3, r19
+    adc  r15, r0
+    adc  r17, r1
+    adc  r16, r8
+    ld   r13, X+
+    mul  r13, r9
+    movw r18, r0
+    mul  r13, r20
+    add  r11, r0
+    adc  r2, r1
+    adc  r19, r8
+    mul  r13, r22
+    movw r4, r0
+    mul  r13, r23
+    add  r11, r12
+    adc  r2, r18
+    adc  r3, r19
+    adc  r15, r0
+    adc  r17, r1
+    adc  r16, r4
+    adc  r5, r8
+    mul  r13, r24
+    movw r18, r0
+    mul  r13, r21
+    add  r3, r18
+    adc  r15, r19
+    adc  r17, r0
+    adc  r16, r1
+    adc  r5, r8
+    ld   r13, X+
+    mul  r13, r9
+    movw r18, r0
+    mul  r13, r20
+    add  r2, r0
+    adc  r3, r1
+    adc  r19, r8
+    mul  r13, r22
+    mov  r12, r0
+    mov  r4, r1
+    mul  r13, r23
+    add  r2, r14
+    adc  r3, r18
+    adc  r15, r19
+    adc  r17, r0
+    adc  r16, r1
+    adc  r5, r12
+    adc  r4, r8
+    mul  r13, r24
+    movw r18, r0
+    mul  r13, r21
+    add  r15, r18
+    adc  r17, r19
+    adc  r16, r0
+    adc  r5, r1
+    adc  r4, r8
+    ld   r14, X
+    mul  r14, r9
+    movw r18, r0
+    mul  r14, r20
+    add  r3, r0
+    adc  r15, r1
+    adc  r19, r8
+    mul  r14, r22
+    movw r12, r0
+    mul  r14, r23
+    add  r3, r10
+    adc  r15, r18
+    adc  r17, r19
+    adc  r16, r0
+    adc  r5, r1
+    adc  r4, r12
+    adc  r13, r8
+    mul  r14, r24
+    movw r18, r0
+    mul  r14, r21
+    add  r17, r18
+    adc  r16, r19
+    adc  r5, r0
+    adc  r4, r1
+    adc  r13, r8
+    ;     strip over bytes 6 to 11
+    ldd  r14, Y+19
+    sbiw r26, 11
+    ld   r24, X+
+    mul  r24, r14
+    movw r18, r0
+    ldd  r9, Y+18
+    mul  r24, r9
+    add  r25, r0            ;: P4[6]=r25
+    std  Z+18, r25
+    adc  r6, r1
+    adc  r19, r8
+    ldd  r20, Y+23
+    mul  r24, r20
+    movw r22, r0
+    ldd  r12, Y+21
+    mul  r24, r12
+    add  r6, r18
+    adc  r7, r19
+    adc  r11, r0
+    adc  r2, r1
+    adc  r3, r22
+    adc  r23, r8
+    ldd  r22, Y+20
+    mul  r24, r22
+    movw r18, r0
+    ldd  r21, Y+22
+    mul  r24, r21
+    add  r7, r18
+    adc  r11, r19
+    adc  r2, r0
+    adc  r3, r1
+    adc  r23, r8
+    ld   r10, X+
+    mul  r10, r14
+    movw r18, r0
+    mul  r10, r9
+    add  r6, r0             ;: P4[7]=r6
+    std  Z+19, r6
+    adc  r7, r1
+    adc  r19, r8
+    mul  r10, r20
+    movw r24, r0
+    mul  r10, r12
+    add  r7, r18
+    adc  r11, r19
+    adc  r2, r0
+    adc  r3, r1
+    adc  r23, r24
+    adc  r25, r8
+    mul  r10, r22
+    movw r18, r0
+    mul  r10, r21
+    add  r11, r18
+    adc  r2, r19
+    adc  r3, r0
+    adc  r23, r1
+    adc  r25, r8
+    ld   r24, X+
+    mul  r24, r14
+    movw r18, r0
+    mul  r24, r9
+    add  r7, r0             ;: P4[8]=r7
+    std  Z+47, r7
+    adc  r11, r1
+    adc  r19, r8
+    mul  r24, r20
+    movw r6, r0
+    mul  r24, r12
+    add  r11, r18
+    adc  r2, r19
+    adc  r3, r0
+    adc  r23, r1
+    adc  r25, r6
+    adc  r7, r8
+    mul  r24, r22
+    movw r18, r0
+    mul  r24, r21
+    add  r2, r18
+    adc  r3, r19
+    adc  r23, r0
+    adc  r25, r1
+    adc  r7, r8
+    ld   r6, X+
+    mul  r6, r14
+    movw r18, r0
+    mul  r6, r9
+    add  r11, r0            ;: P4[9]=r11
+    std  Z+46, r11
+    adc  r2, r1
+    adc  r19, r8
+    mul  r6, r20
+    mov  r10, r0
+    mov  r24, r1
+    mul  r6, r12
+    add  r2, r18
+    adc  r3, r19
+    adc  r23, r0
+    adc  r25, r1
+    adc  r7, r10
+    adc  r24, r8
+    mul  r6, r22
+    movw r18, r0
+    mul  r6, r21
+    add  r3, r18
+    adc  r23, r19
+    adc  r25, r0
+    adc  r7, r1
+    adc  r24, r8
+    ld   r6, X+
+    mul  r6, r14
+    movw r18, r0
+    mul  r6, r9
+    add  r2, r0             ;: P4[10]=r2
+    std  Z+45, r2
+    adc  r3, r1
+    adc  r19, r8
+    mul  r6, r20
+    movw r10, r0
+    mul  r6, r12
+    add  r3, r18
+    adc  r23, r19
+    adc  r25, r0
+    adc  r7, r1
+    adc  r24, r10
+    adc  r11, r8
+    mul  r6, r22
+    movw r18, r0
+    mul  r6, r21
+    add  r23, r18
+    adc  r25, r19
+    adc  r7, r0
+    adc  r24, r1
+    adc  r11, r8
+    ld   r2, X+
+    mul  r2, r14
+    movw r18, r0
+    mul  r2, r9
+    add  r3, r0             ;: P4[11]=r3
+    std  Z+12, r3
+    adc  r23, r1
+    adc  r19, r8
+    mul  r2, r20
+    mov  r10, r7
+    movw r6, r0
+    mul  r2, r12
+    add  r23, r18
+    adc  r25, r19
+    adc  r10, r0
+    adc  r24, r1
+    adc  r11, r6
+    adc  r7, r8
+    mul  r2, r22
+    movw r18, r0
+    mul  r2, r21
+    add  r25, r18
+    adc  r10, r19
+    adc  r24, r0
+    adc  r11, r1
+    adc  r7, r8
+    ld   r6, X+
+    mul  r6, r14
+    movw r18, r0
+    mul  r6, r9
+    add  r23, r0
+    adc  r25, r1
+    adc  r19, r8
+    mul  r6, r20
+    movw r2, r0
+    mul  r6, r12
+    add  r23, r15           ;: P4[12]=r23
+    std  Z+24, r23
+    adc  r25, r18
+    adc  r10, r19
+    adc  r24, r0
+    adc  r11, r1
+    adc  r7, r2
+    adc  r3, r8
+    mul  r6, r22
+    movw r18, r0
+    mul  r6, r21
+    add  r10, r18
+    adc  r24, r19
+    adc  r11, r0
+    adc  r7, r1
+    adc  r3, r8
+    ld   r2, X+
+    mul  r2, r14
+    movw r18, r0
+    mul  r2, r9
+    add  r25, r0
+    adc  r10, r1
+    adc  r19, r8
+    mul  r2, r20
+    mov  r15, r22
+    movw r22, r0
+    mul  r2, r12
+    add  r25, r17           ;: P4[13]=r25
+    std  Z+25, r25
+    adc  r10, r18
+    adc  r24, r19
+    adc  r11, r0
+    adc  r7, r1
+    adc  r3, r22
+    adc  r23, r8
+    mul  r2, r15
+    movw r18, r0
+    mul  r2, r21
+    add  r24, r18
+    adc  r11, r19
+    adc  r7, r0
+    adc  r3, r1
+    adc  r23, r8
+    ld   r17, X+
+    mul  r17, r14
+    movw r18, r0
+    mul  r17, r9
+    add  r10, r0
+    adc  r24, r1
+    adc  r19, r8
+    mul  r17, r20
+    mov  r25, r0
+    mov  r22, r1
+    mul  r17, r12
+    add  r10, r16           ;: P4[14]=r10
+    std  Z+26, r10
+    adc  r24, r18
+    adc  r11, r19
+    adc  r7, r0
+    adc  r3, r1
+    adc  r23, r25
+    adc  r22, r8
+    mul  r17, r15
+    movw r18, r0
+    mul  r17, r21
+    add  r11, r18
+    adc  r7, r19
+    adc  r3, r0
+    adc  r23, r1
+    adc  r22, r8
+    ld   r25, X+
+    mul  r25, r14
+    movw r18, r0
+    mul  r25, r9
+    add  r24, r0
+    adc  r11, r1
+    adc  r19, r8
+    mul  r25, r20
+    mov  r16, r11
+    movw r10, r0
+    mul  r25, r12
+    add  r24, r5            ;: P4[15]=r24
+    std  Z+27, r24
+    adc  r16, r18
+    adc  r7, r19
+    adc  r3, r0
+    adc  r23, r1
+    adc  r22, r10
+    adc  r11, r8
+    mul  r25, r15
+    movw r18, r0
+    mul  r25, r21
+    add  r7, r18
+    adc  r3, r19
+    adc  r23, r0
+    adc  r22, r1
+    adc  r11, r8
+    ld   r10, X+
+    mul  r10, r14
+    movw r18, r0
+    mul  r10, r9
+    add  r16, r0
+    adc  r7, r1
+    adc  r19, r8
+    mul  r10, r20
+    mov  r5, r0
+    mov  r24, r1
+    mul  r10, r12
+    add  r16, r4            ;: P4[16]=r16
+    std  Z+28, r16
+    adc  r7, r18
+    adc  r3, r19
+    adc  r23, r0
+    adc  r22, r1
+    adc  r11, r5
+    adc  r24, r8
+    mul  r10, r15
+    movw r18, r0
+    mul  r10, r21
+    add  r3, r18
+    adc  r23, r19
+    adc  r22, r0
+    adc  r11, r1
+    adc  r24, r8
+    ld   r16, X
+    mul  r16, r14
+    movw r18, r0
+    mul  r16, r9
+    add  r7, r0
+    adc  r3, r1
+    adc  r19, r8
+    mul  r16, r20
+    movw r4, r0
+    mul  r16, r12
+    add  r7, r13            ;: P4[17]=r7
+    std  Z+29, r7
+    adc  r3, r18            ;: P4[18]=r3
+    std  Z+30, r3
+    adc  r23, r19
+    adc  r22, r0
+    adc  r11, r1
+    adc  r24, r4
+    adc  r5, r8
+    mul  r16, r15
+    movw r18, r0
+    mul  r16, r21
+    add  r23, r18           ;: P4[19]=r23
+    std  Z+31, r23
+    adc  r22, r19           ;: P4[20]=r22
+    std  Z+32, r22
+    adc  r11, r0            ;: P4[21]=r11
+    std  Z+33, r11
+    adc  r24, r1            ;: P4[22]=r24
+    std  Z+34, r24
+    adc  r5, r8             ;: P4[23]=r5
+    ;! P4[0:24] = a[12:24] * b[12:24] + K1[12:24]
+    std  Z+35, r5
+    ;   da = a_lo - a_hi, as sign and magnitude
+    sbiw r26, 23
     ld   r8, X+
-    sub  r6, r8
-    ld   r8, X+
-    sbc  r21, r8
-    ld   r8, X+
-    sbc  r25, r8
-    ld   r8, X+
-    sbc  r7, r8
-    ld   r8, X+
-    sbc  r24, r8
-    ld   r8, X
-    sbc  r19, r8
-    sbc  r22, r20
-    sbc  r23, r13
-    sbc  r16, r5
-    sbc  r0, r2
-    sbc  r1, r3
-    sbc  r17, r4
-    sbc  r3, r3
-    eor  r6, r3
-    sub  r6, r3             ;: D3[0]=r6
-    eor  r21, r3
-    sbc  r21, r3            ;: D3[1]=r21
-    eor  r25, r3
-    sbc  r25, r3            ;: D3[2]=r25
-    eor  r7, r3
-    sbc  r7, r3             ;: D3[3]=r7
-    eor  r24, r3
-    sbc  r24, r3            ;: D3[4]=r24
-    eor  r19, r3
-    sbc  r19, r3            ;: D3[5]=r19
-    eor  r22, r3
-    sbc  r22, r3            ;: D3[6]=r22
-    eor  r23, r3
-    sbc  r23, r3            ;: D3[7]=r23
-    eor  r16, r3
-    sbc  r16, r3            ;: D3[8]=r16
-    eor  r0, r3
-    sbc  r0, r3             ;: D3[9]=r0
-    std  Z+38, r0
-    eor  r1, r3
-    sbc  r1, r3             ;: D3[10]=r1
-    std  Z+37, r1
-    eor  r17, r3
-    sbc  r17, r3            ;: D3[11]=r17
+    ld   r13, X+
+    ld   r24, X+
+    ld   r11, X+
+    ld   r22, X+
+    ld   r23, X+
+    ld   r3, X+
+    ld   r4, X+
+    ld   r5, X+
+    ld   r18, X+
+    ld   r19, X+
+    ld   r7, X+
+    ld   r0, X+
+    sub  r8, r0
+    ld   r0, X+
+    sbc  r13, r0
+    ld   r0, X+
+    sbc  r24, r0
+    ld   r0, X+
+    sbc  r11, r0
+    ld   r0, X+
+    sbc  r22, r0
+    ld   r0, X
+    sbc  r23, r0
+    sbc  r3, r6
+    sbc  r4, r2
+    sbc  r5, r17
+    sbc  r18, r25
+    sbc  r19, r10
+    sbc  r7, r16
+    sbc  r0, r0
+    eor  r8, r0
+    sub  r8, r0             ;: D3[0]=r8
+    eor  r13, r0
+    sbc  r13, r0            ;: D3[1]=r13
+    eor  r24, r0
+    sbc  r24, r0            ;: D3[2]=r24
+    eor  r11, r0
+    sbc  r11, r0            ;: D3[3]=r11
+    eor  r22, r0
+    sbc  r22, r0            ;: D3[4]=r22
+    eor  r23, r0
+    sbc  r23, r0            ;: D3[5]=r23
+    eor  r3, r0
+    sbc  r3, r0             ;: D3[6]=r3
+    eor  r4, r0
+    sbc  r4, r0             ;: D3[7]=r4
+    eor  r5, r0
+    sbc  r5, r0             ;: D3[8]=r5
+    eor  r18, r0
+    sbc  r18, r0            ;: D3[9]=r18
+    eor  r19, r0
+    sbc  r19, r0            ;: D3[10]=r19
+    eor  r7, r0
+    sbc  r7, r0             ;: D3[11]=r7
     ;! D3[0:12] = |a[0:12] - a[12:24]|
-    std  Z+36, r17
     ;   db = b_hi - b_lo, as sign and magnitude
     ldd  r2, Y+12
-    ldd  r13, Y+13
-    ldd  r20, Y+14
-    ldd  r4, Y+15
+    ldd  r10, Y+13
+    ldd  r6, Y+14
+    ldd  r25, Y+15
     ldd  r17, Y+16
-    ldd  r5, Y+17
-    ld   r0, Y
-    sub  r2, r0
-    ldd  r0, Y+1
-    sbc  r13, r0
-    ldd  r0, Y+2
-    sbc  r20, r0
-    ldd  r0, Y+3
-    sbc  r4, r0
-    ldd  r0, Y+4
-    sbc  r17, r0
-    ldd  r0, Y+5
-    sbc  r5, r0
-    ldd  r0, Y+6
-    sbc  r11, r0
-    ldd  r0, Y+7
-    sbc  r10, r0
-    ldd  r0, Y+8
-    sbc  r12, r0
-    ldd  r0, Y+9
-    sbc  r14, r0
-    ldd  r0, Y+10
-    sbc  r18, r0
-    ldd  r0, Y+11
-    sbc  r15, r0
-    sbc  r0, r0
-    eor  r2, r0
-    sub  r2, r0             ;: D4[0]=r2
-    eor  r13, r0
-    sbc  r13, r0            ;: D4[1]=r13
-    eor  r20, r0
-    sbc  r20, r0            ;: D4[2]=r20
-    eor  r4, r0
-    sbc  r4, r0             ;: D4[3]=r4
-    eor  r17, r0
-    sbc  r17, r0            ;: D4[4]=r17
-    eor  r5, r0
-    sbc  r5, r0             ;: D4[5]=r5
-    eor  r11, r0
-    sbc  r11, r0            ;: D4[6]=r11
-    eor  r10, r0
-    sbc  r10, r0            ;: D4[7]=r10
-    eor  r12, r0
-    sbc  r12, r0            ;: D4[8]=r12
-    eor  r14, r0
-    sbc  r14, r0            ;: D4[9]=r14
-    eor  r18, r0
-    sbc  r18, r0            ;: D4[10]=r18
-    eor  r15, r0
-    sbc  r15, r0            ;: D4[11]=r15
+    ldd  r16, Y+17
+    ld   r1, Y
+    sub  r2, r1
+    ldd  r1, Y+1
+    sbc  r10, r1
+    ldd  r1, Y+2
+    sbc  r6, r1
+    ldd  r1, Y+3
+    sbc  r25, r1
+    ldd  r1, Y+4
+    sbc  r17, r1
+    ldd  r1, Y+5
+    sbc  r16, r1
+    ldd  r1, Y+6
+    sbc  r9, r1
+    ldd  r1, Y+7
+    sbc  r14, r1
+    ldd  r1, Y+8
+    sbc  r15, r1
+    ldd  r1, Y+9
+    sbc  r12, r1
+    ldd  r1, Y+10
+    sbc  r21, r1
+    ldd  r1, Y+11
+    sbc  r20, r1
+    sbc  r1, r1
+    eor  r2, r1
+    sub  r2, r1             ;: D4[0]=r2
+    eor  r10, r1
+    sbc  r10, r1            ;: D4[1]=r10
+    eor  r6, r1
+    sbc  r6, r1             ;: D4[2]=r6
+    eor  r25, r1
+    sbc  r25, r1            ;: D4[3]=r25
+    eor  r17, r1
+    sbc  r17, r1            ;: D4[4]=r17
+    eor  r16, r1
+    sbc  r16, r1            ;: D4[5]=r16
+    eor  r9, r1
+    sbc  r9, r1             ;: D4[6]=r9
+    eor  r14, r1
+    sbc  r14, r1            ;: D4[7]=r14
+    eor  r15, r1
+    sbc  r15, r1            ;: D4[8]=r15
+    eor  r12, r1
+    sbc  r12, r1            ;: D4[9]=r12
+    eor  r21, r1
+    sbc  r21, r1            ;: D4[10]=r21
+    std  Z+22, r21
+    eor  r20, r1
+    sbc  r20, r1            ;: D4[11]=r20
     ;! D4[0:12] = |b[12:24] - b[0:12]|
-    eor  r3, r0
-    push r3
+    eor  r0, r1
+    push r0
     ;   M = |da| * |db| (12 by 12 bytes, karatsuba)
     ;     L = a_lo * b_lo (6 by 6 bytes, row-scanning)
     ;       strip over bytes 0 to 1
-    mul  r6, r2
+    mul  r8, r2
     movw r26, r0            ;: P5[0]=r26
-    push r26
-    mul  r6, r13
+    mul  r8, r10
     add  r27, r0
-    clr  r29
-    clr  r28
-    movw r8, r28
-    adc  r8, r1
-    mul  r21, r2
+    clr  r21
+    adc  r21, r1
+    mul  r13, r2
     add  r27, r0            ;: P5[1]=r27
-    std  Z+42, r27
-    adc  r8, r1
-    adc  r9, r9
-    mul  r21, r13
-    add  r8, r0
-    adc  r9, r1
-    mul  r25, r2
-    add  r8, r0
-    adc  r9, r1
-    movw r26, r28
-    adc  r26, r26
-    mul  r25, r13
-    add  r9, r0
-    adc  r26, r1
-    mul  r7, r2
-    add  r9, r0
-    adc  r26, r1
-    adc  r27, r27
-    mul  r7, r13
-    add  r26, r0
-    adc  r27, r1
+    push r27
+    push r26
+    adc  r21, r1
+    clr  r26
+    clr  r27
+    movw r28, r26
+    adc  r28, r28
+    mul  r13, r10
+    add  r21, r0
+    adc  r28, r1
     mul  r24, r2
-    add  r26, r0
-    adc  r27, r1
+    add  r21, r0
+    adc  r28, r1
     adc  r29, r29
-    mul  r24, r13
-    add  r27, r0
+    mul  r24, r10
+    add  r28, r0
     adc  r29, r1
-    mul  r19, r2
-    add  r27, r0
+    mul  r11, r2
+    add  r28, r0
     adc  r29, r1
-    adc  r28, r28
-    mul  r19, r13
+    adc  r26, r26
+    mul  r11, r10
     add  r29, r0
-    adc  r28, r1
-    ;       strip over bytes 2 to 3
-    mul  r6, r20
-    add  r8, r0             ;: P5[2]=r8
-    std  Z+41, r8
-    adc  r9, r1
-    clr  r8
-    adc  r8, r8
-    mul  r6, r4
-    add  r9, r0
-    adc  r8, r1
-    mul  r21, r20
-    add  r9, r0             ;: P5[3]=r9
-    std  Z+40, r9
-    adc  r8, r1
-    clr  r9
-    adc  r9, r9
-    mul  r21, r4
-    add  r8, r0
-    adc  r9, r1
-    mul  r25, r20
-    add  r8, r0
-    adc  r9, r1
-    clr  r3
-    adc  r3, r3
-    mul  r25, r4
-    add  r8, r26
-    adc  r9, r0
-    adc  r3, r1
-    mul  r7, r20
-    add  r9, r0
-    adc  r3, r1
-    clr  r26
-    adc  r26, r26
-    mul  r7, r4
-    add  r9, r27
-    adc  r3, r0
     adc  r26, r1
-    mul  r24, r20
-    add  r3, r0
+    mul  r22, r2
+    add  r29, r0
     adc  r26, r1
-    clr  r27
     adc  r27, r27
-    mul  r24, r4
-    add  r3, r29
-    adc  r26, r0
-    adc  r27, r1
-    mul  r19, r20
+    mul  r22, r10
     add  r26, r0
     adc  r27, r1
-    clr  r29
-    adc  r29, r29
-    mul  r19, r4
-    add  r26, r28
-    adc  r27, r0
-    adc  r29, r1
-    ;       strip over bytes 4 to 5
-    mul  r6, r17
-    add  r8, r0             ;: P5[4]=r8
-    std  Z+39, r8
-    adc  r9, r1
-    clr  r28
-    adc  r28, r28
-    mul  r6, r5
-    add  r9, r0
-    adc  r28, r1
-    mul  r21, r17
-    add  r9, r0             ;: P5[5]=r9
-    std  Z+23, r9
-    adc  r28, r1
-    clr  r8
-    adc  r8, r8
-    mul  r21, r5
-    add  r28, r0
-    adc  r8, r1
-    mul  r25, r17
-    add  r28, r0
-    adc  r8, r1
-    clr  r9
-    adc  r9, r9
-    mul  r25, r5
-    add  r28, r3            ;: P5[6]=r28
-    adc  r8, r0
-    adc  r9, r1
-    mul  r7, r17
-    add  r8, r0
-    adc  r9, r1
-    clr  r3
-    adc  r3, r3
-    mul  r7, r5
-    add  r8, r26            ;: P5[7]=r8
-    adc  r9, r0
-    adc  r3, r1
-    mul  r24, r17
-    add  r9, r0
-    adc  r3, r1
-    clr  r26
-    adc  r26, r26
-    mul  r24, r5
-    add  r9, r27            ;: P5[8]=r9
-    adc  r3, r0
-    adc  r26, r1
-    mul  r19, r17
-    add  r3, r0
-    adc  r26, r1
-    clr  r27
-    adc  r27, r27
-    mul  r19, r5
-    add  r3, r29            ;: P5[9]=r3
-    adc  r26, r0            ;: P5[10]=r26
-    adc  r27, r1            ;: P5[11]=r27
-    ;! P5[0:12] = D3[0:6] * D4[0:6]
-    ;     db = b_lo - b_hi, as sign and magnitude
-    sub  r2, r11
-    sbc  r13, r10
-    sbc  r20, r12
-    sbc  r4, r14
-    sbc  r17, r18
-    sbc  r5, r15
-    sbc  r29, r29
-    eor  r2, r29
-    sub  r2, r29            ;: D5[0]=r2
-    eor  r13, r29
-    sbc  r13, r29           ;: D5[1]=r13
-    eor  r20, r29
-    sbc  r20, r29           ;: D5[2]=r20
-    push r20
-    eor  r4, r29
-    sbc  r4, r29            ;: D5[3]=r4
-    std  Z+45, r4
-    eor  r17, r29
-    sbc  r17, r29           ;: D5[4]=r17
-    std  Z+44, r17
-    eor  r5, r29
-    sbc  r5, r29            ;: D5[5]=r5
-    ;! D5[0:6] = |D4[0:6] - D4[6:12]|
-    std  Z+43, r5
-    ;     da = a_hi - a_lo, as sign and magnitude
-    ldd  r17, Z+38
-    ldd  r0, Z+37
-    ldd  r1, Z+36
-    movw r4, r22
-    sub  r4, r6
-    sbc  r5, r21
-    movw r20, r16
-    sbc  r20, r25
-    sbc  r21, r7
-    movw r6, r0
-    sbc  r6, r24
-    sbc  r7, r19
-    sbc  r19, r19
-    eor  r4, r19
-    sub  r4, r19            ;: D6[0]=r4
-    eor  r5, r19
-    sbc  r5, r19            ;: D6[1]=r5
-    eor  r20, r19
-    sbc  r20, r19           ;: D6[2]=r20
-    eor  r21, r19
-    sbc  r21, r19           ;: D6[3]=r21
-    eor  r6, r19
-    sbc  r6, r19            ;: D6[4]=r6
-    eor  r7, r19
-    sbc  r7, r19            ;: D6[5]=r7
-    ;! D6[0:6] = |D3[6:12] - D3[0:6]|
-    eor  r29, r19
-    bst  r29, 0
-    ;     H = a_hi * b_hi + L_hi (6 by 6 bytes, row-scanning)
-    mul  r22, r10
-    movw r24, r0
-    mul  r22, r11
-    add  r28, r0            ;: P6[0]=r28
-    std  Z+38, r28
-    adc  r8, r1
-    clr  r19
-    adc  r25, r19
-    mul  r22, r15
-    movw r28, r0
-    mul  r22, r14
-    add  r8, r24
-    adc  r9, r25
-    adc  r3, r0
-    adc  r26, r1
-    adc  r27, r28
-    adc  r29, r19
-    mul  r22, r12
-    movw r24, r0
-    mul  r22, r18
-    add  r9, r24
-    adc  r3, r25
-    adc  r26, r0
+    mul  r23, r2
+    std  Z+44, r2
+    add  r26, r0
     adc  r27, r1
-    adc  r29, r19
+    clr  r2
+    adc  r2, r2
     mul  r23, r10
-    movw r24, r0
-    mul  r23, r11
-    add  r8, r0             ;: P6[1]=r8
-    adc  r9, r1
-    adc  r25, r19
-    mul  r23, r15
-    mov  r22, r0
-    mov  r28, r1
-    mul  r23, r14
-    add  r9, r24
-    adc  r3, r25
-    adc  r26, r0
-    adc  r27, r1
-    adc  r29, r22
-    adc  r28, r19
-    mul  r23, r12
-    movw r24, r0
-    mul  r23, r18
-    add  r3, r24
-    adc  r26, r25
-    adc  r27, r0
-    adc  r29, r1
-    adc  r28, r19
-    mul  r16, r10
-    movw r24, r0
-    mul  r16, r11
-    add  r9, r0             ;: P6[2]=r9
-    adc  r3, r1
-    adc  r25, r19
-    mul  r16, r15
-    movw r22, r0
-    mul  r16, r14
-    add  r3, r24
-    adc  r26, r25
-    adc  r27, r0
-    adc  r29, r1
-    adc  r28, r22
-    adc  r23, r19
-    mul  r16, r12
-    movw r24, r0
-    mul  r16, r18
-    add  r26, r24
-    adc  r27, r25
-    adc  r29, r0
-    adc  r28, r1
-    adc  r23, r19
-    mul  r17, r10
-    movw r24, r0
-    mul  r17, r11
-    add  r3, r0             ;: P6[3]=r3
-    adc  r26, r1
-    adc  r25, r19
-    mul  r17, r15
-    mov  r16, r0
-    mov  r22, r1
-    mul  r17, r14
-    add  r26, r24
-    adc  r27, r25
-    adc  r29, r0
-    adc  r28, r1
-    adc  r23, r16
-    adc  r22, r19
-    mul  r17, r12
-    movw r24, r0
-    mul  r17, r18
-    add  r27, r24
-    adc  r29, r25
-    adc  r28, r0
-    adc  r23, r1
-    adc  r22, r19
-    ldd  r17, Z+37
-    mul  r17, r10
-    movw r24, r0
-    mul  r17, r11
-    add  r26, r0            ;: P6[4]=r26
-    std  Z+37, r26
-    adc  r27, r1
-    adc  r25, r19
-    mul  r17, r15
-    mov  r16, r0
-    mov  r26, r1
-    mul  r17, r14
-    add  r27, r24
-    adc  r29, r25
-    adc  r28, r0
-    adc  r23, r1
-    adc  r22, r16
-    adc  r26, r19
-    mul  r17, r12
-    movw r24, r0
-    mul  r17, r18
-    add  r29, r24
-    adc  r28, r25
-    adc  r23, r0
-    adc  r22, r1
-    adc  r26, r19
-    ldd  r17, Z+36
-    mul  r17, r10
-    movw r24, r0
-    mul  r17, r11
-    add  r27, r0            ;: P6[5]=r27
-    adc  r29, r1
-    adc  r25, r19
-    mul  r17, r15
-    movw r10, r0
-    mul  r17, r14
-    add  r29, r24           ;: P6[6]=r29
-    adc  r28, r25
-    adc  r23, r0
-    adc  r22, r1
-    adc  r26, r10
-    adc  r11, r19
-    mul  r17, r12
-    movw r24, r0
-    mul  r17, r18
-    add  r28, r24           ;: P6[7]=r28
-    adc  r23, r25           ;: P6[8]=r23
-    adc  r22, r0            ;: P6[9]=r22
-    adc  r26, r1            ;: P6[10]=r26
-    adc  r11, r19           ;: P6[11]=r11
-    ;! P6[0:12] = D3[6:12] * D4[6:12] + P5[6:12]
-    std  Z+36, r11
-    ;     M = |da| * |db| (6 by 6 bytes, row-scanning)
-    ;       strip over bytes 0 to 1
-    mul  r4, r2
-    movw r16, r0            ;: P7[0]=r16
-    mul  r4, r13
-    add  r17, r0
-    clr  r15
-    clr  r14
-    movw r24, r14
-    adc  r24, r1
-    mul  r5, r2
-    add  r17, r0            ;: P7[1]=r17
-    adc  r24, r1
-    adc  r25, r25
-    mul  r5, r13
-    add  r24, r0
-    adc  r25, r1
-    mul  r20, r2
-    add  r24, r0
-    adc  r25, r1
-    movw r18, r14
-    adc  r18, r18
-    mul  r20, r13
-    add  r25, r0
-    adc  r18, r1
-    mul  r21, r2
-    add  r25, r0
-    adc  r18, r1
-    adc  r19, r19
-    mul  r21, r13
-    add  r18, r0
-    adc  r19, r1
-    mul  r6, r2
-    add  r18, r0
-    adc  r19, r1
-    movw r10, r14
-    adc  r11, r11
-    mul  r6, r13
-    add  r19, r0
-    adc  r11, r1
-    mul  r7, r2
-    add  r19, r0
-    adc  r11, r1
-    adc  r10, r10
-    mul  r7, r13
-    add  r11, r0
-    adc  r10, r1
+    std  Z+43, r10
+    add  r27, r0
+    adc  r2, r1
     ;       strip over bytes 2 to 3
-    pop  r13
-    mul  r4, r13
-    add  r24, r0            ;: P7[2]=r24
-    adc  r25, r1
-    adc  r15, r15
-    ldd  r2, Z+45
-    mul  r4, r2
-    add  r25, r0
-    adc  r15, r1
-    mul  r5, r13
-    add  r25, r0            ;: P7[3]=r25
-    adc  r15, r1
-    adc  r14, r14
-    mul  r5, r2
-    add  r15, r0
-    adc  r14, r1
-    mul  r20, r13
-    add  r15, r0
-    adc  r14, r1
-    clr  r12
-    adc  r12, r12
-    mul  r20, r2
-    add  r15, r18
-    adc  r14, r0
-    adc  r12, r1
-    mul  r21, r13
-    add  r14, r0
-    adc  r12, r1
-    clr  r18
-    adc  r18, r18
-    mul  r21, r2
-    add  r14, r19
-    adc  r12, r0
-    adc  r18, r1
-    mul  r6, r13
-    add  r12, r0
-    adc  r18, r1
-    clr  r19
-    adc  r19, r19
-    mul  r6, r2
-    add  r12, r11
-    adc  r18, r0
-    adc  r19, r1
-    mul  r7, r13
-    add  r18, r0
-    adc  r19, r1
-    clr  r11
-    adc  r11, r11
-    mul  r7, r2
-    add  r18, r10
-    adc  r19, r0
-    adc  r11, r1
-    ;       strip over bytes 4 to 5
-    ldd  r13, Z+44
-    mul  r4, r13
-    add  r15, r0            ;: P7[4]=r15
-    adc  r14, r1
+    mul  r8, r6
+    add  r21, r0            ;: P5[2]=r21
+    std  Z+42, r21
+    adc  r28, r1
     clr  r10
     adc  r10, r10
-    ldd  r2, Z+43
-    mul  r4, r2
-    add  r14, r0
+    mul  r8, r25
+    add  r28, r0
     adc  r10, r1
-    mul  r5, r13
-    add  r14, r0            ;: P7[5]=r14
+    mul  r13, r6
+    add  r28, r0            ;: P5[3]=r28
+    std  Z+41, r28
     adc  r10, r1
-    clr  r4
-    adc  r4, r4
-    mul  r5, r2
+    clr  r28
+    adc  r28, r28
+    mul  r13, r25
     add  r10, r0
-    adc  r4, r1
-    mul  r20, r13
+    adc  r28, r1
+    mul  r24, r6
     add  r10, r0
-    adc  r4, r1
-    clr  r5
-    adc  r5, r5
-    mul  r20, r2
-    add  r10, r12           ;: P7[6]=r10
-    adc  r4, r0
-    adc  r5, r1
-    mul  r21, r13
-    add  r4, r0
-    adc  r5, r1
-    clr  r12
-    adc  r12, r12
-    mul  r21, r2
-    add  r4, r18            ;: P7[7]=r4
-    adc  r5, r0
-    adc  r12, r1
-    mul  r6, r13
-    add  r5, r0
-    adc  r12, r1
-    clr  r18
-    adc  r18, r18
-    mul  r6, r2
-    add  r5, r19            ;: P7[8]=r5
-    adc  r12, r0
-    adc  r18, r1
-    mul  r7, r13
-    add  r12, r0
-    adc  r18, r1
+    adc  r28, r1
+    clr  r21
+    adc  r21, r21
+    mul  r24, r25
+    add  r10, r29
+    adc  r28, r0
+    adc  r21, r1
+    mul  r11, r6
+    add  r28, r0
+    adc  r21, r1
+    clr  r29
+    adc  r29, r29
+    mul  r11, r25
+    add  r28, r26
+    adc  r21, r0
+    adc  r29, r1
+    mul  r22, r6
+    add  r21, r0
+    adc  r29, r1
+    clr  r26
+    adc  r26, r26
+    mul  r22, r25
+    add  r21, r27
+    adc  r29, r0
+    adc  r26, r1
+    mul  r23, r6
+    add  r29, r0
+    adc  r26, r1
+    clr  r27
+    adc  r27, r27
+    mul  r23, r25
+    add  r29, r2
+    adc  r26, r0
+    adc  r27, r1
+    ;       strip over bytes 4 to 5
+    mul  r8, r17
+    add  r10, r0            ;: P5[4]=r10
+    std  Z+40, r10
+    adc  r28, r1
+    clr  r10
+    adc  r10, r10
+    mul  r8, r16
+    add  r28, r0
+    adc  r10, r1
+    mul  r13, r17
+    add  r28, r0            ;: P5[5]=r28
+    std  Z+39, r28
+    adc  r10, r1
+    clr  r2
+    adc  r2, r2
+    mul  r13, r16
+    add  r10, r0
+    adc  r2, r1
+    mul  r24, r17
+    add  r10, r0
+    adc  r2, r1
+    clr  r28
+    adc  r28, r28
+    mul  r24, r16
+    add  r10, r21           ;: P5[6]=r10
+    adc  r2, r0
+    adc  r28, r1
+    mul  r11, r17
+    add  r2, r0
+    adc  r28, r1
+    clr  r21
+    adc  r21, r21
+    mul  r11, r16
+    add  r2, r29            ;: P5[7]=r2
+    adc  r28, r0
+    adc  r21, r1
+    mul  r22, r17
+    add  r28, r0
+    adc  r21, r1
+    clr  r29
+    adc  r29, r29
+    mul  r22, r16
+    add  r28, r26           ;: P5[8]=r28
+    adc  r21, r0
+    adc  r29, r1
+    mul  r23, r17
+    add  r21, r0
+    adc  r29, r1
+    clr  r26
+    adc  r26, r26
+    mul  r23, r16
+    add  r21, r27           ;: P5[9]=r21
+    adc  r29, r0            ;: P5[10]=r29
+    adc  r26, r1            ;: P5[11]=r26
+    ;! P5[0:12] = D3[0:6] * D4[0:6]
+    ;     da = a_lo - a_hi, as sign and magnitude
+    sub  r8, r3
+    sbc  r13, r4
+    sbc  r24, r5
+    sbc  r11, r18
+    sbc  r22, r19
+    sbc  r23, r7
+    sbc  r27, r27
+    eor  r8, r27
+    sub  r8, r27            ;: D5[0]=r8
+    eor  r13, r27
+    sbc  r13, r27           ;: D5[1]=r13
+    eor  r24, r27
+    sbc  r24, r27           ;: D5[2]=r24
+    eor  r11, r27
+    sbc  r11, r27           ;: D5[3]=r11
+    eor  r22, r27
+    sbc  r22, r27           ;: D5[4]=r22
+    push r22
+    push r11
+    eor  r23, r27
+    sbc  r23, r27           ;: D5[5]=r23
+    ;! D5[0:6] = |D3[0:6] - D3[6:12]|
+    push r23
+    push r13
+    ;     H = a_hi * b_hi + L_hi (6 by 6 bytes, row-scanning)
+    mul  r3, r14
+    movw r22, r0
+    mul  r3, r9
+    add  r10, r0            ;: P6[0]=r10
+    std  Z+38, r10
+    adc  r2, r1
     clr  r13
-    adc  r13, r13
-    mul  r7, r2
-    add  r12, r11           ;: P7[9]=r12
-    adc  r18, r0            ;: P7[10]=r18
-    adc  r13, r1            ;: P7[11]=r13
-    ;! P7[0:12] = D6[0:6] * D5[0:6]
+    adc  r23, r13
+    mul  r3, r20
+    movw r10, r0
+    mul  r3, r12
+    add  r2, r22
+    adc  r28, r23
+    adc  r21, r0
+    adc  r29, r1
+    adc  r26, r10
+    adc  r11, r13
+    mul  r3, r15
+    movw r22, r0
+    ldd  r10, Z+22
+    mul  r3, r10
+    add  r28, r22
+    adc  r21, r23
+    adc  r29, r0
+    adc  r26, r1
+    adc  r11, r13
+    mul  r4, r14
+    movw r22, r0
+    mul  r4, r9
+    add  r2, r0             ;: P6[1]=r2
+    std  Z+37, r2
+    adc  r28, r1
+    adc  r23, r13
+    mul  r4, r20
+    movw r2, r0
+    mul  r4, r12
+    add  r28, r22
+    adc  r21, r23
+    adc  r29, r0
+    adc  r26, r1
+    adc  r11, r2
+    adc  r3, r13
+    mul  r4, r15
+    movw r22, r0
+    mul  r4, r10
+    add  r21, r22
+    adc  r29, r23
+    adc  r26, r0
+    adc  r11, r1
+    adc  r3, r13
+    mul  r5, r14
+    movw r22, r0
+    mul  r5, r9
+    add  r28, r0            ;: P6[2]=r28
+    adc  r21, r1
+    adc  r23, r13
+    mul  r5, r20
+    mov  r4, r0
+    mov  r2, r1
+    mul  r5, r12
+    add  r21, r22
+    adc  r29, r23
+    adc  r26, r0
+    adc  r11, r1
+    adc  r3, r4
+    adc  r2, r13
+    mul  r5, r15
+    movw r22, r0
+    mul  r5, r10
+    add  r29, r22
+    adc  r26, r23
+    adc  r11, r0
+    adc  r3, r1
+    adc  r2, r13
+    mul  r18, r14
+    movw r22, r0
+    mul  r18, r9
+    add  r21, r0            ;: P6[3]=r21
+    adc  r29, r1
+    adc  r23, r13
+    mul  r18, r20
+    movw r4, r0
+    mul  r18, r12
+    add  r29, r22
+    adc  r26, r23
+    adc  r11, r0
+    adc  r3, r1
+    adc  r2, r4
+    adc  r5, r13
+    mul  r18, r15
+    movw r22, r0
+    mul  r18, r10
+    add  r26, r22
+    adc  r11, r23
+    adc  r3, r0
+    adc  r2, r1
+    adc  r5, r13
+    mul  r19, r14
+    movw r22, r0
+    mul  r19, r9
+    add  r29, r0            ;: P6[4]=r29
+    adc  r26, r1
+    adc  r23, r13
+    mul  r19, r20
+    mov  r18, r0
+    mov  r4, r1
+    mul  r19, r12
+    add  r26, r22
+    adc  r11, r23
+    adc  r3, r0
+    adc  r2, r1
+    adc  r5, r18
+    adc  r4, r13
+    mul  r19, r15
+    movw r22, r0
+    mul  r19, r10
+    add  r11, r22
+    adc  r3, r23
+    adc  r2, r0
+    adc  r5, r1
+    adc  r4, r13
+    mul  r7, r14
+    movw r22, r0
+    mul  r7, r9
+    add  r26, r0            ;: P6[5]=r26
+    adc  r11, r1
+    adc  r23, r13
+    mul  r7, r20
+    movw r18, r0
+    mul  r7, r12
+    add  r11, r22           ;: P6[6]=r11
+    adc  r3, r23
+    adc  r2, r0
+    adc  r5, r1
+    adc  r4, r18
+    adc  r19, r13
+    mul  r7, r15
+    movw r22, r0
+    mul  r7, r10
+    add  r3, r22            ;: P6[7]=r3
+    adc  r2, r23            ;: P6[8]=r2
+    adc  r5, r0             ;: P6[9]=r5
+    std  Z+36, r5
+    adc  r4, r1             ;: P6[10]=r4
+    std  Z+23, r4
+    adc  r19, r13           ;: P6[11]=r19
+    ;! P6[0:12] = D3[6:12] * D4[6:12] + P5[6:12]
+    std  Z+22, r19
+    ;     db = b_hi - b_lo, as sign and magnitude
+    ldd  r0, Z+44
+    sub  r9, r0
+    ldd  r0, Z+43
+    sbc  r14, r0
+    sbc  r15, r6
+    sbc  r12, r25
+    sbc  r10, r17
+    sbc  r20, r16
+    sbc  r0, r0
+    eor  r9, r0
+    sub  r9, r0             ;: D6[0]=r9
+    eor  r14, r0
+    sbc  r14, r0            ;: D6[1]=r14
+    eor  r15, r0
+    sbc  r15, r0            ;: D6[2]=r15
+    eor  r12, r0
+    sbc  r12, r0            ;: D6[3]=r12
+    eor  r10, r0
+    sbc  r10, r0            ;: D6[4]=r10
+    eor  r20, r0
+    sbc  r20, r0            ;: D6[5]=r20
+    ;! D6[0:6] = |D4[6:12] - D4[0:6]|
+    eor  r27, r0
+    bst  r27, 0
+    ;     M = |da| * |db| (6 by 6 bytes, row-scanning)
+    ;       strip over bytes 0 to 2
+    mul  r9, r8
+    movw r18, r0            ;: P7[0]=r18
+    mul  r9, r24
+    movw r22, r0
+    pop  r27
+    mul  r9, r27
+    add  r19, r0
+    adc  r22, r1
+    adc  r23, r13
+    mul  r14, r24
+    movw r16, r0
+    mul  r14, r8
+    add  r19, r0            ;: P7[1]=r19
+    adc  r22, r1
+    adc  r23, r16
+    adc  r17, r13
+    mul  r14, r27
+    add  r22, r0
+    adc  r23, r1
+    adc  r17, r13
+    mul  r15, r24
+    movw r4, r0
+    mul  r15, r8
+    add  r22, r0            ;: P7[2]=r22
+    adc  r23, r1
+    adc  r17, r4
+    adc  r5, r13
+    mul  r15, r27
+    add  r23, r0
+    adc  r17, r1
+    adc  r5, r13
+    mul  r12, r24
+    movw r6, r0
+    mul  r12, r8
+    add  r23, r0
+    adc  r17, r1
+    adc  r5, r6
+    adc  r7, r13
+    mul  r12, r27
+    add  r17, r0
+    adc  r5, r1
+    adc  r7, r13
+    mul  r10, r24
+    mov  r16, r7
+    movw r6, r0
+    mul  r10, r8
+    add  r17, r0
+    adc  r5, r1
+    adc  r16, r6
+    adc  r7, r13
+    mul  r10, r27
+    add  r5, r0
+    adc  r16, r1
+    adc  r7, r13
+    mul  r20, r24
+    movw r24, r0
+    mul  r20, r8
+    add  r5, r0
+    adc  r16, r1
+    adc  r7, r24
+    adc  r25, r13
+    mul  r20, r27
+    add  r16, r0
+    adc  r7, r1
+    adc  r25, r13
+    ;       strip over bytes 3 to 5
+    pop  r6
+    mul  r9, r6
+    mov  r8, r0
+    mov  r27, r1
+    pop  r4
+    mul  r9, r4
+    add  r23, r0            ;: P7[3]=r23
+    adc  r17, r1
+    adc  r5, r8
+    adc  r27, r13
+    pop  r24
+    mul  r9, r24
+    add  r17, r0
+    adc  r5, r1
+    adc  r27, r13
+    mul  r14, r6
+    movw r8, r0
+    mul  r14, r4
+    add  r17, r0            ;: P7[4]=r17
+    adc  r5, r1
+    adc  r27, r8
+    adc  r9, r13
+    mul  r14, r24
+    add  r5, r0
+    adc  r27, r1
+    adc  r9, r13
+    mul  r15, r6
+    mov  r14, r0
+    mov  r8, r1
+    mul  r15, r4
+    add  r5, r0             ;: P7[5]=r5
+    adc  r27, r1
+    adc  r9, r14
+    adc  r8, r13
+    mul  r15, r24
+    add  r27, r0
+    adc  r9, r1
+    adc  r8, r13
+    mul  r12, r6
+    movw r14, r0
+    mul  r12, r4
+    add  r27, r0
+    adc  r9, r1
+    adc  r8, r14
+    adc  r15, r13
+    mul  r12, r24
+    add  r27, r16           ;: P7[6]=r27
+    adc  r9, r0
+    adc  r8, r1
+    adc  r15, r13
+    mul  r10, r6
+    mov  r16, r15
+    movw r14, r0
+    mul  r10, r4
+    add  r9, r0
+    adc  r8, r1
+    adc  r16, r14
+    adc  r15, r13
+    mul  r10, r24
+    add  r9, r7             ;: P7[7]=r9
+    adc  r8, r0
+    adc  r16, r1
+    adc  r15, r13
+    mul  r20, r6
+    movw r6, r0
+    mul  r20, r4
+    add  r8, r0
+    adc  r16, r1
+    adc  r15, r6
+    adc  r7, r13
+    mul  r20, r24
+    add  r8, r25            ;: P7[8]=r8
+    adc  r16, r0            ;: P7[9]=r16
+    adc  r15, r1            ;: P7[10]=r15
+    adc  r7, r13            ;: P7[11]=r7
+    ;! P7[0:12] = D5[0:6] * D6[0:6]
     ;     sum the three products
     clr  r0
     bld  r0, 0
     neg  r0
-    eor  r16, r0
-    pop  r1
-    adc  r16, r1
-    eor  r17, r0
-    ldd  r6, Z+42
-    adc  r17, r6
-    eor  r24, r0
-    ldd  r20, Z+41
-    adc  r24, r20
-    eor  r25, r0
-    ldd  r7, Z+40
-    adc  r25, r7
-    eor  r15, r0
-    ldd  r19, Z+39
-    adc  r15, r19
-    eor  r14, r0
-    ldd  r11, Z+23
-    adc  r14, r11
-    eor  r10, r0
-    ldd  r11, Z+38
-    adc  r10, r11
-    eor  r4, r0
-    adc  r4, r8
-    eor  r5, r0
-    adc  r5, r9
-    eor  r12, r0
-    adc  r12, r3
     eor  r18, r0
-    ldd  r2, Z+37
-    adc  r18, r2
-    eor  r13, r0
-    adc  r13, r27
-    clr  r21
-    adc  r0, r21
-    mov  r21, r0
-    asr  r21
-    add  r16, r11           ;: K2[6]=r16
-    adc  r17, r8            ;: K2[7]=r17
-    adc  r24, r9            ;: K2[8]=r24
-    adc  r25, r3            ;: K2[9]=r25
-    adc  r15, r2            ;: K2[10]=r15
-    adc  r14, r27           ;: K2[11]=r14
-    adc  r10, r29           ;: K2[12]=r10
-    adc  r4, r28            ;: K2[13]=r4
-    adc  r5, r23            ;: K2[14]=r5
-    adc  r12, r22           ;: K2[15]=r12
-    adc  r18, r26           ;: K2[16]=r18
-    ldd  r27, Z+36
-    adc  r13, r27           ;: K2[17]=r13
-    adc  r29, r0            ;: K2[18]=r29
-    adc  r28, r21           ;: K2[19]=r28
-    adc  r23, r21           ;: K2[20]=r23
-    adc  r22, r21           ;: K2[21]=r22
-    adc  r26, r21           ;: K2[22]=r26
-    adc  r27, r21           ;: K2[23]=r27
+    pop  r1
+    adc  r18, r1
+    eor  r19, r0
+    pop  r4
+    adc  r19, r4
+    eor  r22, r0
+    ldd  r12, Z+42
+    adc  r22, r12
+    eor  r23, r0
+    ldd  r14, Z+41
+    adc  r23, r14
+    eor  r17, r0
+    ldd  r20, Z+40
+    adc  r17, r20
+    eor  r5, r0
+    ldd  r6, Z+39
+    adc  r5, r6
+    eor  r27, r0
+    ldd  r10, Z+38
+    adc  r27, r10
+    eor  r9, r0
+    ldd  r24, Z+37
+    adc  r9, r24
+    eor  r8, r0
+    adc  r8, r28
+    eor  r16, r0
+    adc  r16, r21
+    eor  r15, r0
+    adc  r15, r29
+    eor  r7, r0
+    adc  r7, r26
+    adc  r0, r13
+    mov  r25, r0
+    asr  r25
+    add  r18, r10           ;: K2[6]=r18
+    adc  r19, r24           ;: K2[7]=r19
+    adc  r22, r28           ;: K2[8]=r22
+    adc  r23, r21           ;: K2[9]=r23
+    adc  r17, r29           ;: K2[10]=r17
+    adc  r5, r26            ;: K2[11]=r5
+    adc  r27, r11           ;: K2[12]=r27
+    adc  r9, r3             ;: K2[13]=r9
+    adc  r8, r2             ;: K2[14]=r8
+    ldd  r10, Z+36
+    adc  r16, r10           ;: K2[15]=r16
+    ldd  r26, Z+23
+    adc  r15, r26           ;: K2[16]=r15
+    ldd  r21, Z+22
+    adc  r7, r21            ;: K2[17]=r7
+    adc  r11, r0            ;: K2[18]=r11
+    adc  r3, r25            ;: K2[19]=r3
+    adc  r2, r25            ;: K2[20]=r2
+    adc  r10, r25           ;: K2[21]=r10
+    adc  r26, r25           ;: K2[22]=r26
+    adc  r21, r25           ;: K2[23]=r21
     ;! {P5[0:6], K2[6:24]} = D3[0:12] * D4[0:12]
     ;   sum the three products
     pop  r0
     asr  r0
     eor  r1, r0
-    ld   r3, Z
-    adc  r3, r1
-    eor  r6, r0
-    ldd  r1, Z+1
-    adc  r1, r6
-    eor  r20, r0
-    ldd  r6, Z+2
-    adc  r6, r20
-    eor  r7, r0
-    ldd  r11, Z+3
-    adc  r11, r7
-    eor  r19, r0
-    ldd  r8, Z+4
-    adc  r8, r19
-    ldd  r19, Z+23
-    eor  r19, r0
-    ldd  r9, Z+5
-    adc  r9, r19
-    eor  r16, r0
-    ldd  r19, Z+6
-    adc  r19, r16
-    eor  r17, r0
-    ldd  r16, Z+7
-    adc  r16, r17
-    eor  r24, r0
-    ldd  r17, Z+8
-    adc  r17, r24
-    eor  r25, r0
-    ldd  r24, Z+9
-    adc  r24, r25
-    eor  r15, r0
-    ldd  r25, Z+10
-    adc  r25, r15
-    eor  r14, r0
-    ldd  r15, Z+11
-    adc  r15, r14
-    eor  r10, r0
-    pop  r14
-    adc  r10, r14
+    ld   r24, Z
+    adc  r24, r1
     eor  r4, r0
-    ldd  r20, Z+22
-    adc  r4, r20
-    eor  r5, r0
-    ldd  r7, Z+21
-    adc  r5, r7
+    ldd  r1, Z+1
+    adc  r1, r4
     eor  r12, r0
-    ldd  r2, Z+20
-    adc  r12, r2
+    ldd  r25, Z+2
+    adc  r25, r12
+    eor  r14, r0
+    ldd  r12, Z+3
+    adc  r12, r14
+    eor  r20, r0
+    ldd  r14, Z+4
+    adc  r14, r20
+    eor  r6, r0
+    ldd  r20, Z+5
+    adc  r20, r6
     eor  r18, r0
-    ldd  r21, Z+19
-    push r21
-    adc  r18, r21
-    eor  r13, r0
-    ldd  r21, Z+17
-    adc  r13, r21
-    eor  r29, r0
-    ldd  r21, Z+18
-    adc  r29, r21
-    eor  r28, r0
-    ldd  r21, Z+16
-    adc  r28, r21
-    std  Z+19, r21
-    eor  r23, r0
-    ldd  r21, Z+15
-    adc  r23, r21
-    std  Z+20, r21
+    ldd  r6, Z+6
+    adc  r6, r18
+    eor  r19, r0
+    ldd  r4, Z+7
+    adc  r4, r19
     eor  r22, r0
-    ldd  r21, Z+14
-    adc  r22, r21
-    std  Z+21, r21
-    eor  r26, r0
-    ldd  r21, Z+47
-    adc  r26, r21
+    ldd  r18, Z+8
+    adc  r18, r22
+    eor  r23, r0
+    ldd  r19, Z+9
+    adc  r19, r23
+    eor  r17, r0
+    ldd  r22, Z+10
+    adc  r22, r17
+    eor  r5, r0
+    ldd  r23, Z+11
+    adc  r23, r5
     eor  r27, r0
-    ldd  r21, Z+46
-    adc  r27, r21
-    clr  r21
-    adc  r0, r21
-    mov  r21, r0
-    asr  r21
-    add  r3, r14            ;: K3[12]=r3
-    std  Z+12, r3
-    adc  r1, r20            ;: K3[13]=r1
+    pop  r5
+    adc  r27, r5
+    eor  r9, r0
+    pop  r17
+    adc  r9, r17
+    eor  r8, r0
+    ldd  r28, Z+21
+    adc  r8, r28
+    eor  r16, r0
+    ldd  r29, Z+15
+    adc  r16, r29
+    eor  r15, r0
+    ldd  r29, Z+16
+    adc  r15, r29
+    eor  r7, r0
+    ldd  r29, Z+17
+    adc  r7, r29
+    eor  r11, r0
+    ldd  r29, Z+18
+    adc  r11, r29
+    eor  r3, r0
+    ldd  r29, Z+19
+    adc  r3, r29
+    eor  r2, r0
+    ldd  r29, Z+47
+    adc  r2, r29
+    eor  r10, r0
+    ldd  r29, Z+46
+    adc  r10, r29
+    eor  r26, r0
+    ldd  r29, Z+45
+    adc  r26, r29
+    eor  r21, r0
+    ldd  r29, Z+12
+    adc  r21, r29
+    adc  r0, r13
+    mov  r13, r0
+    asr  r13
+    add  r24, r5            ;: K3[12]=r24
+    std  Z+12, r24
+    adc  r1, r17            ;: K3[13]=r1
     std  Z+13, r1
-    adc  r6, r7             ;: K3[14]=r6
-    std  Z+14, r6
-    adc  r11, r2            ;: K3[15]=r11
-    std  Z+15, r11
-    pop  r1
-    adc  r8, r1             ;: K3[16]=r8
-    std  Z+16, r8
+    adc  r25, r28           ;: K3[14]=r25
+    std  Z+14, r25
+    ldd  r1, Z+15
+    adc  r12, r1            ;: K3[15]=r12
+    std  Z+15, r12
+    ldd  r1, Z+16
+    adc  r14, r1            ;: K3[16]=r14
+    std  Z+16, r14
     ldd  r1, Z+17
-    adc  r9, r1             ;: K3[17]=r9
-    std  Z+17, r9
+    adc  r20, r1            ;: K3[17]=r20
+    std  Z+17, r20
     ldd  r1, Z+18
-    adc  r19, r1            ;: K3[18]=r19
-    std  Z+18, r19
+    adc  r6, r1             ;: K3[18]=r6
+    std  Z+18, r6
     ldd  r1, Z+19
-    adc  r16, r1            ;: K3[19]=r16
-    std  Z+19, r16
-    ldd  r1, Z+20
-    adc  r17, r1            ;: K3[20]=r17
-    std  Z+20, r17
-    ldd  r1, Z+21
-    adc  r24, r1            ;: K3[21]=r24
-    std  Z+21, r24
+    adc  r4, r1             ;: K3[19]=r4
+    std  Z+19, r4
     ldd  r1, Z+47
-    adc  r25, r1            ;: K3[22]=r25
-    std  Z+22, r25
+    adc  r18, r1            ;: K3[20]=r18
+    std  Z+20, r18
     ldd  r1, Z+46
-    adc  r15, r1            ;: K3[23]=r15
-    std  Z+23, r15
+    adc  r19, r1            ;: K3[21]=r19
+    std  Z+21, r19
+    ldd  r1, Z+45
+    adc  r22, r1            ;: K3[22]=r22
+    std  Z+22, r22
+    adc  r23, r29           ;: K3[23]=r23
+    std  Z+23, r23
     ldd  r1, Z+24
-    adc  r10, r1            ;: K3[24]=r10
-    std  Z+24, r10
-    ldd  r3, Z+25
-    adc  r4, r3             ;: K3[25]=r4
-    std  Z+25, r4
-    ldd  r4, Z+26
-    adc  r5, r4             ;: K3[26]=r5
-    std  Z+26, r5
-    ldd  r2, Z+27
-    adc  r12, r2            ;: K3[27]=r12
-    std  Z+27, r12
-    ldd  r20, Z+28
-    adc  r18, r20           ;: K3[28]=r18
-    std  Z+28, r18
+    adc  r27, r1            ;: K3[24]=r27
+    std  Z+24, r27
+    ldd  r27, Z+25
+    adc  r9, r27            ;: K3[25]=r9
+    std  Z+25, r9
+    ldd  r9, Z+26
+    adc  r8, r9             ;: K3[26]=r8
+    std  Z+26, r8
+    ldd  r12, Z+27
+    adc  r16, r12           ;: K3[27]=r16
+    std  Z+27, r16
+    ldd  r6, Z+28
+    adc  r15, r6            ;: K3[28]=r15
+    std  Z+28, r15
     ldd  r18, Z+29
-    adc  r13, r18           ;: K3[29]=r13
-    std  Z+29, r13
+    adc  r7, r18            ;: K3[29]=r7
+    std  Z+29, r7
     ldd  r19, Z+30
-    adc  r29, r19           ;: K3[30]=r29
-    std  Z+30, r29
-    ldd  r24, Z+31
-    adc  r28, r24           ;: K3[31]=r28
-    std  Z+31, r28
-    ldd  r25, Z+32
-    adc  r23, r25           ;: K3[32]=r23
-    std  Z+32, r23
-    ldd  r29, Z+33
-    adc  r22, r29           ;: K3[33]=r22
-    std  Z+33, r22
-    ldd  r23, Z+34
-    adc  r26, r23           ;: K3[34]=r26
+    adc  r11, r19           ;: K3[30]=r11
+    std  Z+30, r11
+    ldd  r5, Z+31
+    adc  r3, r5             ;: K3[31]=r3
+    std  Z+31, r3
+    ldd  r11, Z+32
+    adc  r2, r11            ;: K3[32]=r2
+    std  Z+32, r2
+    ldd  r20, Z+33
+    adc  r10, r20           ;: K3[33]=r10
+    std  Z+33, r10
+    ldd  r8, Z+34
+    adc  r26, r8            ;: K3[34]=r26
     std  Z+34, r26
-    ldd  r22, Z+35
-    adc  r27, r22           ;: K3[35]=r27
-    std  Z+35, r27
+    ldd  r10, Z+35
+    adc  r21, r10           ;: K3[35]=r21
+    std  Z+35, r21
     adc  r1, r0             ;: K3[36]=r1
     std  Z+36, r1
-    adc  r3, r21            ;: K3[37]=r3
-    std  Z+37, r3
-    adc  r4, r21            ;: K3[38]=r4
-    std  Z+38, r4
-    adc  r2, r21            ;: K3[39]=r2
-    std  Z+39, r2
-    adc  r20, r21           ;: K3[40]=r20
-    std  Z+40, r20
-    adc  r18, r21           ;: K3[41]=r18
+    adc  r27, r13           ;: K3[37]=r27
+    std  Z+37, r27
+    adc  r9, r13            ;: K3[38]=r9
+    std  Z+38, r9
+    adc  r12, r13           ;: K3[39]=r12
+    std  Z+39, r12
+    adc  r6, r13            ;: K3[40]=r6
+    std  Z+40, r6
+    adc  r18, r13           ;: K3[41]=r18
     std  Z+41, r18
-    adc  r19, r21           ;: K3[42]=r19
+    adc  r19, r13           ;: K3[42]=r19
     std  Z+42, r19
-    adc  r24, r21           ;: K3[43]=r24
-    std  Z+43, r24
-    adc  r25, r21           ;: K3[44]=r25
-    std  Z+44, r25
-    adc  r29, r21           ;: K3[45]=r29
-    std  Z+45, r29
-    adc  r23, r21           ;: K3[46]=r23
-    std  Z+46, r23
-    adc  r22, r21           ;: K3[47]=r22
+    adc  r5, r13            ;: K3[43]=r5
+    std  Z+43, r5
+    adc  r11, r13           ;: K3[44]=r11
+    std  Z+44, r11
+    adc  r20, r13           ;: K3[45]=r20
+    std  Z+45, r20
+    adc  r8, r13            ;: K3[46]=r8
+    std  Z+46, r8
+    adc  r10, r13           ;: K3[47]=r10
     ;! {P1[0:6], K1[6:12], K3[12:48]} = a[0:24] * b[0:24]
-    std  Z+47, r22
+    std  Z+47, r10
     ; restore the caller's registers and return
     pop  r29
     pop  r28

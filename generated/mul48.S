@@ -1,3 +1,5 @@
+; avrgen build wrote this file as mul48.S and may replace or delete it.
+
 ; avrgen_mul48
 ;
 ; Formula:    r = a * b
@@ -8,8 +10,8 @@
 ; Overlap:    a may equal b, and r must overlap neither
 ; Timing:     branch-free, with the same instructions and data addresses for all operands
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Cycles:     263 for the whole call, 223 in the body
-; Flash:      364 bytes
+; Cycles:     262 for the whole call, 222 in the body
+; Flash:      362 bytes
 ; Stack:      9 bytes, with the return address
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
 ; Methods:    row-scanning
@@ -26,196 +28,195 @@
     .type avrgen_mul48, @function
 avrgen_mul48:
     ; save the caller's registers
+    push r10
     push r12
+    push r13
     push r14
     push r15
     push r16
     push r17
-    push r28
-    push r29
     ; point Z at the result
     movw r30, r24
     ; product of 6 by 6 bytes, in blocks
     ;   the low 3 bytes of the longer operand
-    movw r26, r22
-    ld   r19, X+
+    movw r26, r20
     ld   r18, X+
-    ld   r25, X+
-    movw r28, r20
-    ld   r22, Y
-    ldd  r23, Y+1
-    ldd  r12, Y+2
-    ldd  r16, Y+3
-    ldd  r24, Y+4
-    ldd  r20, Y+5
+    ld   r19, X+
+    ld   r20, X+
+    ld   r21, X+
+    ld   r24, X+
+    ld   r10, X
+    movw r26, r22
+    ld   r22, X+
+    ld   r23, X+
+    ld   r16, X+
     ;     strip over bytes 0 to 2
-    mul  r19, r22
-    movw r28, r0            ;: P1[0]=r28
-    st   Z, r28
-    mul  r19, r12
-    movw r14, r0
-    mul  r19, r23
-    add  r29, r0
+    mul  r22, r18
+    movw r14, r0            ;: P1[0]=r14
+    st   Z, r14
+    mul  r22, r20
+    mov  r14, r0
+    mov  r25, r1
+    mul  r22, r19
+    add  r15, r0
     adc  r14, r1
-    clr  r21
-    adc  r15, r21
-    mul  r18, r12
-    mov  r28, r0
-    mov  r17, r1
-    mul  r18, r22
-    add  r29, r0            ;: P1[1]=r29
-    std  Z+1, r29
+    clr  r17
+    adc  r25, r17
+    mul  r23, r20
+    movw r12, r0
+    mul  r23, r18
+    add  r15, r0            ;: P1[1]=r15
+    std  Z+1, r15
     adc  r14, r1
-    adc  r15, r28
-    adc  r17, r21
-    mul  r18, r23
+    adc  r25, r12
+    adc  r13, r17
+    mul  r23, r19
     add  r14, r0
-    adc  r15, r1
-    adc  r17, r21
-    mul  r25, r12
-    movw r28, r0
-    mul  r25, r22
+    adc  r25, r1
+    adc  r13, r17
+    mul  r16, r20
+    mov  r15, r0
+    mov  r12, r1
+    mul  r16, r18
     add  r14, r0            ;: P1[2]=r14
     std  Z+2, r14
-    adc  r15, r1
-    adc  r17, r28
-    adc  r29, r21
-    mul  r25, r23
-    add  r15, r0
-    adc  r17, r1
-    adc  r29, r21
+    adc  r25, r1
+    adc  r13, r15
+    adc  r12, r17
+    mul  r16, r19
+    add  r25, r0
+    adc  r13, r1
+    adc  r12, r17
     ;     strip over bytes 3 to 5
-    mul  r19, r20
-    mov  r14, r29
-    movw r28, r0
-    mul  r19, r16
-    add  r15, r0            ;: P1[3]=r15
-    adc  r17, r1
-    adc  r14, r28
-    adc  r29, r21
-    mul  r19, r24
-    add  r17, r0
-    adc  r14, r1
-    adc  r29, r21
-    mul  r18, r20
-    mov  r19, r0
-    mov  r28, r1
-    mul  r18, r16
-    add  r17, r0            ;: P1[4]=r17
-    adc  r14, r1
-    adc  r29, r19
-    adc  r28, r21
-    mul  r18, r24
-    add  r14, r0
-    adc  r29, r1
-    adc  r28, r21
-    mul  r25, r20
-    movw r18, r0
-    mul  r25, r16
-    add  r14, r0            ;: P1[5]=r14
-    adc  r29, r1
-    adc  r28, r18
-    adc  r19, r21
-    mul  r25, r24
-    add  r29, r0            ;: P1[6]=r29
-    adc  r28, r1            ;: P1[7]=r28
-    adc  r19, r21           ;: P1[8]=r19
+    mul  r22, r10
+    movw r14, r0
+    mul  r22, r21
+    add  r25, r0            ;: P1[3]=r25
+    adc  r13, r1
+    adc  r12, r14
+    adc  r15, r17
+    mul  r22, r24
+    add  r13, r0
+    adc  r12, r1
+    adc  r15, r17
+    mul  r23, r10
+    mov  r22, r0
+    mov  r14, r1
+    mul  r23, r21
+    add  r13, r0            ;: P1[4]=r13
+    adc  r12, r1
+    adc  r15, r22
+    adc  r14, r17
+    mul  r23, r24
+    add  r12, r0
+    adc  r15, r1
+    adc  r14, r17
+    mul  r16, r10
+    movw r22, r0
+    mul  r16, r21
+    add  r12, r0            ;: P1[5]=r12
+    adc  r15, r1
+    adc  r14, r22
+    adc  r23, r17
+    mul  r16, r24
+    add  r15, r0            ;: P1[6]=r15
+    adc  r14, r1            ;: P1[7]=r14
+    adc  r23, r17           ;: P1[8]=r23
     ;! P1[0:9] = a[0:3] * b[0:6]
     ;   its other 3 bytes, plus what overlaps them
-    ld   r18, X+
-    ld   r25, X+
-    ld   r21, X
-    mul  r22, r21
+    ld   r22, X+
+    ld   r16, X+
+    ld   r17, X
+    mul  r18, r17
     movw r26, r0
-    mul  r22, r18
-    add  r15, r0            ;: P2[0]=r15
-    std  Z+3, r15
-    adc  r17, r1
-    adc  r14, r26
-    clr  r26
-    adc  r27, r26
-    mul  r22, r25
-    add  r17, r0
-    adc  r14, r1
-    adc  r27, r26
-    mul  r23, r21
-    mov  r22, r0
-    mov  r15, r1
-    mul  r23, r18
-    add  r17, r0            ;: P2[1]=r17
-    std  Z+4, r17
-    adc  r14, r1
-    adc  r27, r22
-    adc  r15, r26
-    mul  r23, r25
-    add  r14, r0
-    adc  r27, r1
-    adc  r15, r26
-    mul  r12, r21
-    movw r22, r0
-    mul  r12, r18
-    add  r14, r0            ;: P2[2]=r14
-    std  Z+5, r14
-    adc  r27, r1
-    adc  r15, r22
-    adc  r23, r26
-    mul  r12, r25
-    add  r27, r0
-    adc  r15, r1
-    adc  r23, r26
-    mul  r16, r21
-    mov  r12, r23
-    movw r22, r0
-    mul  r16, r18
-    add  r27, r0
-    adc  r15, r1
-    adc  r12, r22
-    adc  r23, r26
-    mul  r16, r25
-    add  r27, r29           ;: P2[3]=r27
-    std  Z+6, r27
-    adc  r15, r0
+    mul  r18, r22
+    add  r25, r0            ;: P2[0]=r25
+    std  Z+3, r25
+    adc  r13, r1
+    adc  r12, r26
+    clr  r25
+    adc  r27, r25
+    mul  r18, r16
+    add  r13, r0
     adc  r12, r1
-    adc  r23, r26
-    mul  r24, r21
-    movw r16, r0
-    mul  r24, r18
-    add  r15, r0
+    adc  r27, r25
+    mul  r19, r17
+    mov  r18, r0
+    mov  r26, r1
+    mul  r19, r22
+    add  r13, r0            ;: P2[1]=r13
+    std  Z+4, r13
     adc  r12, r1
-    adc  r23, r16
-    adc  r17, r26
-    mul  r24, r25
-    add  r15, r28           ;: P2[4]=r15
-    std  Z+7, r15
-    adc  r12, r0
-    adc  r23, r1
-    adc  r17, r26
-    mul  r20, r21
-    movw r14, r0
-    mul  r20, r18
+    adc  r27, r18
+    adc  r26, r25
+    mul  r19, r16
     add  r12, r0
-    adc  r23, r1
-    adc  r17, r14
-    adc  r15, r26
-    mul  r20, r25
-    add  r12, r19           ;: P2[5]=r12
-    std  Z+8, r12
-    adc  r23, r0            ;: P2[6]=r23
-    std  Z+9, r23
-    adc  r17, r1            ;: P2[7]=r17
-    std  Z+10, r17
-    adc  r15, r26           ;: P2[8]=r15
+    adc  r27, r1
+    adc  r26, r25
+    mul  r20, r17
+    movw r18, r0
+    mul  r20, r22
+    add  r12, r0            ;: P2[2]=r12
+    std  Z+5, r12
+    adc  r27, r1
+    adc  r26, r18
+    adc  r19, r25
+    mul  r20, r16
+    add  r27, r0
+    adc  r26, r1
+    adc  r19, r25
+    mul  r21, r17
+    movw r12, r0
+    mul  r21, r22
+    add  r27, r0
+    adc  r26, r1
+    adc  r19, r12
+    adc  r13, r25
+    mul  r21, r16
+    add  r27, r15           ;: P2[3]=r27
+    std  Z+6, r27
+    adc  r26, r0
+    adc  r19, r1
+    adc  r13, r25
+    mul  r24, r17
+    movw r20, r0
+    mul  r24, r22
+    add  r26, r0
+    adc  r19, r1
+    adc  r13, r20
+    adc  r21, r25
+    mul  r24, r16
+    add  r26, r14           ;: P2[4]=r26
+    std  Z+7, r26
+    adc  r19, r0
+    adc  r13, r1
+    adc  r21, r25
+    mul  r10, r17
+    movw r14, r0
+    mul  r10, r22
+    add  r19, r0
+    adc  r13, r1
+    adc  r21, r14
+    adc  r15, r25
+    mul  r10, r16
+    add  r19, r23           ;: P2[5]=r19
+    std  Z+8, r19
+    adc  r13, r0            ;: P2[6]=r13
+    std  Z+9, r13
+    adc  r21, r1            ;: P2[7]=r21
+    std  Z+10, r21
+    adc  r15, r25           ;: P2[8]=r15
     ;! P2[0:9] = a[3:6] * b[0:6] + P1[3:9]
     ;! {P1[0:3], P2[0:9]} = a[0:6] * b[0:6]
     std  Z+11, r15
     ; restore the caller's registers and return
-    pop  r29
-    pop  r28
     pop  r17
     pop  r16
     pop  r15
     pop  r14
+    pop  r13
     pop  r12
+    pop  r10
     clr  r1
     ret
     .size avrgen_mul48, .-avrgen_mul48

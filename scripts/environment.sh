@@ -50,6 +50,14 @@ missing_for_simulation() {
     echo libsimavr-dev
 }
 
+# The tests build firmware as the manual says to.
+missing_for_firmware() {
+    has arduino-builder || echo arduino-builder
+    [ -d /usr/share/arduino/hardware/arduino/avr ] || echo arduino-core-avr
+    has make || echo make
+    has cmake || echo cmake
+}
+
 # Takes the name of an extra, or nothing. Installs again when pyproject.toml changes or the checkout moves.
 prepare_venv() {
     extra=${1:-}

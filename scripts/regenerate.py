@@ -1,6 +1,8 @@
 """Rewrite all that the repository derives from the generator, or only the PARTS named."""
 
 import difflib
+import subprocess
+import sys
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
@@ -8,31 +10,21 @@ from pathlib import Path
 import click
 import diagrams
 import performance
-from documents import ROOT, table, with_sections
+from documents import ROOT
 
-import avrgen
 from avrgen.files import write_all
 
-GENERATED = ROOT / "generated"
-PAPER_BITS = (48, 64, 80, 96, 128, 160, 192, 256)
 _DIFF_LINES = 30
 
 
-def routines() -> dict[Path, str]:
-    texts: dict[Path, str] = {}
-    index = []
-    for bits in PAPER_BITS:
-        routine = avrgen.mul(bits)
-        source, header = f"mul{bits}.S", f"mul{bits}.h"
-        texts |= {GENERATED / source: routine.assembly, GENERATED / header: routine.header}
-        links = f"[{source}]({source}), [{header}]({header})"
-        index.append((f"`{routine.name}`", links, routine.cycles, routine.flash, routine.stack))
-    listing = table(("Routine", "Files", ">Cycles", ">Flash", ">Stack"), index)
-    return texts | {GENERATED / "README.md": with_sections(GENERATED / "README.md", {"index": listing})}
+def routines(check: bool) -> None:
+    """generated/ is the output of avrgen.toml, so the command that users have keeps it."""
+    command = [sys.executable, "-m", "avrgen", "build", *(["--check"] if check else [])]
+    if status := subprocess.run(command, cwd=ROOT, check=False).returncode:
+        sys.exit(status)
 
 
 PARTS: dict[str, Callable[[], dict[Path, str]]] = {
-    "routines": routines,
     "diagrams": diagrams.drawings,
     "tables": performance.pages,
     "plot": performance.plots,
@@ -52,11 +44,19 @@ def show_difference(path: Path, fresh: str) -> None:
 
 
 @click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.argument("parts", nargs=-1, type=click.Choice(["routines", *PARTS]))
 @click.option("--check", is_flag=True, help="Write nothing, and exit 1 if a file is stale.")
 def main(parts: tuple[str, ...], check: bool) -> None:
+    if not parts or "routines" in parts:
+        routines(check)
+    usual = [part for part in PARTS if not (check and part in UNCHECKED)]
+    if chosen := [part for part in parts or usual if part in PARTS]:
+        documents(chosen, check)
+
+
+def documents(parts: list[str], check: bool) -> None:
     fresh: dict[Path, str] = {}
-    for part in parts or [part for part in PARTS if not (check and part in UNCHECKED)]:
+    for part in parts:
         fresh |= PARTS[part]()
     stale = {path: text for path, text in fresh.items() if on_disk(path) != text}
     if check and stale:

@@ -40,8 +40,9 @@ def test_the_python_examples_run(page):
 
 def test_the_c_example_builds():
     Path("main.c").write_text(*blocks("README.md", "c"))
-    command = ["avr-gcc", "-mmcu=atmega328p", "-Wall", "-Werror", f"-I{ROOT}/generated", "main.c"]
-    assert subprocess.run([*command, ROOT / "generated/mul160.S"], check=False).returncode == 0
+    avrgen.mul(160).write("mul160.S", header="mul160.h")
+    command = ["avr-gcc", "-mmcu=atmega328p", "-Wall", "-Werror", "main.c", "mul160.S"]
+    assert subprocess.run(command, check=False).returncode == 0
 
 
 def test_every_flag_method_and_public_name_is_documented():

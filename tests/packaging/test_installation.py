@@ -48,7 +48,10 @@ def test_an_installed_package_does_the_main_job(tmp_path, package):
 
     avrgen = environment / "bin/avrgen"
     call(avrgen, *MAIN_JOB, folder=tmp_path, XDG_CACHE_HOME=str(tmp_path / "cache"))
-    assert (tmp_path / "mul160.S").read_bytes() == (ROOT / "generated/mul160.S").read_bytes()
+    _mark, _, ready_made = (ROOT / "generated/mul160.S").read_bytes().split(b"\n", 2)
+    assert (tmp_path / "mul160.S").read_bytes() == ready_made
+    for command in (["init"], ["build"], ["build", "--check"]):
+        call(avrgen, *command, folder=tmp_path)
     comparison = call(
         avrgen, *["compare", "mul", "--bits", "48", "--method", "karatsuba", "--mcu", "atmega328p"], folder=tmp_path
     )
