@@ -68,6 +68,13 @@ _A: _Slot = ("a", Role.READ, Content.ELEMENT)
 _B: _Slot = ("b", Role.READ, Content.ELEMENT)
 _WIDE: _Slot = ("wide", Role.READ, Content.WIDE)
 _BYTES: _Slot = ("bytes", Role.WRITTEN, Content.RESIDUE)
+_PLAIN: tuple[_Slot, ...] = (
+    ("r", Role.WRITTEN, Content.PLAIN),
+    ("a", Role.READ, Content.PLAIN),
+    ("b", Role.READ, Content.PLAIN),
+)
+# The sign of b in the operations on plain numbers, which serve libraries that reduce their own sums.
+CARRYING = {"add_bytes": 1, "sub_bytes": -1}
 
 # Each operation's formula and arguments, in the order of a generated file.
 BINARY_OPERATIONS: dict[str, tuple[str, tuple[_Slot, ...]]] = {
@@ -105,6 +112,8 @@ PRIME_OPERATIONS: dict[str, tuple[str, tuple[_Slot, ...]]] = {
     "encode": ("r = the element for bytes", (_R, ("bytes", Role.READ, Content.PLAIN))),
     "decode": ("bytes = the least residue of a", (_BYTES, _A)),
     "reduce": ("bytes = the least residue of wide", (_BYTES, _WIDE)),
+    "add_bytes": ("r = a + b, not reduced; returns the carry, 0 or 1", _PLAIN),
+    "sub_bytes": ("r = a - b, not reduced; returns the borrow, 0 or 1", _PLAIN),
     "x25519": (
         "out = X25519(scalar, u) of RFC 7748",
         (("out", Role.WRITTEN, Content.RESIDUE), ("scalar", Role.READ, Content.PLAIN), ("u", Role.READ, Content.PLAIN)),
@@ -140,7 +149,7 @@ class FieldContract:
     @property
     def returns_byte(self) -> bool:
         """In r24."""
-        return self.operation == "is_zero"
+        return self.operation in ("is_zero", *CARRYING)
 
     @property
     def may_coincide(self) -> tuple[tuple[str, str], ...]:

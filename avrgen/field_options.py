@@ -5,7 +5,7 @@ from typing import Any
 
 from avrgen.curves import CURVE25519_PRIME
 from avrgen.errors import InputError
-from avrgen.field_contract import operations_of
+from avrgen.field_contract import CARRYING, operations_of
 from avrgen.fields import BinaryField, Field, PrimeField
 from avrgen.options import Settings, parse_mode, parse_settings
 from avrgen.polynomials import parse_polynomial
@@ -35,7 +35,7 @@ class FieldOptions(Settings):
         if self.is_single:
             return {self.kind: self.name}
         shifts = self.method == "tmvp" and isinstance(self.field, BinaryField) and len(self.field.exponents) == 3
-        absent = _SINGLE if shifts else _SINGLE + _SHIFTED
+        absent = (*_SINGLE, *CARRYING, *(() if shifts else _SHIFTED))
         return {each: f"{self.name}_{each}" for each in operations_of(self.field) if each not in absent}
 
     @property

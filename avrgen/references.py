@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from avrgen.curves import eta_t, x25519
-from avrgen.field_contract import Content, FieldContract
+from avrgen.field_contract import CARRYING, Content, FieldContract
 from avrgen.fields import BinaryField, PrimeField, carryless_product
 
 
@@ -21,6 +21,9 @@ def expected(contract: FieldContract, inputs: Sequence[int]) -> tuple[int, ...]:
     if contract.operation == "cswap":
         a, b, bit = inputs
         return (b, a) if bit else (a, b)
+    if contract.operation in CARRYING:
+        carry, result = divmod(inputs[0] + CARRYING[contract.operation] * inputs[1], 256**field.size)
+        return result, abs(carry)
     formulas = _binary_formulas(field) if isinstance(field, BinaryField) else _prime_formulas(field)
     return (formulas[contract.operation](*inputs),)
 

@@ -8,6 +8,8 @@ from typing import NoReturn
 
 import click
 
+from avrgen.cli.adapter import adapter
+from avrgen.cli.build import build, init
 from avrgen.cli.compare import compare
 from avrgen.cli.fields import field, gf2, pairing, x25519
 from avrgen.cli.generate import mul, sqr
@@ -18,7 +20,7 @@ from avrgen.errors import AvrgenError, ProofError, SimulationError
 
 
 @click.group(
-    commands=[mul, sqr, field, x25519, gf2, pairing, verify, compare, tune],
+    commands=[mul, sqr, field, x25519, gf2, pairing, init, build, adapter, verify, compare, tune],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Example: avrgen mul --bits 160 --branch-free --simulate -o mul160.S",
 )

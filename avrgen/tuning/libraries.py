@@ -48,7 +48,7 @@ class LibraryRequest:
     name: str
     # Of a prime field, only the prime counts: the representation is chosen here.
     field: Field
-    # By operation. One of them is an algorithm over the kernels.
+    # By operation. For `select_library`, one of them is an algorithm over the kernels.
     symbols: Mapping[str, str]
     method: str
     target: Target
@@ -90,16 +90,23 @@ def select_library(request: LibraryRequest) -> CompiledLibrary:
     caller, kernels = _fitting(request, field, algorithm)
     try:
         listings = caller.compile(field, kernels.procedures, kernels.listings, request.target)
-        procedures = {**kernels.procedures, algorithm: next(iter(listings))}
-        entries = {symbol: procedures[operation] for operation, symbol in request.symbols.items()}
-        library = Library(entries, {**kernels.listings, **listings}, request.target)
+        return link_library(request, field, kernels, {algorithm: next(iter(listings))}, listings)
     except PlanError as error:
         raise InputError(f"on a part without CALL, {error}; give --max-flash 4096") from None
+
+
+def link_library(
+    request: LibraryRequest, field: Field, kernels: _Kernels, others: Mapping[str, Procedure], listings: Listings
+) -> CompiledLibrary:
+    """`others` are the entries beside the kernels, by operation, and `listings` their code."""
+    procedures = {**kernels.procedures, **others}
+    entries = {symbol: procedures[operation] for operation, symbol in request.symbols.items()}
+    library = Library(entries, {**kernels.listings, **listings}, request.target)
     programs = {operation: library.programs[symbol] for operation, symbol in request.symbols.items()}
     return CompiledLibrary(
         field,
         {
-            operation: CompiledEntry(program.figures(), operation != algorithm, not _looks_up(program), program)
+            operation: CompiledEntry(program.figures(), operation not in _CALLERS, not _looks_up(program), program)
             for operation, program in programs.items()
         },
         library.sections(request.name, partial(_hints, kernels)),

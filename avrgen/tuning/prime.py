@@ -239,6 +239,14 @@ class _Planner:
         return choice
 
 
+def folding_reduction(prime: int, target: Target) -> Kernels:
+    """The entry `reduce` alone, unrolled, for a prime that folds. It needs no product, so there is nothing to plan."""
+    workshop = _Workshop(choose_representation(prime, target), target, as_entries=True)
+    procedure = workshop.straight("reduce")
+    assert procedure
+    return Kernels(workshop.representation.field, {"reduce": procedure}, workshop.listings, ("folding",))
+
+
 def field_kernels(
     prime: int,
     method: str,

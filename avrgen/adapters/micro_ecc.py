@@ -1,0 +1,141 @@
+"""The routines that micro-ecc's curves need, and the header that puts them in the place of its own."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from avrgen.adapters.micro_ecc_options import CURVES, AdapterOptions
+from avrgen.adapters.sharing import Demand, share_flash
+from avrgen.contract import Contract
+from avrgen.field_contract import CARRYING, FieldContract
+from avrgen.field_generation import Library, finish_library
+from avrgen.field_options import FieldOptions
+from avrgen.field_statement import prototype as field_prototype
+from avrgen.fields import PrimeField
+from avrgen.generation import Routine, check_ram, finish
+from avrgen.options import DEFAULT_MAX_FLASH, Options
+from avrgen.render import fill, prototype
+from avrgen.tuning.libraries import CompiledLibrary, LibraryRequest
+from avrgen.tuning.plain_numbers import select_plain_library
+
+PREFIX = "avrgen_uecc"
+HEADER = f"{PREFIX}.h"
+# Calls for each bit of a scalar, in micro-ecc's ladder.
+_PRODUCTS, _SQUARES = 9, 5
+# Numbers as long as a group's order are multiplied a few times in a signature, and never squared.
+_ORDER_PRODUCTS, _ORDER_FLASH = 0.02, 512
+
+
+@dataclass(frozen=True)
+class Adapter:
+    header: str
+    outputs: tuple[Routine | Library, ...]
+
+    @property
+    def files(self) -> dict[str, str]:
+        return {HEADER: self.header} | {f"{output.name}.S": output.assembly for output in self.outputs}
+
+    @property
+    def flash(self) -> int:
+        return sum(output.flash for output in self.outputs)
+
+
+@dataclass(frozen=True)
+class _ProductOptions(Options):
+    adapter: AdapterOptions
+
+    @property
+    def command(self) -> str:
+        return self.adapter.command
+
+
+@dataclass(frozen=True)
+class _ModulusOptions(FieldOptions):
+    adapter: AdapterOptions
+    is_order: bool
+
+    @property
+    def symbols(self) -> dict[str, str]:
+        return {each: f"{self.name}_{each}" for each in (*CARRYING, *(() if self.is_order else ("reduce",)))}
+
+    @property
+    def command(self) -> str:
+        return self.adapter.command
+
+
+def generate_adapter(options: AdapterOptions, status: Callable[[str], None]) -> Adapter:
+    """Every routine is proved. `status` is told of each step."""
+    moduli, libraries = list(_moduli(options)), []
+    for modulus in moduli:
+        status(f"choosing {modulus.name}")
+        libraries.append(_choose(modulus))
+    status("choosing the products and squares")
+    demands = _demands(moduli)
+    taken = sum(library.flash for library in libraries)
+    chosen = share_flash(list(demands.values()), options.target, options.flash_budget, taken)
+    outputs: list[Routine | Library] = []
+    for contract, compiled in chosen.items():
+        status(f"proving {contract.symbol}")
+        product = _ProductOptions(contract, options, part=options.part)
+        check_ram(product, compiled.figures.stack)
+        outputs.append(finish(product, compiled))
+    for modulus, library in zip(moduli, libraries, strict=True):
+        status(f"proving {modulus.name}")
+        outputs.append(finish_library(modulus, library))
+    return Adapter(_header(options, moduli, demands, list(chosen)), tuple(outputs))
+
+
+def _moduli(options: AdapterOptions) -> Iterator[_ModulusOptions]:
+    for curve in options.curves:
+        for suffix, prime in (("", curve.prime), ("_order", curve.long_order)):
+            if prime:
+                name = f"{PREFIX}_{curve.name}{suffix}"
+                yield _ModulusOptions(
+                    "field", PrimeField(prime, 1, prime), name, options, bool(suffix), part=options.part
+                )
+
+
+def _choose(modulus: _ModulusOptions) -> CompiledLibrary:
+    """Always the fastest: these are small, and save more cycles for each byte than the products do."""
+    return select_plain_library(
+        LibraryRequest(
+            modulus.name, modulus.field, modulus.symbols, modulus.method, modulus.target, DEFAULT_MAX_FLASH, None
+        )
+    )
+
+
+def _demands(moduli: list[_ModulusOptions]) -> dict[int, Demand]:
+    """By length in bytes."""
+    demands = {}
+    for modulus in moduli:
+        bits = 8 * modulus.field.size
+        contracts = Contract(f"{PREFIX}_mul{bits}", (bits, bits)), Contract(f"{PREFIX}_sqr{bits}", (bits,))
+        use = (_ORDER_PRODUCTS, 0, _ORDER_FLASH) if modulus.is_order else (_PRODUCTS, _SQUARES, DEFAULT_MAX_FLASH)
+        demands[modulus.field.size] = Demand(*contracts, *use)
+    return demands
+
+
+def _header(
+    options: AdapterOptions, moduli: list[_ModulusOptions], demands: dict[int, Demand], chosen: list[Contract]
+) -> str:
+    contracts = [
+        FieldContract(symbol, operation, modulus.field)
+        for modulus in moduli
+        for operation, symbol in modulus.symbols.items()
+    ]
+
+    def by_length(operation: str) -> dict[int, str]:
+        return {each.field.size: f"{each.symbol}(r, a, b)" for each in contracts if each.operation == operation}
+
+    return fill(
+        "micro_ecc.h.j2",
+        command=options.command,
+        prefix=PREFIX,
+        header=HEADER,
+        curves=options.curves,
+        absent=[curve for curve in CURVES if curve not in options.curves],
+        prototypes=[*map(prototype, chosen), *map(field_prototype, contracts)],
+        products={size: f"{demand.product.symbol}(r, a, b)" for size, demand in demands.items()},
+        squares={size: f"{each.square.symbol}(r, a)" for size, each in demands.items() if each.square in chosen},
+        sums=by_length("add_bytes"),
+        differences=by_length("sub_bytes"),
+    )

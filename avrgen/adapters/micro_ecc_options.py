@@ -1,0 +1,59 @@
+"""What the user asks of the micro-ecc adapter, and the curves that micro-ecc has."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from avrgen.errors import InputError
+from avrgen.options import Settings, Size, parse_settings
+from avrgen.primes import NAMES
+from avrgen.wording import nearest, quoted
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: str
+    # Whether micro-ecc has a macro that hands this curve's reduction over.
+    has_hook: bool
+    # Given only if it takes more bytes than the prime.
+    long_order: int | None = None
+
+    @property
+    def prime(self) -> int:
+        return NAMES[self.name]
+
+
+CURVES = (
+    Curve("secp160r1", has_hook=True, long_order=2**160 + 0x1F4C8F927AED3CA752257),
+    Curve("secp192r1", has_hook=False),
+    Curve("secp224r1", has_hook=False),
+    Curve("secp256r1", has_hook=True),
+    Curve("secp256k1", has_hook=True),
+)
+_BY_SPELLING = {name: curve for curve in CURVES for name, prime in NAMES.items() if prime == curve.prime}
+
+
+@dataclass(frozen=True)
+class AdapterOptions(Settings):
+    curves: tuple[Curve, ...]
+
+    @property
+    def command(self) -> str:
+        words = ["adapter", "micro-ecc", *(f"--curve {curve.name}" for curve in self.curves)]
+        return f"{self.spelt(words, None)} -o DIR"
+
+
+def parse_adapter_options(curves: Iterable[str], mcu: str | None, max_flash: Size | None) -> AdapterOptions:
+    """Neither the order of the curves nor a repeat changes the output."""
+    named = {_find_curve(name) for listed in curves for name in listed.split(",")}
+    settings = parse_settings("mul", mcu=mcu, max_flash=max_flash)
+    return AdapterOptions(tuple(curve for curve in CURVES if curve in named), **settings)
+
+
+def _find_curve(name: str) -> Curve:
+    spelling = re.sub(r"[\s_-]", "", name.lower()).removeprefix("nist")
+    if spelling in _BY_SPELLING:
+        return _BY_SPELLING[spelling]
+    guess = None if spelling in NAMES else nearest(spelling, _BY_SPELLING)
+    fix = f"did you mean {guess}?" if guess else f"choose from {', '.join(curve.name for curve in CURVES)}"
+    raise InputError(f"micro-ecc has no curve {quoted(name)}; {fix}")

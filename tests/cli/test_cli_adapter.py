@@ -1,0 +1,156 @@
+"""The adapter for micro-ecc, through a small library of our own that has the same switches."""
+
+import re
+import subprocess
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from avrgen.adapters.micro_ecc import HEADER, generate_adapter
+from avrgen.adapters.micro_ecc_options import CURVES, parse_adapter_options
+from avrgen.files import write_into
+from avrgen.simulation import Device
+from avrgen.simulation.image import read_image
+from avrgen.simulation.runner import Buffer
+
+CALLER = Path(__file__).with_name("ecc_caller.c")
+LENGTHS = (20, 21, 24, 28, 32)
+BUDGET = 14_000
+
+
+def written(folder, curves, max_flash=None):
+    adapter = generate_adapter(parse_adapter_options(curves, "atmega328p", max_flash), lambda _: None)
+    write_into(folder, adapter.files)
+    return adapter, ["-include", folder / HEADER, *folder.glob("*.S")]
+
+
+@pytest.fixture(scope="module")
+def every_curve(tmp_path_factory):
+    return written(tmp_path_factory.mktemp("every"), [curve.name for curve in CURVES], BUDGET)
+
+
+@pytest.fixture(scope="module")
+def p256(tmp_path_factory):
+    return written(tmp_path_factory.mktemp("p256"), ["secp256r1"])
+
+
+def compiled(*arguments):
+    command = ["avr-gcc", "-mmcu=atmega328p", "-Wall", "-Wextra", "-Werror", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def device_with(*arguments):
+    built = compiled("-nostartfiles", CALLER, *arguments)
+    assert built.returncode == 0, built.stderr
+    return Device(read_image(Path("a.out").read_bytes()), parse_adapter_options([], "atmega328p", None).target)
+
+
+def call(device, symbol, result_size, operands, size, last):
+    buffers = [Buffer.operand(operand.to_bytes(size, "little")) for operand in operands]
+    done = device.call_with(symbol, [Buffer(result_size), *buffers, last])
+    return int.from_bytes(done.result, "little"), done.returned & 0xFF, done.cycles
+
+
+def cycles_of_each_function(device, size):
+    """After checking their results."""
+    base, random = 256**size, Random(size)
+    for a, b in ((base - 1, base - 1), (0, 1), (random.randrange(base), random.randrange(base))):
+        calls = [
+            call(device, "add", size, (a, b), size, size),
+            call(device, "subtract", size, (a, b), size, size),
+            call(device, "multiply", 2 * size, (a, b), size, size),
+            call(device, "square", 2 * size, (a,), size, size),
+        ]
+        assert [each[0] for each in calls] == [(a + b) % base, (a - b) % base, a * b, a * a]
+        assert [each[1] for each in calls[:2]] == [a + b >= base, a < b]
+    return [each[2] for each in calls]
+
+
+@pytest.mark.parametrize("flags", ["-O0 -std=c89 -pedantic", "-Os", "-O2 -DuECC_SQUARE_FUNC=0"])
+def test_every_length_and_every_reduction(every_curve, flags):
+    adapter, arguments = every_curve
+    assert adapter.flash <= BUDGET
+    with device_with(*flags.split(), *arguments) as device:
+        for size in LENGTHS:
+            cycles_of_each_function(device, size)
+        for index, curve in enumerate(CURVES):
+            size = curve.prime.bit_length() // 8
+            for wide in (curve.prime, (curve.prime - 1) ** 2, 256 ** (2 * size) - 1):
+                assert call(device, "reduce", size, (wide,), 2 * size, index)[0] == wide % curve.prime
+
+
+def test_the_cycles_fall_at_every_length(every_curve):
+    with device_with("-Os") as slow, device_with("-Os", *every_curve[1]) as fast:
+        for size in LENGTHS:
+            pairs = zip(cycles_of_each_function(slow, size), cycles_of_each_function(fast, size), strict=True)
+            assert all(after < 0.7 * before for before, after in pairs)
+
+
+def test_p256_keeps_the_speed_and_size_that_its_key_exchange_needs(p256):
+    adapter, arguments = p256
+    with device_with("-Os", *arguments) as device:
+        add, subtract, multiply, square = cycles_of_each_function(device, 32)
+        reduce = call(device, "reduce", 32, (1,), 64, 3)[2]
+    # The calls of a ladder, which leave micro-ecc's own code 2 million of 25 million cycles.
+    assert 256 * (9 * multiply + 5 * square + 14 * reduce + 14 * (add + subtract)) < 23_000_000
+    assert adapter.flash < 14_000
+
+
+def test_the_vli_interface_takes_any_length_from_any_file(p256):
+    Path("other.c").write_text("int other;\n")
+    with device_with("-Os", "-DuECC_ENABLE_VLI_API=1", "-DAPI=", "other.c", *p256[1]) as device:
+        for size in (1, 21, 32, 33):
+            cycles_of_each_function(device, size)
+
+
+@pytest.mark.parametrize("source", ["empty.c", "empty.cpp"])
+def test_the_header_suits_every_file_of_a_project(p256, source):
+    Path(source).write_text("#if uECC_SUPPORTS_secp160r1 != 0 || !defined(uECC_SUPPORTS_secp256k1)\n#error\n#endif\n")
+    assert compiled("-c", *p256[1][:2], source).stderr == ""
+    assert "adding --curve secp224r1" in compiled("-c", "-DuECC_SUPPORTS_secp224r1=1", *p256[1][:2], source).stderr
+
+
+def test_the_command_writes_files_that_verify_and_names_what_is_left_over(run):
+    Path("out/ecc").mkdir(parents=True)
+    Path("out/ecc/avrgen_uecc_mul8.S").write_text("mine")
+    status, out, err = run("adapter micro-ecc --curve P-192 --curve secp192r1 -o out/ecc")
+    assert (status, out) == (0, "")
+    assert "no longer uses 'avrgen_uecc_mul8.S'" in err
+    assert Path("out/ecc/avrgen_uecc_mul8.S").read_text() == "mine"
+    assert "avrgen adapter micro-ecc --curve secp192r1 -o DIR" in Path("out/ecc", HEADER).read_text()
+    assert run("verify out/ecc/avrgen_uecc_secp192r1.S").status == 0
+
+
+@pytest.mark.parametrize(("old", "new"), [("adc ", "add "), ("sbc ", "sub "), ("adc  r24", "add  r24")])
+def test_a_lost_carry_fails_the_proof_and_the_simulation(run, p256, old, new):
+    Path("edited.S").write_text(p256[0].files["avrgen_uecc_secp256r1.S"].replace(old, new, 1))
+    status, out, _ = run("verify edited.S")
+    assert status == 1
+    assert "do not add up" in out
+    assert "_bytes values" in out
+
+
+def test_the_budget_that_a_refusal_names_is_enough(run, refusal):
+    line = "adapter micro-ecc --curve secp192r1 -o new/ecc --max-flash"
+    needed = re.search(r"needs (\d+)", refusal(line, 100))[1]
+    assert f" {needed} bytes of flash" in run(line, needed).err
+
+
+@pytest.mark.parametrize(
+    ("options", "hint"),
+    [
+        ("--curve secp256r2 -o ecc", "did you mean secp256r1"),
+        ("--curve p384 -o ecc", "choose from secp160r1"),
+        ("--curve '' -o ecc", "no curve"),
+        ("-o ecc", "--curve"),
+        ("--curve p256", "--output"),
+        ("--curve p256 -o -", "name a folder"),
+        ("--curve p256 -o file/ecc", "not a folder"),
+        ("--curve p256 -o ecc --mcu attiny85", "no MUL"),
+        ("--curve p256 -o ecc --max-flash lots", "not a flash budget"),
+    ],
+)
+def test_bad_input_gets_one_line(refusal, options, hint):
+    Path("file").touch()
+    assert hint in refusal(f"adapter micro-ecc {options}")
