@@ -50,8 +50,8 @@ class Representation:
 
     @property
     def can_fold(self) -> bool:
-        """Folding takes at most eight rounds if c is an eighth shorter than B."""
-        return self.excess**8 < self.base**7
+        """Folding takes at most eight rounds if c is an eighth shorter than B, and each must gain over a byte."""
+        return self.excess**8 < self.base**7 and self.excess << 12 <= self.base
 
     @property
     def method(self) -> str:

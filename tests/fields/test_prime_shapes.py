@@ -49,7 +49,9 @@ def smallest(prime):
 
 @settings(max_examples=12, derandomize=True, deadline=None, database=None)
 @given(primes(), st.booleans())
-@example(2**18 + 3, False)
+@example(0x1FFFFFFFE30001, False)
+@example(0x294435EFFFFFF, False)
+@example(0xADABD03A7FFF, True)
 def test_any_prime(prime, looped):
     with avrgen.simulate(smallest(prime) if looped else avrgen.field(prime)) as field:
         minus_two = field.call("encode", prime - 2)

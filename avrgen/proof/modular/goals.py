@@ -13,7 +13,7 @@ from avrgen.proof.modular.forms import UndecidedError
 from avrgen.proof.modular.stages import PRODUCT, Case, ImpossibleError
 from avrgen.proof.polynomial import sum_of
 
-MOST_CASES = 4096
+MOST_CASES = 1 << 16
 Marks = Sequence[tuple[str, Number]]
 
 

@@ -31,6 +31,8 @@ class Stage:
     high: int
     # Whether it is a product by a constant.
     is_multiple: bool
+    # Its bytes other than constants and those that it shares with earlier stages.
+    own: list[Value]
 
     def range_of(self, start: int, stop: int) -> tuple[int, int]:
         low, high, size = self.low >> 8 * start, self.high >> 8 * start, 256 ** (stop - start)
@@ -138,7 +140,8 @@ class Case:
                 break
             if value >= SYMBOLS:
                 self.known[value] = low >> 8 * index & 255
-        self.stages.append(Stage(number, form, low, high, is_multiple))
+        own = [value for value in number if value >= SYMBOLS and value not in self._places]
+        self.stages.append(Stage(number, form, low, high, is_multiple, own))
         self._places.update({value: (self.stages[-1], at) for at, value in enumerate(number) if value >= SYMBOLS})
 
     def _is_earlier(self, value: Value) -> bool:
@@ -191,8 +194,7 @@ class Case:
             form = {value: weight % modulus for value, weight in form.items() if weight % modulus}
             number = sum_of((1, stage.number))
             # A stage that is constant in this case still says something of the numbers that it came from.
-            own = [value for value in number if value != ONE]
-            lowest = next((value for value in own if value not in self.known), own[0] if own else None)
+            lowest = min(stage.own, key=self.known.__contains__, default=None)
             if stage.form is None or lowest is None or lowest not in form:
                 continue
             try:
