@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from avrgen.cli import flags
+from avrgen.cli import completion, flags
 from avrgen.cli.generate import checks, simulated
 from avrgen.cli.terminal import STANDARD_OUTPUT, status_line, tell
 from avrgen.errors import InputError
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from avrgen.adapters.micro_ecc import Adapter
 
-_EXAMPLE = "Example: avrgen adapter micro-ecc --curve secp256r1 --mcu atmega328p -o fast_ecc"
+_EXAMPLE = "Example: avrgen adapter micro-ecc --curve secp256r1 -o fast_ecc"
 
 
 @click.group(epilog=_EXAMPLE)
@@ -29,13 +29,21 @@ def adapter() -> None:
     required=True,
     multiple=True,
     metavar="NAME",
+    shell_complete=completion.curves,
     help="secp160r1, secp192r1, secp224r1, secp256r1 or secp256k1. Repeat it for several.",
 )
 @flags.mcu
 @click.option(
     "--max-flash", metavar="BYTES", help="Flash budget of all the routines.  [default: 16K, or half of the part's]"
 )
-@click.option("-o", "--output", required=True, metavar="DIR", help="The folder to write to, made if it is missing.")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    metavar="DIR",
+    shell_complete=completion.folders,
+    help="The folder to write to, made if it is missing.",
+)
 @click.option("--simulate", is_flag=True, help="Also check the code in simavr.")
 def micro_ecc(curves: tuple[str, ...], mcu: str | None, max_flash: str | None, output: str, simulate: bool) -> None:
     """Write routines and a header for micro-ecc.

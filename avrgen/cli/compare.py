@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from avrgen.cli import flags
+from avrgen.cli import completion, flags
 from avrgen.cli.terminal import STANDARD_OUTPUT, as_json, check_destinations, deliver, status_line
 from avrgen.errors import InputError
 from avrgen.methods import AUTO, FIELD_METHODS, METHODS
@@ -28,8 +28,20 @@ def _output_flags(function: flags.Function) -> flags.Function:
             type=click.Choice(_FORMATS, case_sensitive=False),
             help="[default: by the ending of -o, else table]",
         ),
-        click.option("-o", "--output", default=STANDARD_OUTPUT, metavar="FILE", help="[default: standard output]"),
-        click.option("--plot", metavar="FILE.svg", help="Also draw the cycles. Needs matplotlib."),
+        click.option(
+            "-o",
+            "--output",
+            default=STANDARD_OUTPUT,
+            metavar="FILE",
+            shell_complete=completion.files,
+            help="[default: standard output]",
+        ),
+        click.option(
+            "--plot",
+            metavar="FILE.svg",
+            shell_complete=completion.files,
+            help="Also draw the cycles. Needs matplotlib.",
+        ),
     )
 
 

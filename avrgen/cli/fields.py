@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from avrgen.cli import flags
+from avrgen.cli import completion, flags
 from avrgen.cli.generate import checks, simulated, summary
 from avrgen.cli.terminal import as_json, check_destinations, deliver, show_beside, status_line, tell
 
@@ -15,11 +15,16 @@ if TYPE_CHECKING:
 _PREFIX = "The prefix of the C names"
 _BROKEN = "these curves are broken (about 59 bits of security at m = 1223), so use this pairing for research only"
 _POLYNOMIAL = click.option(
-    "--poly", "modulus", required=True, metavar="F", help="Irreducible, like x^233+x^74+1, 233,74,0 or b233."
+    "--poly",
+    "modulus",
+    required=True,
+    metavar="F",
+    shell_complete=completion.polynomials,
+    help="Irreducible, like x^233+x^74+1, 233,74,0 or b233.",
 )
 
 
-@click.command(epilog="Example: avrgen gf2 --poly x^233+x^74+1 --name b233 -o b233.S --header b233.h")
+@click.command(epilog="Example: avrgen gf2 --poly x^233+x^74+1 -o b233.S --header b233.h")
 @_POLYNOMIAL
 @partial(flags.generating, command="gf2", default_name="avrgen_gf2_M", name_is=_PREFIX)
 def gf2(**given: Any) -> None:
@@ -33,7 +38,7 @@ def gf2(**given: Any) -> None:
 
 @click.command(
     help=f"Write the eta_T pairing, for research only.\n\nIt is on y^2 + y = x^3 + x, for odd m. Warning: {_BROKEN}.",
-    epilog="Example: avrgen pairing --poly x^271+x^201+1 --mcu atmega1284p -o pairing271.S",
+    epilog="Example: avrgen pairing --poly x^271+x^201+1 --mcu atmega1284p -o eta.S",
 )
 @_POLYNOMIAL
 @partial(flags.generating, command="pairing", default_name="avrgen_pairingM")
@@ -44,7 +49,12 @@ def pairing(**given: Any) -> None:
 
 @click.command(epilog="Example: avrgen field --prime p256 --name fe -o p256.S --header p256.h")
 @click.option(
-    "--prime", "modulus", required=True, metavar="P", help="An expression like 2^255-19, or a name like p256."
+    "--prime",
+    "modulus",
+    required=True,
+    metavar="P",
+    shell_complete=completion.primes,
+    help="An expression like 2^255-19, or a name like p256.",
 )
 @partial(flags.generating, command="field", default_name="like avrgen_p256", name_is=_PREFIX)
 def field(**given: Any) -> None:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from avrgen.cli import completion
 from avrgen.cli.terminal import STANDARD_OUTPUT
 from avrgen.errors import InputError
 from avrgen.methods import AUTO, choices
@@ -29,7 +30,13 @@ def is_branch_free(branch_free: bool, branched: bool) -> bool:
 
 def method(function: Function, operation: str) -> Function:
     names = ", ".join(choices(operation))
-    return click.option("--method", default=AUTO, metavar="NAME", help=f"{names}.  [default: {AUTO}]")(function)
+    return click.option(
+        "--method",
+        default=AUTO,
+        metavar="NAME",
+        shell_complete=completion.among(partial(choices, operation)),
+        help=f"{names}.  [default: {AUTO}]",
+    )(function)
 
 
 def mode(function: Function) -> Function:
@@ -41,7 +48,12 @@ def mode(function: Function) -> Function:
 
 
 def mcu(function: Function) -> Function:
-    return click.option("--mcu", metavar="PART", help="The part, like atmega328p.  [default: classic ATmega]")(function)
+    return click.option(
+        "--mcu",
+        metavar="PART",
+        shell_complete=completion.parts,
+        help="The part, like atmega328p.  [default: classic ATmega]",
+    )(function)
 
 
 def budgets(function: Function) -> Function:
@@ -55,11 +67,18 @@ def budgets(function: Function) -> Function:
 
 
 def plans(function: Function) -> Function:
-    return click.option("--plans", metavar="FILE.json", help="Use the results of 'avrgen tune'.")(function)
+    return click.option(
+        "--plans", metavar="FILE.json", shell_complete=completion.files, help="Use the results of 'avrgen tune'."
+    )(function)
 
 
 def report(function: Function) -> Function:
-    return click.option("--report", metavar="FILE.json", help="Write the figures and the checks as JSON.")(function)
+    return click.option(
+        "--report",
+        metavar="FILE.json",
+        shell_complete=completion.files,
+        help="Write the figures and the checks as JSON.",
+    )(function)
 
 
 def generating(function: Function, command: str, default_name: str, name_is: str = "The C name") -> Function:
@@ -72,8 +91,17 @@ def generating(function: Function, command: str, default_name: str, name_is: str
         budgets,
         plans,
         click.option("--name", metavar="SYMBOL", help=f"{name_is}.  [default: {default_name}]"),
-        click.option("-o", "--output", default=STANDARD_OUTPUT, metavar="FILE.S", help="[default: standard output]"),
-        click.option("--header", metavar="FILE.h", help="Also write a header for C and C++."),
+        click.option(
+            "-o",
+            "--output",
+            default=STANDARD_OUTPUT,
+            metavar="FILE.S",
+            shell_complete=completion.files,
+            help="[default: standard output]",
+        ),
+        click.option(
+            "--header", metavar="FILE.h", shell_complete=completion.files, help="Also write a header for C and C++."
+        ),
         click.option("--simulate", is_flag=True, help="Also check the code in simavr."),
         click.option("--explain", is_flag=True, help="Print the plan, with the cycles of each step."),
         report,

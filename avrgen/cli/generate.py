@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from avrgen.cli import flags
-from avrgen.cli.terminal import as_json, check_destinations, deliver, show_beside, tell
+from avrgen.cli.terminal import as_json, check_destinations, deliver, show_beside, status_line, tell
 
 if TYPE_CHECKING:
     from avrgen.field_generation import Library
@@ -50,11 +50,15 @@ def _write_routine(
     from avrgen.generation import choose, finish, ignores_plans
     from avrgen.reports import routine_report
 
-    compiled = choose(options)
+    with status_line() as status:
+        status("choosing the code")
+        compiled = choose(options)
+        status("proving")
+        routine = finish(options, compiled)
+        status("simulating")
+        simulation = simulated(routine) if simulate else None
     if ignores_plans(options, compiled):
         tell("avrgen: note: no plan in that file suits this request, so avrgen chose one; tune with the same options")
-    routine = finish(options, compiled)
-    simulation = simulated(routine) if simulate else None
     deliver(
         [
             (output, routine.assembly),

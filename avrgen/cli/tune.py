@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from avrgen.cli import flags
+from avrgen.cli import completion, flags
 from avrgen.cli.terminal import EXIT_INTERRUPTED, STANDARD_OUTPUT, check_destinations, deliver, status_line, tell
 from avrgen.errors import InputError
 from avrgen.methods import METHODS
@@ -35,7 +35,14 @@ def _command(operation: str) -> click.Command:
     @click.option("--evaluations", type=click.IntRange(min=1), metavar="N", help="Or try this many plans.")
     @click.option("--seed", type=int, default=0, show_default=True, metavar="K", help="Start of the random choices.")
     @click.option("--jobs", type=click.IntRange(min=1), default=1, metavar="J", help="Processes.  [default: 1]")
-    @click.option("-o", "--output", required=True, metavar="FILE.json", help="The plan file to start or add to.")
+    @click.option(
+        "-o",
+        "--output",
+        required=True,
+        metavar="FILE.json",
+        shell_complete=completion.files,
+        help="The plan file to start or add to.",
+    )
     def command(**given: Any) -> None:
         _tune(operation, **given)
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from avrgen.cli import flags
-from avrgen.cli.terminal import EXIT_FAULTY, as_json, check_destinations, deliver, show_beside
+from avrgen.cli import completion, flags
+from avrgen.cli.terminal import EXIT_FAULTY, as_json, check_destinations, deliver, show_beside, status_line
 from avrgen.errors import InputError
 from avrgen.methods import METHODS
 
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 @click.option("--bits", metavar="N[xM]", help="Width of its operands.")
 @click.option("--symbol", metavar="NAME", help="Its entry point.")
 @click.option("--branch-free", is_flag=True, help="Count a branch on the operands as a fault.")
-@click.option("-I", "include_dirs", multiple=True, metavar="DIR", help="A folder for #include.")
+@click.option(
+    "-I", "include_dirs", multiple=True, metavar="DIR", shell_complete=completion.folders, help="A folder for #include."
+)
 @click.option("-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="A preprocessor macro.")
 @flags.mcu
 @flags.report
@@ -35,7 +37,9 @@ def verify(sources: tuple[str, ...], report: str | None, **described: Any) -> No
     from avrgen.reports import verdict_report
 
     check_destinations([report], map(parse_path, sources))
-    verdict = _judge(sources, **described)
+    with status_line() as status:
+        status("checking")
+        verdict = _judge(sources, **described)
     deliver([(report, as_json(verdict_report(verdict)))])
     show_beside([report], _as_text(verdict))
     if not verdict.ok:
