@@ -11,6 +11,7 @@ import pytest
 import avrgen
 from avrgen.cli import avrgen as root_command
 from avrgen.methods import METHODS
+from avrgen.simulation import Device
 
 ROOT = Path(__file__).parents[2]
 
@@ -29,6 +30,16 @@ def test_the_commands_run(run, page):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("avrgen ")]
     assert lines
     assert [line for line in lines if run(line.removeprefix("avrgen ")).status] == []
+
+
+@pytest.mark.parametrize("page", ["docs/getting-started.md", "docs/firmware.md"])
+def test_the_guides_run_in_a_shell(page):
+    Path("main.c").write_text("".join(blocks(page, "c")))
+    script = "".join(['avrgen() { "$0" -m avrgen "$@"; }\n', *blocks(page, "sh")])
+    assert subprocess.run(["sh", "-ec", script, sys.executable], check=False).returncode == 0
+    if blocks(page, "c"):
+        with Device.from_files([Path("main.c"), Path("generated/mul160.S")]) as device:
+            assert device.call_with("main", []).returned == 0
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
