@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from avrgen.calling import Simulation
+from avrgen.project.arduino import arduino_layout
 from avrgen.project.folder import Change, OutputFolder, mark
 from avrgen.project.layout import flat_layout
 from avrgen.project.manifest import Manifest, located
@@ -11,7 +12,7 @@ from avrgen.project.products import produce
 from avrgen.tuning import PlanFile
 from avrgen.wording import quoted
 
-_LAYOUTS = {"flat": flat_layout}
+_LAYOUTS = {"flat": flat_layout, "arduino": arduino_layout}
 
 
 @dataclass(frozen=True)
@@ -55,4 +56,4 @@ def build(manifest: Manifest, *, write: bool, simulate: bool, status: Callable[[
     changes = folder.changes({name: text(mark(name), products) for name, text in layout.files.items()})
     if write:
         folder.apply(changes)
-    return Outcome(len(layout.files), changes, remarks, cases)
+    return Outcome(len(layout.files), changes, list(dict.fromkeys(remarks)), cases)

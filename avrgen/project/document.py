@@ -59,7 +59,9 @@ def _text(path: Path) -> str:
     content = read_bytes(path, _MAX_BYTES)
     encoding = "utf-16" if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     # A comment in a legacy encoding is harmless, and no value passes its check with a replaced character.
-    return re.sub("\r+\n?", "\n", content.decode(encoding, errors="replace"))
+    text = re.sub("\r+\n?", "\n", content.decode(encoding, errors="replace"))
+    # Text pasted from a web page has these, and they look like any space.
+    return text.replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _parsed(path: Path) -> Table:

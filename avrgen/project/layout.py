@@ -11,21 +11,21 @@ from avrgen.project.products import Product
 from avrgen.render import fill
 
 Products = Mapping[Options | FieldOptions, Product]
+# Makes a file's text, given the sentence that marks it as ours.
+Filler = Callable[[str, Products], str]
 
 
 @dataclass(frozen=True)
 class Layout:
     # What to generate: each entry once for every target.
     jobs: tuple[Entry, ...]
-    # By path within the output folder: what makes the file's text, given its `mark` and the products.
-    files: Mapping[str, Callable[[str, Products], str]]
+    # By path within the output folder.
+    files: Mapping[str, Filler]
 
 
 def flat_layout(manifest: Manifest) -> Layout:
     sources = {f"{entry.stem}.S": entry for entry in manifest.entries}
-    files: dict[str, Callable[[str, Products], str]] = {
-        path: partial(assembly, entry) for path, entry in sources.items()
-    }
+    files: dict[str, Filler] = {path: partial(assembly, entry) for path, entry in sources.items()}
     files[manifest.header] = partial(_header, manifest.entries)
     if manifest.index:
         files[manifest.index] = partial(index, manifest.header, sources)

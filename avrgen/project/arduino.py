@@ -1,0 +1,84 @@
+"""The output folder as an Arduino library, with its example sketches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from textwrap import wrap
+
+from avrgen.avr.cores import Core
+from avrgen.field_options import FieldOptions
+from avrgen.options import find_part
+from avrgen.project.known_answers import known_answers
+from avrgen.project.layout import Filler, Layout, Products, assembly, index
+from avrgen.project.manifest import Entry, Manifest
+from avrgen.render import fill
+
+_MEGA = "atmega2560"
+
+
+@dataclass(frozen=True)
+class _Variant:
+    """An entry's code for one target."""
+
+    job: Entry
+
+    @property
+    def file(self) -> str:
+        """Within src/. Arduino would assemble a .S file for every board; folders go by the program counter's bits."""
+        return f"pc{22 if self.job.options.target.return_address_bytes == 3 else 16}/{self.job.stem}.inc"
+
+    @property
+    def condition(self) -> str:
+        """When the preprocessor takes it."""
+        target = self.job.options.target
+        macros = {
+            "__AVR_XMEGA__": target.core is not Core.CLASSIC,
+            "__AVR_3_BYTE_PC__": target.return_address_bytes == 3,
+            **({"__AVR_HAVE_JMP_CALL__": True} if target.has_long_call else {}),
+        }
+        return " && ".join(f"{'' if is_defined else '!'}defined({macro})" for macro, is_defined in macros.items())
+
+
+def arduino_layout(manifest: Manifest) -> Layout:
+    entries, header = manifest.entries, manifest.header
+    variants = {entry: _variants(entry) for entry in entries}
+    sources = {f"src/{variant.file}": variant.job for each in variants.values() for variant in each}
+    is_classic = all(entry.options.target.core is Core.CLASSIC for entry in entries)
+    library = {"name": header.removesuffix(".h"), "header": header, "entries": entries, "is_classic": is_classic}
+
+    files: dict[str, Filler] = {path: partial(assembly, job) for path, job in sources.items()}
+    for entry, choices in variants.items():
+        files[f"src/{entry.stem}.S"] = _template("selector.S", entry=entry, variants=choices)
+    files[f"src/{header}"] = _template("header.h", choices=list(variants.values()))
+    files["library.properties"] = _template("library.properties", **library)
+    files["library.json"] = _template("library.json", **library)
+    files["examples/SelfTest/SelfTest.ino"] = partial(_self_test, header, entries)
+    exchanges = [each for each in entries if isinstance(each.options, FieldOptions) and each.options.kind == "x25519"]
+    if exchanges:
+        sketch = _template("KeyExchange.ino", header=header, symbol=exchanges[0].name)
+        files["examples/KeyExchange/KeyExchange.ino"] = sketch
+    if manifest.index:
+        files[manifest.index] = partial(index, f"src/{header}", sources)
+    return Layout(tuple(sources.values()), files)
+
+
+def _variants(entry: Entry) -> list[_Variant]:
+    """With no part named, a Mega gets code of its own: its longer return address changes the cycles and the stack."""
+    options = entry.options
+    if options.part:
+        return [_Variant(entry)]
+    for_mega = replace(options, part=find_part(_MEGA), max_flash=options.flash_budget)
+    return [_Variant(entry), _Variant(replace(entry, options=for_mega))]
+
+
+def _template(file: str, **values: object) -> Filler:
+    return lambda mark, products: fill(f"arduino/{file}.j2", mark=mark, products=products, **values)
+
+
+def _self_test(header: str, entries: Sequence[Entry], mark: str, _products: Products) -> str:
+    answers = [answer for entry in entries for answer in known_answers(entry.options)]
+    return fill("arduino/SelfTest.ino.j2", mark=mark, header=header, answers=answers, byte_rows=_byte_rows)
+
+
+def _byte_rows(number: int, size: int) -> list[str]:
+    return wrap(" ".join(f"0x{byte:02x}," for byte in number.to_bytes(size, "little")), width=96)

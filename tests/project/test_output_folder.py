@@ -1,0 +1,153 @@
+"""`avrgen build` keeps its folder current, and harms nothing else."""
+
+import os
+import re
+import shutil
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+OUTPUT = Path("generated")
+
+
+def manifest(*sizes, top=""):
+    Path("avrgen.toml").write_text(top + "".join(f'\n[[routine]]\ncommand = "mul"\nbits = {bits}' for bits in sizes))
+
+
+def snapshot():
+    return {path: path.is_file() and (path.read_bytes(), path.stat().st_mtime_ns) for path in Path().rglob("*")}
+
+
+@pytest.fixture
+def built(run):
+    manifest(8, 16)
+    assert run("build").status == 0
+    for path in OUTPUT.iterdir():
+        os.utime(path, (0, 0))
+    return snapshot()
+
+
+def test_from_an_empty_folder_to_a_check_that_sees_an_edit(run, refusal):
+    assert [run(line).status for line in ("init", "build", "build --check")] == [0, 0, 0]
+    source = OUTPUT / "mul160.S"
+    source.write_text(source.read_text().replace("adc ", "add "))
+    edited = snapshot()
+    status, out, _ = run("build --check")
+    assert status == 1
+    assert re.match(r"stale: generated/mul160.S\n@@ line \d+ @@\n- +add ", out)
+    assert out.count("\n") <= 12
+    assert snapshot() == edited
+    assert [run(line).status for line in ("build", "build --check")] == [0, 0]
+    assert "already" in refusal("init")
+
+
+def test_a_check_makes_no_folder(run):
+    manifest(8)
+    assert run("build --check")[:2] == (1, "missing: generated/mul8.S\nmissing: generated/avrgen.h\n")
+    assert not OUTPUT.exists()
+
+
+def test_only_what_changed_is_touched(run, built):
+    assert run("build").status == 0
+    assert snapshot() == built
+    manifest(8, 24)
+    states = ["missing: generated/mul24.S", "stale: generated/avrgen.h", "left over: generated/mul16.S"]
+    assert re.findall(r"(?m)^\w.*", run("build --check").out) == states
+    assert run("build").status == 0
+    assert {path.name for path in OUTPUT.iterdir() if path.stat().st_mtime} == {"mul24.S", "avrgen.h"}
+    assert not (OUTPUT / "mul16.S").exists()
+
+
+@pytest.mark.usefixtures("built")
+def test_a_checkout_with_crlf_is_current(run):
+    for path in OUTPUT.iterdir():
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    before = snapshot()
+    assert run("build --check").status == run("build").status == 0
+    assert snapshot() == before
+
+
+@pytest.mark.usefixtures("built")
+def test_files_that_it_did_not_write_stay(run):
+    shutil.copy(OUTPUT / "mul16.S", OUTPUT / "my_mul16.S")
+    shutil.copytree(OUTPUT, "elsewhere")
+    (OUTPUT / "src").symlink_to("../elsewhere")
+    (OUTPUT / "main.c").write_bytes(b"\xff")
+    os.mkfifo(OUTPUT / "pipe.S")
+    run("mul --bits 32 -o generated/mul32.S")
+    before = snapshot()
+    manifest(8)
+    assert run("build").status == run("build --check").status == 0
+    assert before.keys() - snapshot().keys() == {OUTPUT / "mul16.S"}
+
+
+@pytest.mark.usefixtures("built")
+def test_a_file_of_the_user_is_never_overwritten(run, refusal):
+    (OUTPUT / "avrgen.h").write_text("/* mine */")
+    manifest(24)
+    assert "may be yours" in refusal("build")
+    assert run("build --check").status == 1
+
+
+@pytest.mark.parametrize(("link", "target"), [("library.json", "../outside/new"), ("src", "../outside")])
+def test_no_link_leads_it_out_of_the_folder(refusal, link, target):
+    manifest(8, top='layout = "arduino"')
+    OUTPUT.mkdir()
+    Path("outside").mkdir()
+    (OUTPUT / link).symlink_to(target)
+    assert "is a link" in refusal("build")
+
+
+def test_an_obstacle_is_named(refusal):
+    manifest(8, top='output = "avrgen.toml/below"')
+    assert "is not a folder" in refusal("build")
+    manifest(8)
+    (OUTPUT / "mul8.S").mkdir(parents=True)
+    assert "not a plain file" in refusal("build")
+
+
+@pytest.mark.usefixtures("built")
+def test_a_routine_that_fails_leaves_the_old_output(refusal):
+    manifest(24, "32\nmax-flash = 2")
+    assert "routine 2" in refusal("build")
+
+
+@pytest.mark.parametrize(("fault", "status"), [(KeyboardInterrupt(), 130), (OSError(28, "No space left"), 2)])
+@pytest.mark.usefixtures("built")
+def test_a_fault_after_any_rename_or_removal_leaves_the_old_output(run, monkeypatch, fault, status):
+    manifest(24, top='layout = "arduino"')
+    before = snapshot()
+
+    def failing(operation, steps, last):
+        def step(*arguments):
+            operation(*arguments)
+            if next(steps) == last:
+                raise fault
+
+        return step
+
+    # Seven files are written and three removed.
+    for last in range(10):
+        steps = count()
+        with monkeypatch.context() as patches:
+            for name in ("replace", "unlink"):
+                patches.setattr(Path, name, failing(getattr(Path, name), steps, last))
+            assert run("build").status == status
+        assert snapshot() == before
+
+
+def test_another_layout_leaves_nothing_behind(run):
+    manifest(8, top='layout = "arduino"\nindex = "README.md"')
+    assert run("build").status == 0
+    manifest(8)
+    assert run("build").status == 0
+    assert sorted(path.name for path in OUTPUT.iterdir()) == ["avrgen.h", "mul8.S"]
+
+
+def test_the_output_does_not_depend_on_the_current_folder(run, folder, monkeypatch):
+    Path("plans.json").write_text('{"format": 1, "plans": []}')
+    manifest("8\nplans = 'plans.json'", top='output = "."')
+    assert run("build").status == 0
+    monkeypatch.chdir(folder.parent)
+    assert run("build --check", folder).status == run("build --check", folder / "avrgen.toml").status == 0
