@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from avrgen.avr.cores import Core, Target
 from avrgen.avr.parts import parts
@@ -123,5 +124,7 @@ def _stand_in(target: Target) -> str:
 def _compiler_knows(compiler: str, mcu: str) -> bool:
     if not _PART_NAME.fullmatch(mcu):
         return False
-    command = [compiler, f"-mmcu={mcu}", "-E", "-x", "assembler-with-cpp", os.devnull]
-    return subprocess.run(command, capture_output=True, check=False).returncode == 0
+    # It must link too: Debian's compiler knows some parts whose libraries it lacks.
+    with TemporaryDirectory(prefix="avrgen-") as folder:
+        command = [compiler, f"-mmcu={mcu}", "-nostartfiles", "-x", "assembler", os.devnull, "-o", f"{folder}/empty"]
+        return subprocess.run(command, capture_output=True, check=False).returncode == 0

@@ -169,3 +169,8 @@ def test_clang_assembles_the_same_bytes(outputs, mcu):
             images.append(read_image(Path("a.out").read_bytes()).flash)
         assert images[0] == images[1], output.name
         assert len(images[0]) == output.flash
+
+
+def test_a_part_whose_libraries_the_compiler_lacks_is_still_simulated():
+    with avrgen.simulate(avrgen.mul(16, mcu="attiny1614")) as product:
+        assert product(300, 400) == 120_000
