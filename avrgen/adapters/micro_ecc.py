@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from avrgen.adapters.micro_ecc_options import CURVES, AdapterOptions
 from avrgen.adapters.sharing import Demand, share_flash
+from avrgen.avr.parts import Part
 from avrgen.contract import Contract
+from avrgen.errors import InputError
 from avrgen.field_contract import CARRYING, FieldContract
 from avrgen.field_generation import Library, finish_library
 from avrgen.field_options import FieldOptions
 from avrgen.field_statement import prototype as field_prototype
 from avrgen.fields import PrimeField
-from avrgen.generation import Routine, check_ram, finish
+from avrgen.generation import Routine, finish
 from avrgen.options import DEFAULT_MAX_FLASH, Options
 from avrgen.render import fill, prototype
 from avrgen.tuning.libraries import CompiledLibrary, LibraryRequest
@@ -75,13 +77,20 @@ def generate_adapter(options: AdapterOptions, status: Callable[[str], None]) -> 
     outputs: list[Routine | Library] = []
     for contract, compiled in chosen.items():
         status(f"proving {contract.symbol}")
-        product = _ProductOptions(contract, options, part=options.part)
-        check_ram(product, compiled.figures.stack)
-        outputs.append(finish(product, compiled))
+        _check_ram(options.part, contract, compiled.figures.stack)
+        outputs.append(finish(_ProductOptions(contract, options, part=options.part), compiled))
     for modulus, library in zip(moduli, libraries, strict=True):
         status(f"proving {modulus.name}")
         outputs.append(finish_library(modulus, library))
     return Adapter(_header(options, moduli, demands, list(chosen)), tuple(outputs))
+
+
+def _check_ram(part: Part | None, contract: Contract, stack: int) -> None:
+    needed = stack + sum(buffer.size for buffer in (contract.result, *contract.operands))
+    if part and needed > part.ram:
+        raise InputError(
+            f"{part.name} has {part.ram} bytes of RAM, but one product takes {needed}; choose a larger part"
+        )
 
 
 def _moduli(options: AdapterOptions) -> Iterator[_ModulusOptions]:

@@ -29,7 +29,7 @@ def flags(command):
 def test_the_commands_run(run, page):
     lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("avrgen ")]
     assert lines
-    assert [line for line in lines if run(line.removeprefix("avrgen ")).status] == []
+    assert [line for line in lines if run(line.removeprefix("avrgen ").partition("#")[0]).status] == []
 
 
 @pytest.mark.parametrize("page", ["docs/getting-started.md", "docs/firmware.md"])
