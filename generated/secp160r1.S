@@ -6,7 +6,7 @@
 ; Element:    20 little-endian bytes, opaque to callers: for v, any number below 2^160 congruent to v
 ; Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Flash:      9022 bytes in all; linking with --gc-sections drops the routines that go unused
+; Flash:      9018 bytes in all; linking with --gc-sections drops the routines that go unused
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
 ; Methods:    folding, karatsuba, complement-karatsuba, row-scanning, row-squaring, sbd
 ; Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
@@ -1840,8 +1840,8 @@ avrgen_secp160r1_mul:
 ; Overlap:    r may equal a; no other is allowed
 ; Timing:     branch-free: the same instructions for all operands, and the same data addresses
 ; Proved:     the result and its range, every memory access, the ABI, the timing and the figures
-; Cycles:     1646 for the whole call, 1564 in the body
-; Flash:      2454 bytes, with all that it calls
+; Cycles:     1644 for the whole call, 1562 in the body
+; Flash:      2450 bytes, with all that it calls
 ; Stack:      58 bytes, with the return address
 
     .section .text.avrgen_secp160r1_sqr,"ax",@progbits
@@ -1878,841 +1878,838 @@ avrgen_secp160r1_sqr:
     out  61, r30
     ; the product, by karatsuba
     ;   L = a_lo^2 (10 bytes, row-squaring)
-    ;     cross products of byte 0
     push r24
     push r25
     movw r28, r22
     ld   r18, Y
-    ldd  r23, Y+1
-    mul  r18, r23
-    movw r20, r0
-    ldd  r22, Y+3
-    mul  r18, r22
-    movw r24, r0
-    ldd  r19, Y+2
-    mul  r18, r19
-    add  r21, r0
-    adc  r24, r1
-    clr  r26
-    adc  r25, r26
-    ldd  r27, Y+5
-    mul  r18, r27
+    ldd  r12, Y+1
+    ldd  r13, Y+2
+    ldd  r26, Y+3
+    ldd  r22, Y+4
+    ldd  r23, Y+5
+    ldd  r24, Y+6
+    ldd  r25, Y+7
+    ldd  r20, Y+8
+    ldd  r27, Y+9
+    ;     cross products of byte 0
+    mul  r18, r12
     movw r16, r0
-    ldd  r14, Y+4
-    mul  r18, r14
-    add  r25, r0
-    adc  r16, r1
-    adc  r17, r26
-    ldd  r15, Y+7
-    mul  r18, r15
-    movw r12, r0
-    ldd  r10, Y+6
-    mul  r18, r10
+    mul  r18, r26
+    movw r14, r0
+    mul  r18, r13
     add  r17, r0
-    adc  r12, r1
-    adc  r13, r26
-    ldd  r11, Y+9
-    mul  r18, r11
+    adc  r14, r1
+    clr  r21
+    adc  r15, r21
+    mul  r18, r23
+    movw r10, r0
+    mul  r18, r22
+    add  r15, r0
+    adc  r10, r1
+    adc  r11, r21
+    mul  r18, r25
     movw r8, r0
-    ldd  r2, Y+8
-    mul  r18, r2
-    add  r13, r0
+    mul  r18, r24
+    add  r11, r0
     adc  r8, r1
-    adc  r9, r26
-    ;     cross products of byte 1
-    mul  r23, r19
-    movw r4, r0
-    mul  r23, r27
+    adc  r9, r21
+    mul  r18, r27
     movw r6, r0
-    mul  r23, r14
-    add  r24, r4
-    adc  r25, r5
-    adc  r16, r0
-    adc  r17, r1
-    adc  r7, r26
-    mul  r23, r10
-    movw r4, r0
-    mul  r23, r22
-    add  r25, r0
-    adc  r16, r1
-    adc  r17, r6
-    adc  r12, r7
-    adc  r5, r26
-    mul  r23, r11
-    mov  r6, r0
-    mov  r3, r1
-    mul  r23, r15
-    add  r13, r0
-    adc  r8, r1
-    adc  r9, r6
-    adc  r3, r26
-    mul  r23, r2
-    add  r12, r4
-    adc  r13, r5
-    adc  r8, r0
-    adc  r9, r1
-    adc  r3, r26
-    ;     cross products of byte 2
-    mul  r19, r14
-    movw r4, r0
-    mul  r19, r22
-    add  r16, r0
-    adc  r17, r1
-    adc  r5, r26
-    mul  r19, r15
-    movw r6, r0
-    mul  r19, r10
-    add  r17, r4
-    adc  r12, r5
-    adc  r13, r0
-    adc  r8, r1
-    adc  r7, r26
-    mul  r19, r11
-    movw r4, r0
-    mul  r19, r27
-    add  r12, r0
-    adc  r13, r1
-    adc  r8, r6
-    adc  r9, r7
-    adc  r3, r4
-    adc  r5, r26
-    mul  r19, r2
+    mul  r18, r20
     add  r9, r0
-    adc  r3, r1
-    adc  r5, r26
+    adc  r6, r1
+    adc  r7, r21
+    ;     cross products of byte 1
+    mul  r12, r13
+    movw r4, r0
+    mul  r12, r23
+    movw r2, r0
+    mul  r12, r22
+    add  r14, r4
+    adc  r15, r5
+    adc  r10, r0
+    adc  r11, r1
+    adc  r3, r21
+    mul  r12, r24
+    movw r4, r0
+    mul  r12, r26
+    add  r15, r0
+    adc  r10, r1
+    adc  r11, r2
+    adc  r8, r3
+    adc  r5, r21
+    mul  r12, r27
+    movw r2, r0
+    mul  r12, r25
+    add  r9, r0
+    adc  r6, r1
+    adc  r7, r2
+    adc  r3, r21
+    mul  r12, r20
+    add  r8, r4
+    adc  r9, r5
+    adc  r6, r0
+    adc  r7, r1
+    adc  r3, r21
     ;     double, and add the squares of bytes 0 to 1
     mul  r18, r18
-    movw r6, r0             ;: S1[0]=r6
-    std  Z+27, r6
-    mul  r19, r19
+    movw r4, r0             ;: S1[0]=r4
+    std  Z+27, r4
+    mul  r13, r13
     movw r18, r0
-    lsl  r20
-    rol  r21
-    rol  r24
-    adc  r18, r26
-    mul  r23, r23
-    add  r20, r7            ;: S1[1]=r20
-    std  Z+26, r20
-    adc  r21, r0            ;: S1[2]=r21
-    std  Z+25, r21
-    adc  r24, r1            ;: S1[3]=r24
-    std  Z+36, r24
-    adc  r18, r26
-    ;     cross products of byte 3
-    mul  r22, r27
-    movw r20, r0
-    mul  r22, r14
-    add  r12, r0
-    adc  r13, r1
-    adc  r21, r26
-    mul  r22, r11
-    movw r6, r0
-    mul  r22, r15
-    add  r13, r20
-    adc  r8, r21
+    lsl  r16
+    rol  r17
+    rol  r14
+    adc  r18, r21
+    mul  r12, r12
+    add  r16, r5            ;: S1[1]=r16
+    std  Z+26, r16
+    adc  r17, r0            ;: S1[2]=r17
+    std  Z+25, r17
+    adc  r14, r1            ;: S1[3]=r14
+    std  Z+36, r14
+    adc  r18, r21
+    ;     cross products of byte 2
+    mul  r13, r22
+    movw r16, r0
+    mul  r13, r26
+    add  r10, r0
+    adc  r11, r1
+    adc  r17, r21
+    mul  r13, r25
+    movw r4, r0
+    mul  r13, r24
+    add  r11, r16
+    adc  r8, r17
     adc  r9, r0
-    adc  r3, r1
-    adc  r5, r6
-    adc  r7, r26
-    mul  r22, r10
-    movw r20, r0
-    mul  r22, r2
-    add  r8, r20
-    adc  r9, r21
-    adc  r3, r0
-    adc  r5, r1
-    adc  r7, r26
-    ;     cross products of byte 4
-    mul  r14, r11
-    mov  r20, r0
-    mov  r6, r1
-    mul  r14, r15
-    add  r3, r0
-    adc  r5, r1
-    adc  r7, r20
-    adc  r6, r26
-    mul  r14, r10
-    movw r20, r0
-    mul  r14, r27
+    adc  r6, r1
+    adc  r5, r21
+    mul  r13, r27
+    movw r16, r0
+    mul  r13, r23
     add  r8, r0
     adc  r9, r1
-    adc  r21, r26
-    mul  r14, r2
-    add  r9, r20
-    adc  r3, r21
-    adc  r5, r0
-    adc  r7, r1
-    adc  r6, r26
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r14, r14
-    movw r20, r0
-    lsl  r25
-    rol  r16
-    rol  r17
-    rol  r12
-    adc  r20, r26
-    mul  r22, r22
-    add  r25, r18           ;: S1[4]=r25
-    std  Z+35, r25
-    adc  r16, r19           ;: S1[5]=r16
-    std  Z+34, r16
-    adc  r17, r0            ;: S1[6]=r17
-    std  Z+33, r17
-    adc  r12, r1            ;: S1[7]=r12
-    std  Z+32, r12
-    adc  r20, r26
-    ;     cross products of byte 5
-    mul  r27, r11
-    movw r18, r0
-    mul  r27, r15
-    add  r5, r0
-    adc  r7, r1
-    adc  r6, r18
-    adc  r19, r26
-    mul  r27, r10
-    movw r22, r0
-    mul  r27, r2
-    add  r3, r22
-    adc  r5, r23
-    adc  r7, r0
-    adc  r6, r1
-    adc  r19, r26
-    ;     cross products of byte 6
-    mul  r10, r11
-    movw r22, r0
-    mul  r10, r15
+    adc  r6, r4
+    adc  r7, r5
+    adc  r3, r16
+    adc  r17, r21
+    mul  r13, r20
     add  r7, r0
-    adc  r6, r1
-    adc  r19, r22
-    adc  r23, r26
-    mul  r10, r2
-    add  r6, r0
-    adc  r19, r1
-    adc  r23, r26
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r10, r10
-    movw r24, r0
-    lsl  r13
-    rol  r8
-    rol  r9
-    rol  r3
-    adc  r24, r26
-    mul  r27, r27
-    add  r13, r20           ;: S1[8]=r13
-    std  Z+31, r13
-    adc  r8, r21            ;: S1[9]=r8
-    std  Z+30, r8
-    adc  r9, r0             ;: S1[10]=r9
-    adc  r3, r1             ;: S1[11]=r3
-    adc  r24, r26
-    ;     cross products of byte 7
-    mul  r15, r2
-    add  r19, r0
-    adc  r23, r1
-    clr  r20
-    clr  r21
-    movw r16, r20
-    adc  r16, r16
-    mul  r15, r11
-    add  r23, r0
-    adc  r16, r1
-    ;     cross products of byte 8
-    mul  r2, r11
-    add  r16, r0
-    adc  r17, r1
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r2, r2
+    adc  r3, r1
+    adc  r17, r21
+    ;     cross products of byte 3
+    mul  r26, r23
+    movw r4, r0
+    mul  r26, r22
+    add  r8, r0
+    adc  r9, r1
+    adc  r5, r21
+    mul  r26, r27
     movw r12, r0
-    lsl  r5
-    rol  r7
+    mul  r26, r25
+    add  r9, r4
+    adc  r6, r5
+    adc  r7, r0
+    adc  r3, r1
+    adc  r17, r12
+    adc  r13, r21
+    mul  r26, r24
+    movw r4, r0
+    mul  r26, r20
+    add  r6, r4
+    adc  r7, r5
+    adc  r3, r0
+    adc  r17, r1
+    adc  r13, r21
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r22, r22
+    movw r4, r0
+    lsl  r15
+    rol  r10
+    rol  r11
+    rol  r8
+    adc  r4, r21
+    mul  r26, r26
+    add  r15, r18           ;: S1[4]=r15
+    std  Z+35, r15
+    adc  r10, r19           ;: S1[5]=r10
+    std  Z+34, r10
+    adc  r11, r0            ;: S1[6]=r11
+    std  Z+33, r11
+    adc  r8, r1             ;: S1[7]=r8
+    std  Z+32, r8
+    adc  r4, r21
+    ;     cross products of byte 4
+    mul  r22, r27
+    movw r18, r0
+    mul  r22, r25
+    add  r3, r0
+    adc  r17, r1
+    adc  r13, r18
+    adc  r19, r21
+    mul  r22, r24
+    movw r14, r0
+    mul  r22, r23
+    add  r6, r0
+    adc  r7, r1
+    adc  r15, r21
+    mul  r22, r20
+    add  r7, r14
+    adc  r3, r15
+    adc  r17, r0
+    adc  r13, r1
+    adc  r19, r21
+    ;     cross products of byte 5
+    mul  r23, r27
+    movw r14, r0
+    mul  r23, r25
+    add  r17, r0
+    adc  r13, r1
+    adc  r19, r14
+    adc  r15, r21
+    mul  r23, r24
+    movw r10, r0
+    mul  r23, r20
+    add  r3, r10
+    adc  r17, r11
+    adc  r13, r0
+    adc  r19, r1
+    adc  r15, r21
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r24, r24
+    movw r10, r0
+    lsl  r9
     rol  r6
-    rol  r19
-    adc  r12, r26
-    mul  r15, r15
-    add  r5, r24            ;: S1[12]=r5
-    adc  r7, r25            ;: S1[13]=r7
-    adc  r6, r0             ;: S1[14]=r6
-    adc  r19, r1            ;: S1[15]=r19
-    adc  r12, r26
+    rol  r7
+    rol  r3
+    adc  r10, r21
+    mul  r23, r23
+    add  r9, r4             ;: S1[8]=r9
+    std  Z+31, r9
+    adc  r6, r5             ;: S1[9]=r6
+    std  Z+30, r6
+    adc  r7, r0             ;: S1[10]=r7
+    adc  r3, r1             ;: S1[11]=r3
+    adc  r10, r21
+    ;     cross products of byte 6
+    mul  r24, r27
+    movw r22, r0
+    mul  r24, r25
+    add  r13, r0
+    adc  r19, r1
+    adc  r15, r22
+    adc  r23, r21
+    mul  r24, r20
+    add  r19, r0
+    adc  r15, r1
+    adc  r23, r21
+    ;     cross products of byte 7
+    mul  r25, r20
+    add  r15, r0
+    adc  r23, r1
+    clr  r8
+    clr  r9
+    movw r4, r8
+    adc  r4, r4
+    mul  r25, r27
+    add  r23, r0
+    adc  r4, r1
+    ;     double, and add the squares of bytes 6 to 7
+    mul  r20, r20
+    mov  r14, r19
+    movw r18, r0
+    lsl  r17
+    rol  r13
+    rol  r14
+    rol  r15
+    adc  r18, r21
+    mul  r25, r25
+    add  r17, r10           ;: S1[12]=r17
+    adc  r13, r11           ;: S1[13]=r13
+    adc  r14, r0            ;: S1[14]=r14
+    adc  r15, r1            ;: S1[15]=r15
+    adc  r18, r21
+    ;     cross products of byte 8
+    mul  r20, r27
+    add  r4, r0
+    adc  r5, r1
     ;     double, and add the squares of bytes 8 to 9
     lsl  r23
-    rol  r16
-    rol  r17
-    movw r24, r20
+    rol  r4
+    rol  r5
+    movw r24, r8
     rol  r24
-    mul  r11, r11
-    add  r23, r12           ;: S1[16]=r23
-    adc  r16, r13           ;: S1[17]=r16
-    adc  r17, r0            ;: S1[18]=r17
+    mul  r27, r27
+    add  r23, r18           ;: S1[16]=r23
+    adc  r4, r19            ;: S1[17]=r4
+    adc  r5, r0             ;: S1[18]=r5
     adc  r24, r1            ;: S1[19]=r24
     ;! S1[0:20] = a[0:10] * a[0:10]
     ;   H = a_hi^2 + L_hi (10 bytes, sbd)
     ;     cross products of column 1
     ldd  r22, Y+10
-    ldd  r8, Y+11
-    mul  r22, r8
-    movw r14, r0
+    ldd  r12, Y+11
+    mul  r22, r12
+    movw r18, r0
     ;     cross products of column 2
-    ldd  r27, Y+12
-    mul  r22, r27
-    add  r15, r0
+    ldd  r20, Y+12
+    mul  r22, r20
+    add  r19, r0
     adc  r25, r1
     ;     cross products of column 3
-    ldd  r4, Y+13
-    mul  r22, r4
+    ldd  r16, Y+13
+    mul  r22, r16
     add  r25, r0
-    adc  r20, r1
-    mul  r8, r27
+    adc  r8, r1
+    mul  r12, r20
     add  r25, r0
-    adc  r20, r1
-    adc  r21, r21
+    adc  r8, r1
+    adc  r9, r9
     ;     cross products of column 4
     ldd  r2, Y+14
     mul  r22, r2
-    add  r20, r0
-    adc  r21, r1
-    mul  r8, r4
-    add  r20, r0
-    adc  r21, r1
-    clr  r18
-    adc  r18, r18
+    add  r8, r0
+    adc  r9, r1
+    mul  r12, r16
+    add  r8, r0
+    adc  r9, r1
+    clr  r6
+    adc  r6, r6
     ;     double, and add the squares of bytes 0 to 1
     mul  r22, r22
-    movw r12, r0
-    mul  r27, r27
+    movw r26, r0
+    mul  r20, r20
     movw r10, r0
-    lsl  r14
-    rol  r15
+    lsl  r18
+    rol  r19
     rol  r25
-    adc  r10, r26
-    add  r12, r9            ;: S2[0]=r12
-    std  Z+19, r12
-    adc  r14, r3
-    adc  r15, r5
-    adc  r25, r7
-    adc  r10, r26
-    mul  r8, r8
-    add  r14, r13           ;: S2[1]=r14
-    std  Z+18, r14
-    adc  r15, r0            ;: S2[2]=r15
-    std  Z+17, r15
+    adc  r10, r21
+    add  r26, r7            ;: S2[0]=r26
+    std  Z+19, r26
+    adc  r18, r3
+    adc  r19, r17
+    adc  r25, r13
+    adc  r10, r21
+    mul  r12, r12
+    add  r18, r27           ;: S2[1]=r18
+    std  Z+18, r18
+    adc  r19, r0            ;: S2[2]=r19
+    std  Z+17, r19
     adc  r25, r1            ;: S2[3]=r25
     std  Z+16, r25
-    adc  r10, r26
+    adc  r10, r21
     ;     cross products of column 5
-    ldd  r5, Y+15
-    mul  r22, r5
-    add  r21, r0
-    adc  r18, r1
-    mul  r8, r2
-    add  r21, r0
-    adc  r18, r1
-    clr  r14
-    clr  r15
-    movw r12, r14
-    adc  r12, r12
-    mul  r27, r4
-    add  r21, r0
-    adc  r18, r1
-    adc  r12, r26
+    ldd  r17, Y+15
+    mul  r22, r17
+    add  r9, r0
+    adc  r6, r1
+    mul  r12, r2
+    add  r9, r0
+    adc  r6, r1
+    clr  r18
+    clr  r19
+    movw r26, r18
+    adc  r26, r26
+    mul  r20, r16
+    add  r9, r0
+    adc  r6, r1
+    adc  r26, r21
     ;     cross products of column 6
-    ldd  r25, Y+16
-    mul  r22, r25
-    add  r18, r0
-    adc  r12, r1
-    adc  r13, r13
-    mul  r8, r5
-    add  r18, r0
-    adc  r12, r1
-    adc  r13, r26
-    mul  r27, r2
-    add  r18, r0
-    adc  r12, r1
-    adc  r13, r26
+    ldd  r13, Y+16
+    mul  r22, r13
+    add  r6, r0
+    adc  r26, r1
+    adc  r27, r27
+    mul  r12, r17
+    add  r6, r0
+    adc  r26, r1
+    adc  r27, r21
+    mul  r20, r2
+    add  r6, r0
+    adc  r26, r1
+    adc  r27, r21
     ;     cross products of column 7
-    ldd  r9, Y+17
-    mul  r22, r9
-    add  r12, r0
-    adc  r13, r1
-    adc  r14, r14
-    mul  r8, r25
-    add  r12, r0
-    adc  r13, r1
-    adc  r14, r26
-    mul  r27, r5
-    add  r12, r0
-    adc  r13, r1
-    adc  r14, r26
-    mul  r4, r2
-    add  r12, r0
-    adc  r13, r1
-    adc  r14, r26
+    ldd  r25, Y+17
+    mul  r22, r25
+    add  r26, r0
+    adc  r27, r1
+    adc  r18, r18
+    mul  r12, r13
+    add  r26, r0
+    adc  r27, r1
+    adc  r18, r21
+    mul  r20, r17
+    add  r26, r0
+    adc  r27, r1
+    adc  r18, r21
+    mul  r16, r2
+    add  r26, r0
+    adc  r27, r1
+    adc  r18, r21
     ;     cross products of column 8
     ldd  r7, Y+18
     mul  r22, r7
-    add  r13, r0
-    adc  r14, r1
-    adc  r15, r15
-    mul  r8, r9
-    add  r13, r0
-    adc  r14, r1
-    adc  r15, r26
-    mul  r27, r25
-    add  r13, r0
-    adc  r14, r1
-    adc  r15, r26
-    mul  r4, r5
-    add  r13, r0
-    adc  r14, r1
-    adc  r15, r26
+    add  r27, r0
+    adc  r18, r1
+    adc  r19, r19
+    mul  r12, r25
+    add  r27, r0
+    adc  r18, r1
+    adc  r19, r21
+    mul  r20, r13
+    add  r27, r0
+    adc  r18, r1
+    adc  r19, r21
+    mul  r16, r17
+    add  r27, r0
+    adc  r18, r1
+    adc  r19, r21
     ;     double, and add the squares of bytes 2 to 3
     mul  r2, r2
     movw r2, r0
-    lsl  r20
-    rol  r21
-    rol  r18
-    rol  r12
-    adc  r2, r26
-    add  r20, r6
-    adc  r21, r19
-    adc  r18, r23
-    adc  r12, r16
-    adc  r2, r26
-    mul  r4, r4
-    add  r20, r10           ;: S2[4]=r20
-    adc  r21, r11           ;: S2[5]=r21
-    std  Z+15, r21
-    adc  r18, r0            ;: S2[6]=r18
-    std  Z+14, r18
-    adc  r12, r1            ;: S2[7]=r12
-    std  Z+13, r12
-    adc  r2, r26
+    lsl  r8
+    rol  r9
+    rol  r6
+    rol  r26
+    adc  r2, r21
+    add  r8, r14
+    adc  r9, r15
+    adc  r6, r23
+    adc  r26, r4
+    adc  r2, r21
+    mul  r16, r16
+    add  r8, r10            ;: S2[4]=r8
+    adc  r9, r11            ;: S2[5]=r9
+    std  Z+15, r9
+    adc  r6, r0             ;: S2[6]=r6
+    std  Z+14, r6
+    adc  r26, r1            ;: S2[7]=r26
+    std  Z+13, r26
+    adc  r2, r21
     ;     cross products of column 9
     ldd  r6, Y+19
     mul  r22, r6
-    add  r14, r0
-    adc  r15, r1
-    clr  r18
-    clr  r11
-    clr  r12
-    clr  r23
-    adc  r12, r12
-    mul  r8, r7
-    add  r14, r0
-    adc  r15, r1
-    adc  r12, r26
-    mul  r27, r9
-    add  r14, r0
-    adc  r15, r1
-    adc  r12, r26
-    mul  r4, r25
-    add  r14, r0
-    adc  r15, r1
-    adc  r12, r26
-    ldd  r19, Y+14
-    mul  r19, r5
-    add  r14, r0
-    adc  r15, r1
-    adc  r12, r26
+    add  r18, r0
+    adc  r19, r1
+    clr  r14
+    clr  r15
+    movw r10, r14
+    adc  r10, r10
+    mul  r12, r7
+    add  r18, r0
+    adc  r19, r1
+    adc  r10, r21
+    mul  r20, r25
+    add  r18, r0
+    adc  r19, r1
+    adc  r10, r21
+    mul  r16, r13
+    add  r18, r0
+    adc  r19, r1
+    adc  r10, r21
+    ldd  r23, Y+14
+    mul  r23, r17
+    add  r18, r0
+    adc  r19, r1
+    adc  r10, r21
     ;     cross products of column 10
-    mul  r8, r6
-    add  r15, r0
-    adc  r12, r1
-    adc  r23, r23
-    mul  r27, r7
-    add  r15, r0
-    adc  r12, r1
-    adc  r23, r26
-    mul  r4, r9
-    add  r15, r0
-    adc  r12, r1
-    adc  r23, r26
-    mul  r19, r25
-    add  r15, r0
-    adc  r12, r1
-    adc  r23, r26
-    ;     cross products of column 11
-    mul  r27, r6
-    add  r12, r0
-    adc  r23, r1
-    adc  r18, r18
-    mul  r4, r7
-    add  r12, r0
-    adc  r23, r1
-    adc  r18, r26
-    mul  r19, r9
-    add  r12, r0
-    adc  r23, r1
-    adc  r18, r26
-    mul  r5, r25
-    add  r12, r0
-    adc  r23, r1
-    adc  r18, r26
-    ;     cross products of column 12
-    mul  r4, r6
-    add  r23, r0
-    adc  r18, r1
+    mul  r12, r6
+    add  r19, r0
+    adc  r10, r1
     adc  r11, r11
-    mul  r19, r7
-    add  r23, r0
-    adc  r18, r1
-    adc  r11, r26
-    mul  r5, r9
-    add  r23, r0
-    adc  r18, r1
-    adc  r11, r26
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r25, r25
-    mov  r10, r20
-    movw r20, r0
-    lsl  r13
-    rol  r14
-    rol  r15
-    rol  r12
-    adc  r20, r26
-    add  r13, r17
-    adc  r14, r24
-    adc  r15, r26
-    adc  r12, r26
-    adc  r20, r26
-    mul  r5, r5
-    add  r13, r2            ;: S2[8]=r13
-    std  Z+11, r13
-    adc  r14, r3            ;: S2[9]=r14
-    std  Z+9, r14
-    adc  r15, r0            ;: S2[10]=r15
-    std  Z+12, r15
-    adc  r12, r1            ;: S2[11]=r12
-    std  Z+10, r12
-    adc  r20, r26
-    ;     cross products of column 13
-    mul  r19, r6
-    add  r18, r0
+    mul  r20, r7
+    add  r19, r0
+    adc  r10, r1
+    adc  r11, r21
+    mul  r16, r25
+    add  r19, r0
+    adc  r10, r1
+    adc  r11, r21
+    mul  r23, r13
+    add  r19, r0
+    adc  r10, r1
+    adc  r11, r21
+    ;     cross products of column 11
+    mul  r20, r6
+    add  r10, r0
     adc  r11, r1
-    clr  r16
-    clr  r17
-    movw r14, r16
     adc  r14, r14
-    mul  r5, r7
-    add  r18, r0
+    mul  r16, r7
+    add  r10, r0
     adc  r11, r1
-    adc  r14, r26
-    mul  r25, r9
-    add  r18, r0
+    adc  r14, r21
+    mul  r23, r25
+    add  r10, r0
     adc  r11, r1
-    adc  r14, r26
-    ;     cross products of column 14
-    mul  r5, r6
+    adc  r14, r21
+    mul  r17, r13
+    add  r10, r0
+    adc  r11, r1
+    adc  r14, r21
+    ;     cross products of column 12
+    mul  r16, r6
     add  r11, r0
     adc  r14, r1
     adc  r15, r15
-    mul  r25, r7
+    mul  r23, r7
     add  r11, r0
     adc  r14, r1
-    adc  r15, r26
-    ;     cross products of column 15
-    mul  r25, r6
+    adc  r15, r21
+    mul  r17, r25
+    add  r11, r0
+    adc  r14, r1
+    adc  r15, r21
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r13, r13
+    mov  r4, r27
+    movw r26, r0
+    lsl  r4
+    rol  r18
+    rol  r19
+    rol  r10
+    adc  r26, r21
+    add  r4, r5
+    adc  r18, r24
+    adc  r19, r21
+    adc  r10, r21
+    adc  r26, r21
+    mul  r17, r17
+    add  r4, r2             ;: S2[8]=r4
+    std  Z+11, r4
+    adc  r18, r3            ;: S2[9]=r18
+    std  Z+9, r18
+    adc  r19, r0            ;: S2[10]=r19
+    std  Z+12, r19
+    adc  r10, r1            ;: S2[11]=r10
+    std  Z+10, r10
+    adc  r26, r21
+    ;     cross products of column 13
+    mul  r23, r6
     add  r14, r0
     adc  r15, r1
-    mul  r9, r7
+    clr  r18
+    clr  r19
+    movw r4, r18
+    adc  r4, r4
+    mul  r17, r7
     add  r14, r0
     adc  r15, r1
-    adc  r16, r16
-    ;     cross products of column 16
-    mul  r9, r6
+    adc  r4, r21
+    mul  r13, r25
+    add  r14, r0
+    adc  r15, r1
+    adc  r4, r21
+    ;     cross products of column 14
+    mul  r17, r6
     add  r15, r0
-    adc  r16, r1
+    adc  r4, r1
+    adc  r5, r5
+    mul  r13, r7
+    add  r15, r0
+    adc  r4, r1
+    adc  r5, r21
+    ;     cross products of column 15
+    mul  r13, r6
+    add  r4, r0
+    adc  r5, r1
+    mul  r25, r7
+    add  r4, r0
+    adc  r5, r1
+    adc  r18, r18
+    ;     cross products of column 16
+    mul  r25, r6
+    add  r5, r0
+    adc  r18, r1
     ;     double, and add the squares of bytes 6 to 7
     mul  r7, r7
-    movw r12, r0
-    lsl  r23
-    rol  r18
-    rol  r11
+    movw r2, r0
+    lsl  r11
     rol  r14
-    adc  r12, r26
-    mul  r9, r9
-    add  r23, r20           ;: S2[12]=r23
-    std  Z+8, r23
-    adc  r18, r21           ;: S2[13]=r18
-    std  Z+7, r18
-    adc  r11, r0            ;: S2[14]=r11
-    std  Z+6, r11
-    adc  r14, r1            ;: S2[15]=r14
-    std  Z+5, r14
-    adc  r12, r26
+    rol  r15
+    rol  r4
+    adc  r2, r21
+    mul  r25, r25
+    add  r11, r26           ;: S2[12]=r11
+    std  Z+8, r11
+    adc  r14, r27           ;: S2[13]=r14
+    std  Z+7, r14
+    adc  r15, r0            ;: S2[14]=r15
+    std  Z+6, r15
+    adc  r4, r1             ;: S2[15]=r4
+    std  Z+5, r4
+    adc  r2, r21
     ;     cross products of column 17
     mul  r7, r6
-    add  r16, r0
-    adc  r17, r1
+    add  r18, r0
+    adc  r19, r1
     ;     double, and add the squares of bytes 8 to 9
-    lsl  r15
-    rol  r16
-    rol  r17
-    clr  r14
-    rol  r14
+    lsl  r5
+    rol  r18
+    rol  r19
+    clr  r4
+    rol  r4
     mul  r6, r6
-    add  r15, r12           ;: S2[16]=r15
-    std  Z+4, r15
-    adc  r16, r13           ;: S2[17]=r16
-    std  Z+3, r16
-    adc  r17, r0            ;: S2[18]=r17
-    std  Z+2, r17
-    adc  r14, r1            ;: S2[19]=r14
+    add  r5, r2             ;: S2[16]=r5
+    std  Z+4, r5
+    adc  r18, r3            ;: S2[17]=r18
+    std  Z+3, r18
+    adc  r19, r0            ;: S2[18]=r19
+    std  Z+2, r19
+    adc  r4, r1             ;: S2[19]=r4
     ;! S2[0:20] = a[10:20] * a[10:20] + S1[10:20]
-    std  Z+1, r14
+    std  Z+1, r4
     ;   d = |a_lo - a_hi|
     ld   r24, Y
-    ldd  r23, Y+1
-    ldd  r20, Y+2
-    ldd  r21, Y+3
-    ldd  r16, Y+4
-    ldd  r17, Y+5
+    ldd  r9, Y+1
+    ldd  r18, Y+2
+    ldd  r19, Y+3
+    ldd  r26, Y+4
+    ldd  r27, Y+5
     ldd  r14, Y+6
     ldd  r15, Y+7
-    ldd  r13, Y+8
+    ldd  r10, Y+8
     ldd  r11, Y+9
     sub  r24, r22
-    sbc  r23, r8
-    sbc  r20, r27
-    sbc  r21, r4
-    sbc  r16, r19
-    sbc  r17, r5
-    sbc  r14, r25
-    sbc  r15, r9
-    sbc  r13, r7
+    sbc  r9, r12
+    sbc  r18, r20
+    sbc  r19, r16
+    sbc  r26, r23
+    sbc  r27, r17
+    sbc  r14, r13
+    sbc  r15, r25
+    sbc  r10, r7
     sbc  r11, r6
     sbc  r0, r0
     eor  r24, r0
     sub  r24, r0            ;: D1[0]=r24
-    eor  r23, r0
-    sbc  r23, r0            ;: D1[1]=r23
-    eor  r20, r0
-    sbc  r20, r0            ;: D1[2]=r20
-    eor  r21, r0
-    sbc  r21, r0            ;: D1[3]=r21
-    eor  r16, r0
-    sbc  r16, r0            ;: D1[4]=r16
-    eor  r17, r0
-    sbc  r17, r0            ;: D1[5]=r17
+    eor  r9, r0
+    sbc  r9, r0             ;: D1[1]=r9
+    eor  r18, r0
+    sbc  r18, r0            ;: D1[2]=r18
+    eor  r19, r0
+    sbc  r19, r0            ;: D1[3]=r19
+    eor  r26, r0
+    sbc  r26, r0            ;: D1[4]=r26
+    eor  r27, r0
+    sbc  r27, r0            ;: D1[5]=r27
     eor  r14, r0
     sbc  r14, r0            ;: D1[6]=r14
     eor  r15, r0
     sbc  r15, r0            ;: D1[7]=r15
-    eor  r13, r0
-    sbc  r13, r0            ;: D1[8]=r13
+    eor  r10, r0
+    sbc  r10, r0            ;: D1[8]=r10
     eor  r11, r0
     sbc  r11, r0            ;: D1[9]=r11
     ;! D1[0:10] = |a[0:10] - a[10:20]|
     ;   M = d^2 (10 bytes, row-squaring)
     ;     cross products of byte 0
-    mul  r24, r23
-    movw r18, r0
-    mul  r24, r21
-    movw r8, r0
-    mul  r24, r20
-    add  r19, r0
-    adc  r8, r1
-    adc  r9, r26
-    mul  r24, r17
+    mul  r24, r9
     movw r28, r0
-    mul  r24, r16
-    add  r9, r0
-    adc  r28, r1
-    adc  r29, r26
-    mul  r24, r15
-    movw r6, r0
-    mul  r24, r14
+    mul  r24, r19
+    movw r12, r0
+    mul  r24, r18
     add  r29, r0
-    adc  r6, r1
-    adc  r7, r26
+    adc  r12, r1
+    adc  r13, r21
+    mul  r24, r27
+    movw r22, r0
+    mul  r24, r26
+    add  r13, r0
+    adc  r22, r1
+    adc  r23, r21
+    mul  r24, r15
+    movw r16, r0
+    mul  r24, r14
+    add  r23, r0
+    adc  r16, r1
+    adc  r17, r21
     mul  r24, r11
-    movw r4, r0
-    mul  r24, r13
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r26
+    movw r6, r0
+    mul  r24, r10
+    add  r17, r0
+    adc  r6, r1
+    adc  r7, r21
     ;     cross products of byte 1
-    mul  r23, r20
+    mul  r9, r18
+    movw r4, r0
+    mul  r9, r27
     movw r2, r0
-    mul  r23, r17
-    mov  r25, r23
-    movw r22, r0
-    mul  r25, r16
-    add  r8, r2
-    adc  r9, r3
-    adc  r28, r0
-    adc  r29, r1
-    adc  r23, r26
-    mul  r25, r14
+    mul  r9, r26
+    add  r12, r4
+    adc  r13, r5
+    adc  r22, r0
+    adc  r23, r1
+    adc  r3, r21
+    mul  r9, r14
+    movw r4, r0
+    mul  r9, r19
+    add  r13, r0
+    adc  r22, r1
+    adc  r23, r2
+    adc  r16, r3
+    adc  r5, r21
+    mul  r9, r11
     movw r2, r0
-    mul  r25, r21
-    add  r9, r0
-    adc  r28, r1
-    adc  r29, r22
-    adc  r6, r23
-    adc  r3, r26
-    mul  r25, r11
-    movw r22, r0
-    mul  r25, r15
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r22
-    adc  r23, r26
-    mul  r25, r13
-    add  r6, r2
-    adc  r7, r3
-    adc  r4, r0
-    adc  r5, r1
-    adc  r23, r26
+    mul  r9, r15
+    add  r17, r0
+    adc  r6, r1
+    adc  r7, r2
+    adc  r3, r21
+    mul  r9, r10
+    add  r16, r4
+    adc  r17, r5
+    adc  r6, r0
+    adc  r7, r1
+    adc  r3, r21
     ;     double, and add the squares of bytes 0 to 1
     mul  r24, r24
-    movw r2, r0             ;: S3[0]=r2
-    mul  r20, r20
-    mov  r12, r23
-    movw r22, r0
-    lsl  r18
-    rol  r19
-    rol  r8
-    adc  r22, r26
-    mul  r25, r25
-    add  r18, r3            ;: S3[1]=r18
-    adc  r19, r0            ;: S3[2]=r19
-    adc  r8, r1             ;: S3[3]=r8
-    adc  r22, r26
-    ;     cross products of byte 2
-    mul  r20, r16
-    movw r24, r0
-    mul  r20, r21
-    add  r28, r0
-    adc  r29, r1
-    adc  r25, r26
-    mul  r20, r15
-    mov  r3, r26
-    movw r26, r0
-    mul  r20, r14
-    add  r29, r24
-    adc  r6, r25
-    adc  r7, r0
-    adc  r4, r1
-    adc  r27, r3
-    mul  r20, r11
-    movw r24, r0
-    mul  r20, r17
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r26
-    adc  r5, r27
-    adc  r12, r24
-    adc  r25, r3
-    mul  r20, r13
-    add  r5, r0
-    adc  r12, r1
-    adc  r25, r3
-    ;     cross products of byte 3
-    mul  r21, r17
-    movw r26, r0
-    mul  r21, r16
-    add  r6, r0
-    adc  r7, r1
-    adc  r27, r3
-    mul  r21, r11
-    mov  r20, r0
-    mov  r24, r1
-    mul  r21, r15
-    add  r7, r26
-    adc  r4, r27
-    adc  r5, r0
-    adc  r12, r1
-    adc  r25, r20
-    adc  r24, r3
-    mul  r21, r14
-    movw r26, r0
-    mul  r21, r13
-    add  r4, r26
-    adc  r5, r27
-    adc  r12, r0
-    adc  r25, r1
-    adc  r24, r3
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r16, r16
-    movw r26, r0
-    lsl  r9
-    rol  r28
+    mov  r2, r0
+    mov  r25, r1            ;: S3[0]=r2
+    mul  r18, r18
+    movw r4, r0
+    lsl  r28
     rol  r29
-    rol  r6
-    adc  r26, r3
-    mul  r21, r21
-    add  r9, r22            ;: S3[4]=r9
-    adc  r28, r23           ;: S3[5]=r28
-    adc  r29, r0            ;: S3[6]=r29
-    adc  r6, r1             ;: S3[7]=r6
-    adc  r26, r3
-    ;     cross products of byte 4
-    mul  r16, r11
-    movw r22, r0
-    mul  r16, r15
-    add  r12, r0
+    rol  r12
+    adc  r4, r21
+    mul  r9, r9
+    add  r28, r25           ;: S3[1]=r28
+    adc  r29, r0            ;: S3[2]=r29
+    adc  r12, r1            ;: S3[3]=r12
+    adc  r4, r21
+    ;     cross products of byte 2
+    mul  r18, r26
+    movw r24, r0
+    mul  r18, r19
+    add  r22, r0
+    adc  r23, r1
+    adc  r25, r21
+    mul  r18, r15
+    mov  r20, r8
+    movw r8, r0
+    mul  r18, r14
+    add  r23, r24
+    adc  r16, r25
+    adc  r17, r0
+    adc  r6, r1
+    adc  r9, r21
+    mul  r18, r11
+    movw r24, r0
+    mul  r18, r27
+    add  r16, r0
+    adc  r17, r1
+    adc  r6, r8
+    adc  r7, r9
+    adc  r3, r24
+    adc  r25, r21
+    mul  r18, r10
+    add  r7, r0
+    adc  r3, r1
+    adc  r25, r21
+    ;     cross products of byte 3
+    mul  r19, r27
+    movw r8, r0
+    mul  r19, r26
+    add  r16, r0
+    adc  r17, r1
+    adc  r9, r21
+    mul  r19, r11
+    mov  r18, r0
+    mov  r24, r1
+    mul  r19, r15
+    add  r17, r8
+    adc  r6, r9
+    adc  r7, r0
+    adc  r3, r1
+    adc  r25, r18
+    adc  r24, r21
+    mul  r19, r14
+    movw r8, r0
+    mul  r19, r10
+    add  r6, r8
+    adc  r7, r9
+    adc  r3, r0
     adc  r25, r1
-    adc  r24, r22
-    adc  r23, r3
-    mul  r16, r14
-    movw r20, r0
-    mul  r16, r17
-    add  r4, r0
-    adc  r5, r1
-    adc  r21, r3
-    mul  r16, r13
-    add  r5, r20
-    adc  r12, r21
+    adc  r24, r21
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r26, r26
+    movw r8, r0
+    lsl  r13
+    rol  r22
+    rol  r23
+    rol  r16
+    adc  r8, r21
+    mul  r19, r19
+    add  r13, r4            ;: S3[4]=r13
+    adc  r22, r5            ;: S3[5]=r22
+    adc  r23, r0            ;: S3[6]=r23
+    adc  r16, r1            ;: S3[7]=r16
+    adc  r8, r21
+    ;     cross products of byte 4
+    mul  r26, r11
+    movw r4, r0
+    mul  r26, r15
+    add  r3, r0
+    adc  r25, r1
+    adc  r24, r4
+    adc  r5, r21
+    mul  r26, r14
+    movw r18, r0
+    mul  r26, r27
+    add  r6, r0
+    adc  r7, r1
+    adc  r19, r21
+    mul  r26, r10
+    add  r7, r18
+    adc  r3, r19
     adc  r25, r0
     adc  r24, r1
-    adc  r23, r3
+    adc  r5, r21
     ;     cross products of byte 5
-    mul  r17, r11
-    movw r20, r0
-    mul  r17, r15
+    mul  r27, r11
+    mov  r18, r0
+    mov  r4, r1
+    mul  r27, r15
     add  r25, r0
     adc  r24, r1
-    adc  r23, r20
-    adc  r21, r3
-    mul  r17, r14
-    mov  r22, r21
-    movw r20, r0
-    mul  r17, r13
-    add  r12, r20
-    adc  r25, r21
+    adc  r5, r18
+    adc  r4, r21
+    mul  r27, r14
+    movw r18, r0
+    mul  r27, r10
+    add  r3, r18
+    adc  r25, r19
     adc  r24, r0
-    adc  r23, r1
-    adc  r22, r3
+    adc  r5, r1
+    adc  r4, r21
     ;     double, and add the squares of bytes 4 to 5
     mul  r14, r14
-    movw r20, r0
-    lsl  r7
-    rol  r4
-    rol  r5
-    rol  r12
-    adc  r20, r3
-    mul  r17, r17
-    add  r7, r26            ;: S3[8]=r7
-    adc  r4, r27            ;: S3[9]=r4
-    adc  r5, r0             ;: S3[10]=r5
-    adc  r12, r1            ;: S3[11]=r12
-    adc  r20, r3
+    movw r18, r0
+    lsl  r17
+    rol  r6
+    rol  r7
+    rol  r3
+    adc  r18, r21
+    mul  r27, r27
+    add  r17, r8            ;: S3[8]=r17
+    adc  r6, r9             ;: S3[9]=r6
+    adc  r7, r0             ;: S3[10]=r7
+    adc  r3, r1             ;: S3[11]=r3
+    adc  r18, r21
     ;     cross products of byte 6
     mul  r14, r11
     movw r26, r0
     mul  r14, r15
     add  r24, r0
-    adc  r23, r1
-    adc  r22, r26
-    adc  r27, r3
-    mul  r14, r13
-    add  r23, r0
-    adc  r22, r1
-    adc  r27, r3
+    adc  r5, r1
+    adc  r4, r26
+    adc  r27, r21
+    mul  r14, r10
+    add  r5, r0
+    adc  r4, r1
+    adc  r27, r21
     ;     cross products of byte 7
-    mul  r15, r13
-    add  r22, r0
+    mul  r15, r10
+    add  r4, r0
     adc  r27, r1
     clr  r26
     adc  r26, r26
@@ -2720,406 +2717,407 @@ avrgen_secp160r1_sqr:
     add  r27, r0
     adc  r26, r1
     ;     double, and add the squares of bytes 6 to 7
-    mul  r13, r13
-    movw r16, r0
+    mul  r10, r10
+    movw r8, r0
     lsl  r25
     rol  r24
-    rol  r23
-    rol  r22
-    adc  r16, r3
+    rol  r5
+    rol  r4
+    adc  r8, r21
     mul  r15, r15
-    add  r25, r20           ;: S3[12]=r25
-    adc  r24, r21           ;: S3[13]=r24
-    adc  r23, r0            ;: S3[14]=r23
-    adc  r22, r1            ;: S3[15]=r22
-    adc  r16, r3
+    add  r25, r18           ;: S3[12]=r25
+    adc  r24, r19           ;: S3[13]=r24
+    adc  r5, r0             ;: S3[14]=r5
+    adc  r4, r1             ;: S3[15]=r4
+    adc  r8, r21
     ;     cross products of byte 8
-    mul  r13, r11
+    mul  r10, r11
     add  r26, r0
-    clr  r14
-    adc  r14, r1
+    clr  r10
+    adc  r10, r1
     ;     double, and add the squares of bytes 8 to 9
     lsl  r27
     rol  r26
+    rol  r10
+    clr  r14
     rol  r14
-    clr  r13
-    rol  r13
     mul  r11, r11
-    add  r27, r16           ;: S3[16]=r27
-    adc  r26, r17           ;: S3[17]=r26
-    adc  r14, r0            ;: S3[18]=r14
-    adc  r13, r1            ;: S3[19]=r13
+    add  r27, r8            ;: S3[16]=r27
+    adc  r26, r9            ;: S3[17]=r26
+    adc  r10, r0            ;: S3[18]=r10
+    adc  r14, r1            ;: S3[19]=r14
     ;! S3[0:20] = D1[0:10] * D1[0:10]
     ;   sum the three products
     ldd  r0, Z+27
     sub  r0, r2
     ldd  r1, Z+26
-    sbc  r1, r18
-    ldd  r18, Z+25
-    sbc  r18, r19
-    ldd  r19, Z+36
-    sbc  r19, r8
+    sbc  r1, r28
+    ldd  r28, Z+25
+    sbc  r28, r29
+    ldd  r29, Z+36
+    sbc  r29, r12
     ldd  r8, Z+35
-    sbc  r8, r9
-    ldd  r9, Z+34
-    sbc  r9, r28
-    ldd  r21, Z+33
-    sbc  r21, r29
-    ldd  r29, Z+32
-    sbc  r29, r6
-    ldd  r6, Z+31
-    sbc  r6, r7
-    ldd  r20, Z+30
-    sbc  r20, r4
-    sbc  r4, r4
-    ldd  r17, Z+19
-    add  r0, r17            ;: K1[10]=r0
+    sbc  r8, r13
+    ldd  r21, Z+34
+    sbc  r21, r22
+    ldd  r2, Z+33
+    sbc  r2, r23
+    ldd  r19, Z+32
+    sbc  r19, r16
+    ldd  r16, Z+31
+    sbc  r16, r17
+    ldd  r17, Z+30
+    sbc  r17, r6
+    sbc  r6, r6
+    ldd  r23, Z+19
+    add  r0, r23            ;: K1[10]=r0
     std  Z+29, r0
-    ldd  r3, Z+18
-    adc  r1, r3             ;: K1[11]=r1
+    ldd  r22, Z+18
+    adc  r1, r22            ;: K1[11]=r1
     std  Z+28, r1
-    ldd  r28, Z+17
-    adc  r18, r28           ;: K1[12]=r18
-    std  Z+18, r18
-    ldd  r2, Z+16
-    adc  r19, r2            ;: K1[13]=r19
-    std  Z+17, r19
-    adc  r8, r10            ;: K1[14]=r8
+    ldd  r12, Z+17
+    adc  r28, r12           ;: K1[12]=r28
+    std  Z+18, r28
+    ldd  r15, Z+16
+    adc  r29, r15           ;: K1[13]=r29
+    std  Z+17, r29
+    adc  r8, r20            ;: K1[14]=r8
     std  Z+16, r8
-    ldd  r8, Z+15
-    adc  r9, r8             ;: K1[15]=r9
-    std  Z+15, r9
-    ldd  r11, Z+14
-    adc  r21, r11           ;: K1[16]=r21
-    std  Z+14, r21
-    ldd  r21, Z+13
-    adc  r29, r21           ;: K1[17]=r29
-    std  Z+13, r29
-    ldd  r9, Z+11
-    adc  r6, r9             ;: K1[18]=r6
-    std  Z+11, r6
-    ldd  r6, Z+9
-    adc  r20, r6            ;: K1[19]=r20
-    std  Z+9, r20
-    ldd  r20, Z+12
-    adc  r17, r20
-    ldd  r19, Z+10
-    adc  r3, r19
-    ldd  r18, Z+8
-    adc  r28, r18
-    ldd  r15, Z+7
-    adc  r2, r15
-    ldd  r7, Z+6
-    adc  r10, r7
+    ldd  r18, Z+15
+    adc  r21, r18           ;: K1[15]=r21
+    std  Z+15, r21
+    ldd  r21, Z+14
+    adc  r2, r21            ;: K1[16]=r2
+    std  Z+14, r2
+    ldd  r9, Z+13
+    adc  r19, r9            ;: K1[17]=r19
+    std  Z+13, r19
+    ldd  r19, Z+11
+    adc  r16, r19           ;: K1[18]=r16
+    std  Z+11, r16
+    ldd  r2, Z+9
+    adc  r17, r2            ;: K1[19]=r17
+    std  Z+9, r17
+    ldd  r8, Z+12
+    adc  r23, r8
+    ldd  r17, Z+10
+    adc  r22, r17
+    ldd  r28, Z+8
+    adc  r12, r28
+    ldd  r13, Z+7
+    adc  r15, r13
+    ldd  r11, Z+6
+    adc  r20, r11
     ldd  r29, Z+5
-    adc  r8, r29
+    adc  r18, r29
     ldd  r1, Z+4
-    adc  r11, r1
+    adc  r21, r1
     ldd  r0, Z+3
-    adc  r21, r0
+    adc  r9, r0
     ldd  r16, Z+2
-    adc  r9, r16
+    adc  r19, r16
     ldd  r16, Z+1
-    adc  r6, r16
+    adc  r2, r16
     sbc  r16, r16
-    asr  r4
-    sbc  r17, r5            ;: K1[20]=r17
-    sbc  r3, r12            ;: K1[21]=r3
-    sbc  r28, r25           ;: K1[22]=r28
-    sbc  r2, r24            ;: K1[23]=r2
-    sbc  r10, r23           ;: K1[24]=r10
-    sbc  r8, r22            ;: K1[25]=r8
-    sbc  r11, r27           ;: K1[26]=r11
-    sbc  r21, r26           ;: K1[27]=r21
-    sbc  r9, r14            ;: K1[28]=r9
-    sbc  r6, r13            ;: K1[29]=r6
-    sbc  r20, r16           ;: K1[30]=r20
-    sbc  r19, r16           ;: K1[31]=r19
-    sbc  r18, r16           ;: K1[32]=r18
-    sbc  r15, r16           ;: K1[33]=r15
-    sbc  r7, r16            ;: K1[34]=r7
+    asr  r6
+    sbc  r23, r7            ;: K1[20]=r23
+    sbc  r22, r3            ;: K1[21]=r22
+    sbc  r12, r25           ;: K1[22]=r12
+    sbc  r15, r24           ;: K1[23]=r15
+    sbc  r20, r5            ;: K1[24]=r20
+    sbc  r18, r4            ;: K1[25]=r18
+    sbc  r21, r27           ;: K1[26]=r21
+    sbc  r9, r26            ;: K1[27]=r9
+    sbc  r19, r10           ;: K1[28]=r19
+    sbc  r2, r14            ;: K1[29]=r2
+    sbc  r8, r16            ;: K1[30]=r8
+    sbc  r17, r16           ;: K1[31]=r17
+    sbc  r28, r16           ;: K1[32]=r28
+    sbc  r13, r16           ;: K1[33]=r13
+    sbc  r11, r16           ;: K1[34]=r11
     sbc  r29, r16           ;: K1[35]=r29
     sbc  r1, r16            ;: K1[36]=r1
     sbc  r0, r16            ;: K1[37]=r0
-    ldd  r13, Z+2
-    sbc  r13, r16           ;: K1[38]=r13
-    ldd  r12, Z+1
-    sbc  r12, r16           ;: K1[39]=r12
+    ldd  r25, Z+2
+    sbc  r25, r16           ;: K1[38]=r25
+    ldd  r24, Z+1
+    sbc  r24, r16           ;: K1[39]=r24
     ;! {S1[0:10], K1[10:40]} = a[0:20] * a[0:20]
     ; fold 20 high bytes down, times c
     ldi  r16, 128
-    mov  r22, r1
-    mov  r23, r0
-    mul  r16, r17
-    movw r24, r0            ;: P1[0]=r24
-    mul  r16, r28
-    movw r26, r0
-    mul  r16, r3
-    add  r25, r0            ;: P1[1]=r25
-    adc  r26, r1            ;: P1[2]=r26
-    clr  r14
-    adc  r27, r14
-    mul  r16, r10
-    std  Z+24, r10
-    movw r4, r0
-    mul  r16, r2
-    add  r27, r0            ;: P1[3]=r27
-    adc  r4, r1             ;: P1[4]=r4
-    adc  r5, r14
-    mul  r16, r11
-    std  Z+22, r11
-    movw r10, r0
-    mul  r16, r8
-    std  Z+23, r8
-    add  r5, r0             ;: P1[5]=r5
-    adc  r10, r1            ;: P1[6]=r10
-    adc  r11, r14
-    mul  r16, r9
-    std  Z+20, r9
-    movw r8, r0
-    mul  r16, r21
-    std  Z+21, r21
-    add  r11, r0            ;: P1[7]=r11
-    adc  r8, r1             ;: P1[8]=r8
-    adc  r9, r14
-    mul  r16, r20
-    std  Z+19, r20
-    movw r20, r0
-    mul  r16, r6
-    add  r9, r0             ;: P1[9]=r9
-    std  Z+8, r9
-    adc  r20, r1            ;: P1[10]=r20
-    std  Z+7, r20
-    adc  r21, r14
-    mul  r16, r18
-    mov  r20, r0
-    mov  r9, r1
-    mul  r16, r19
-    add  r21, r0            ;: P1[11]=r21
-    std  Z+6, r21
-    adc  r20, r1            ;: P1[12]=r20
-    std  Z+5, r20
-    adc  r9, r14
-    mul  r16, r7
-    movw r20, r0
-    mul  r16, r15
-    add  r9, r0             ;: P1[13]=r9
-    std  Z+4, r9
-    adc  r20, r1            ;: P1[14]=r20
-    std  Z+3, r20
-    adc  r21, r14
-    mul  r16, r22
-    mov  r20, r0
-    mov  r9, r1
-    mul  r16, r29
-    add  r21, r0            ;: P1[15]=r21
-    std  Z+2, r21
-    adc  r20, r1            ;: P1[16]=r20
-    std  Z+1, r20
-    adc  r9, r14
-    mul  r16, r13
-    std  Z+12, r13
-    movw r20, r0
-    mul  r16, r12
-    std  Z+10, r12
-    movw r12, r0
+    mov  r14, r1
+    mov  r3, r0
     mul  r16, r23
-    add  r9, r0             ;: P1[17]=r9
-    adc  r20, r1            ;: P1[18]=r20
-    adc  r21, r12           ;: P1[19]=r21
-    adc  r13, r14           ;: P1[20]=r13
+    movw r26, r0            ;: P1[0]=r26
+    mul  r16, r12
+    movw r6, r0
+    mul  r16, r22
+    add  r27, r0            ;: P1[1]=r27
+    adc  r6, r1             ;: P1[2]=r6
+    clr  r10
+    adc  r7, r10
+    mul  r16, r20
+    std  Z+24, r20
+    movw r4, r0
+    mul  r16, r15
+    add  r7, r0             ;: P1[3]=r7
+    adc  r4, r1             ;: P1[4]=r4
+    adc  r5, r10
+    mul  r16, r21
+    std  Z+22, r21
+    movw r20, r0
+    mul  r16, r18
+    std  Z+23, r18
+    add  r5, r0             ;: P1[5]=r5
+    adc  r20, r1            ;: P1[6]=r20
+    adc  r21, r10
+    mul  r16, r19
+    std  Z+20, r19
+    movw r18, r0
+    mul  r16, r9
+    std  Z+21, r9
+    add  r21, r0            ;: P1[7]=r21
+    adc  r18, r1            ;: P1[8]=r18
+    adc  r19, r10
+    mul  r16, r8
+    std  Z+19, r8
+    movw r8, r0
+    mul  r16, r2
+    add  r19, r0            ;: P1[9]=r19
+    std  Z+8, r19
+    adc  r8, r1             ;: P1[10]=r8
+    std  Z+7, r8
+    adc  r9, r10
+    mul  r16, r28
+    mov  r8, r18
+    movw r18, r0
+    mul  r16, r17
+    add  r9, r0             ;: P1[11]=r9
+    std  Z+6, r9
+    adc  r18, r1            ;: P1[12]=r18
+    std  Z+5, r18
+    adc  r19, r10
+    mul  r16, r11
+    mov  r18, r0
+    mov  r9, r1
+    mul  r16, r13
+    add  r19, r0            ;: P1[13]=r19
+    std  Z+4, r19
+    adc  r18, r1            ;: P1[14]=r18
+    std  Z+3, r18
+    adc  r9, r10
+    mul  r16, r14
+    movw r18, r0
+    mul  r16, r29
+    add  r9, r0             ;: P1[15]=r9
+    std  Z+2, r9
+    adc  r18, r1            ;: P1[16]=r18
+    std  Z+1, r18
+    adc  r19, r10
+    mul  r16, r25
+    std  Z+12, r25
+    mov  r18, r0
+    mov  r9, r1
+    mul  r16, r24
+    std  Z+10, r24
+    movw r24, r0
+    mul  r16, r3
+    add  r19, r0            ;: P1[17]=r19
+    adc  r18, r1            ;: P1[18]=r18
+    adc  r9, r24            ;: P1[19]=r9
+    adc  r25, r10           ;: P1[20]=r25
     ;! P1[0:21] = K1[20:40] * {128}
-    ldd  r12, Z+36
-    add  r12, r24
-    ldd  r24, Z+35
-    adc  r24, r25
-    ldd  r25, Z+34
-    adc  r25, r26
-    ldd  r26, Z+33
+    ldd  r24, Z+36
+    add  r24, r26
+    ldd  r26, Z+35
     adc  r26, r27
-    ldd  r27, Z+32
-    adc  r27, r4
+    ldd  r27, Z+34
+    adc  r27, r6
+    ldd  r6, Z+33
+    adc  r6, r7
+    ldd  r7, Z+32
+    adc  r7, r4
     ldd  r4, Z+31
     adc  r4, r5
     ldd  r5, Z+30
-    adc  r5, r10
-    ldd  r10, Z+29
-    adc  r10, r11
-    ldd  r11, Z+28
-    adc  r11, r8
+    adc  r5, r20
+    ldd  r20, Z+29
+    adc  r20, r21
+    ldd  r21, Z+28
+    adc  r21, r8
     sbc  r0, r0
     ldd  r8, Z+27
-    add  r8, r17            ;: S4[0]=r8
-    ldd  r17, Z+26
-    adc  r17, r3            ;: S4[1]=r17
-    ldd  r3, Z+25
-    adc  r3, r28            ;: S4[2]=r3
-    adc  r12, r2            ;: S4[3]=r12
+    add  r8, r23            ;: S4[0]=r8
+    ldd  r23, Z+26
+    adc  r23, r22           ;: S4[1]=r23
+    ldd  r22, Z+25
+    adc  r22, r12           ;: S4[2]=r22
+    adc  r24, r15           ;: S4[3]=r24
     ldd  r1, Z+24
-    adc  r24, r1            ;: S4[4]=r24
+    adc  r26, r1            ;: S4[4]=r26
     ldd  r1, Z+23
-    adc  r25, r1            ;: S4[5]=r25
+    adc  r27, r1            ;: S4[5]=r27
     ldd  r1, Z+22
-    adc  r26, r1            ;: S4[6]=r26
+    adc  r6, r1             ;: S4[6]=r6
     ldd  r1, Z+21
-    adc  r27, r1            ;: S4[7]=r27
+    adc  r7, r1             ;: S4[7]=r7
     ldd  r1, Z+20
     adc  r4, r1             ;: S4[8]=r4
-    adc  r5, r6             ;: S4[9]=r5
+    adc  r5, r2             ;: S4[9]=r5
     ldd  r1, Z+19
-    adc  r10, r1            ;: S4[10]=r10
-    adc  r11, r19           ;: S4[11]=r11
-    ldd  r2, Z+18
-    adc  r2, r18
-    ldd  r16, Z+17
-    adc  r16, r15
-    ldd  r15, Z+16
-    adc  r15, r7
-    ldd  r18, Z+15
-    adc  r18, r29
+    adc  r20, r1            ;: S4[10]=r20
+    adc  r21, r17           ;: S4[11]=r21
+    ldd  r17, Z+18
+    adc  r17, r28
+    ldd  r12, Z+17
+    adc  r12, r13
+    ldd  r13, Z+16
+    adc  r13, r11
+    ldd  r11, Z+15
+    adc  r11, r29
     ldd  r1, Z+14
-    adc  r1, r22
-    ldd  r22, Z+13
-    adc  r22, r23
-    ldd  r29, Z+12
-    ldd  r23, Z+11
-    adc  r23, r29
-    ldd  r29, Z+10
-    ldd  r19, Z+9
-    adc  r19, r29
-    clr  r6
-    clr  r7
-    movw r28, r6
-    adc  r28, r14
-    add  r29, r14
-    add  r6, r14
-    add  r7, r14
+    adc  r1, r14
+    ldd  r14, Z+13
+    adc  r14, r3
+    ldd  r28, Z+12
+    ldd  r15, Z+11
+    adc  r15, r28
+    ldd  r28, Z+10
+    ldd  r16, Z+9
+    adc  r16, r28
+    clr  r2
+    clr  r3
+    movw r28, r2
+    adc  r28, r10
+    add  r29, r10
+    add  r2, r10
+    add  r3, r10
     asr  r0
     ldd  r0, Z+8
-    adc  r2, r0             ;: S4[12]=r2
+    adc  r17, r0            ;: S4[12]=r17
     ldd  r0, Z+7
-    adc  r16, r0            ;: S4[13]=r16
+    adc  r12, r0            ;: S4[13]=r12
     ldd  r0, Z+6
-    adc  r15, r0            ;: S4[14]=r15
+    adc  r13, r0            ;: S4[14]=r13
     ldd  r0, Z+5
-    adc  r18, r0            ;: S4[15]=r18
+    adc  r11, r0            ;: S4[15]=r11
     ldd  r0, Z+4
     adc  r1, r0             ;: S4[16]=r1
     std  Z+4, r1
     ldd  r0, Z+3
-    adc  r22, r0            ;: S4[17]=r22
-    std  Z+3, r22
+    adc  r14, r0            ;: S4[17]=r14
+    std  Z+3, r14
     ldd  r0, Z+2
-    adc  r23, r0            ;: S4[18]=r23
-    std  Z+2, r23
+    adc  r15, r0            ;: S4[18]=r15
+    std  Z+2, r15
     ldd  r0, Z+1
-    adc  r19, r0            ;: S4[19]=r19
-    std  Z+1, r19
-    adc  r28, r9            ;: S4[20]=r28
-    adc  r29, r20           ;: S4[21]=r29
-    adc  r6, r21            ;: S4[22]=r6
-    adc  r7, r13            ;: S4[23]=r7
+    adc  r16, r0            ;: S4[19]=r16
+    std  Z+1, r16
+    adc  r28, r19           ;: S4[20]=r28
+    adc  r29, r18           ;: S4[21]=r29
+    adc  r2, r9             ;: S4[22]=r2
+    adc  r3, r25            ;: S4[23]=r3
     ;! stage S4[0:24]
     ; fold 4 high bytes down, times c
-    ldi  r19, 128
-    mul  r19, r28
-    movw r20, r0            ;: P2[0]=r20
-    mul  r19, r6
+    ldi  r16, 128
+    mul  r16, r28
+    movw r18, r0            ;: P2[0]=r18
+    mul  r16, r2
     mov  r9, r0
-    mov  r13, r1
-    mul  r19, r7
-    movw r22, r0
-    mul  r19, r29
-    add  r21, r0            ;: P2[1]=r21
+    mov  r25, r1
+    mul  r16, r3
+    movw r14, r0
+    mul  r16, r29
+    add  r19, r0            ;: P2[1]=r19
     adc  r9, r1             ;: P2[2]=r9
-    adc  r13, r22           ;: P2[3]=r13
-    adc  r23, r14           ;: P2[4]=r23
+    adc  r25, r14           ;: P2[3]=r25
+    adc  r15, r10           ;: P2[4]=r15
     ;! P2[0:5] = S4[20:24] * {128}
-    add  r12, r20
-    adc  r24, r21
-    adc  r25, r9
-    adc  r26, r13
-    adc  r27, r23
-    adc  r4, r14
-    adc  r5, r14
+    add  r24, r18
+    adc  r26, r19
+    adc  r27, r9
+    adc  r6, r25
+    adc  r7, r15
+    adc  r4, r10
+    adc  r5, r10
     sbc  r0, r0
     add  r8, r28            ;: S5[0]=r8
-    adc  r17, r29           ;: S5[1]=r17
-    adc  r3, r6             ;: S5[2]=r3
-    adc  r12, r7            ;: S5[3]=r12
-    adc  r24, r14           ;: S5[4]=r24
-    adc  r25, r14           ;: S5[5]=r25
-    adc  r26, r14           ;: S5[6]=r26
-    adc  r27, r14           ;: S5[7]=r27
-    adc  r4, r14            ;: S5[8]=r4
+    adc  r23, r29           ;: S5[1]=r23
+    adc  r22, r2            ;: S5[2]=r22
+    adc  r24, r3            ;: S5[3]=r24
+    adc  r26, r10           ;: S5[4]=r26
+    adc  r27, r10           ;: S5[5]=r27
+    adc  r6, r10            ;: S5[6]=r6
+    adc  r7, r10            ;: S5[7]=r7
+    adc  r4, r10            ;: S5[8]=r4
     pop  r29
     pop  r28
     std  Y+8, r4
-    adc  r5, r14            ;: S5[9]=r5
+    adc  r5, r10            ;: S5[9]=r5
     std  Y+9, r5
-    adc  r10, r14
-    adc  r11, r14
-    adc  r2, r14
-    adc  r16, r14
-    adc  r15, r14
-    adc  r18, r14
-    ldd  r7, Z+4
-    adc  r7, r14
+    adc  r20, r10
+    adc  r21, r10
+    adc  r17, r10
+    adc  r12, r10
+    adc  r13, r10
+    adc  r11, r10
+    ldd  r18, Z+4
+    adc  r18, r10
     ldd  r19, Z+3
-    adc  r19, r14
-    ldd  r20, Z+2
-    adc  r20, r14
-    ldd  r6, Z+1
-    adc  r6, r14
-    clr  r22
-    adc  r22, r14
+    adc  r19, r10
+    ldd  r14, Z+2
+    adc  r14, r10
+    ldd  r15, Z+1
+    adc  r15, r10
+    clr  r9
+    adc  r9, r10
     asr  r0
-    adc  r10, r14           ;: S5[10]=r10
-    std  Y+10, r10
-    adc  r11, r14           ;: S5[11]=r11
-    std  Y+11, r11
-    adc  r2, r14            ;: S5[12]=r2
-    std  Y+12, r2
-    adc  r16, r14           ;: S5[13]=r16
-    std  Y+13, r16
-    adc  r15, r14           ;: S5[14]=r15
-    std  Y+14, r15
-    adc  r18, r14           ;: S5[15]=r18
-    std  Y+15, r18
-    adc  r7, r14            ;: S5[16]=r7
-    std  Y+16, r7
-    adc  r19, r14           ;: S5[17]=r19
+    adc  r20, r10           ;: S5[10]=r20
+    std  Y+10, r20
+    adc  r21, r10           ;: S5[11]=r21
+    std  Y+11, r21
+    adc  r17, r10           ;: S5[12]=r17
+    std  Y+12, r17
+    adc  r12, r10           ;: S5[13]=r12
+    std  Y+13, r12
+    adc  r13, r10           ;: S5[14]=r13
+    std  Y+14, r13
+    adc  r11, r10           ;: S5[15]=r11
+    std  Y+15, r11
+    adc  r18, r10           ;: S5[16]=r18
+    std  Y+16, r18
+    adc  r19, r10           ;: S5[17]=r19
     std  Y+17, r19
-    adc  r20, r14           ;: S5[18]=r20
-    std  Y+18, r20
-    adc  r6, r14            ;: S5[19]=r6
-    std  Y+19, r6
-    adc  r22, r14           ;: S5[20]=r22
+    adc  r14, r10           ;: S5[18]=r14
+    std  Y+18, r14
+    adc  r15, r10           ;: S5[19]=r15
+    std  Y+19, r15
+    adc  r9, r10            ;: S5[20]=r9
     ;! stage S5[0:21]
-    neg  r22
+    neg  r9
     ; add c if the top bit is set; the sum is then small
     ldi  r18, 1
-    mov  r0, r22
+    mov  r0, r9
     and  r0, r18
     add  r8, r0             ;: S6[0]=r8
     st   Y, r8
-    adc  r17, r14           ;: S6[1]=r17
-    std  Y+1, r17
-    adc  r3, r14            ;: S6[2]=r3
-    std  Y+2, r3
+    adc  r23, r10           ;: S6[1]=r23
+    std  Y+1, r23
+    adc  r22, r10           ;: S6[2]=r22
+    std  Y+2, r22
     ldi  r18, 128
-    and  r22, r18
-    adc  r12, r22           ;: S6[3]=r12
-    std  Y+3, r12
-    adc  r24, r14           ;: S6[4]=r24
-    std  Y+4, r24
-    adc  r25, r14           ;: S6[5]=r25
-    std  Y+5, r25
-    adc  r26, r14           ;: S6[6]=r26
-    std  Y+6, r26
-    adc  r27, r14           ;: S6[7]=r27
+    and  r9, r18
+    adc  r24, r9            ;: S6[3]=r24
+    std  Y+3, r24
+    adc  r26, r10           ;: S6[4]=r26
+    std  Y+4, r26
+    adc  r27, r10           ;: S6[5]=r27
+    std  Y+5, r27
+    adc  r6, r10            ;: S6[6]=r6
+    std  Y+6, r6
+    adc  r7, r10            ;: S6[7]=r7
     ;! stage S6[0:8]
-    std  Y+7, r27
+    std  Y+7, r7
     ; close the frame
     adiw r30, 36
     in   r0, 63
@@ -3671,8 +3669,8 @@ avrgen_secp160r1_neg:
 ; Timing:     branch-free: the same instructions for all operands, and the same data addresses
 ; Proved:     every memory access, the ABI, the timing and the figures
 ; Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
-; Cycles:     292268 for the whole call, 292187 in the body
-; Flash:      6850 bytes, with all that it calls
+; Cycles:     291950 for the whole call, 291869 in the body
+; Flash:      6846 bytes, with all that it calls
 ; Stack:      188 bytes, with the return address
 
     .section .text.avrgen_secp160r1_inv,"ax",@progbits

@@ -10,11 +10,11 @@
 ; Overlap:    r must not overlap a
 ; Timing:     branch-free, with the same instructions and data addresses for all operands
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Cycles:     900 for the whole call, 825 in the body
-; Flash:      1352 bytes
-; Stack:      18 bytes, with the return address
+; Cycles:     895 for the whole call, 812 in the body
+; Flash:      1324 bytes
+; Stack:      24 bytes, with the return address
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
-; Methods:    sbd
+; Methods:    karatsuba, row-squaring, sbd
 ; Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
 ;             the timing, the cycles of the whole call, the flash and the stack
 ;
@@ -28,6 +28,8 @@
     .type avrgen_sqr128, @function
 avrgen_sqr128:
     ; save the caller's registers
+    push r2
+    push r3
     push r4
     push r5
     push r6
@@ -46,686 +48,677 @@ avrgen_sqr128:
     push r29
     ; point Z at the result
     movw r30, r24
-    ; square of 16 bytes, sbd
-    ;   cross products of column 1
+    ; square of 16 bytes, karatsuba
+    ;   L = a_lo^2 (8 bytes, row-squaring)
     movw r28, r22
-    ld   r18, Y
+    ld   r7, Y
     ldd  r19, Y+1
-    mul  r18, r19
-    movw r20, r0
-    ;   cross products of column 2
     ldd  r22, Y+2
-    mul  r18, r22
-    add  r21, r0
-    clr  r24
-    clr  r25
-    movw r26, r24
-    adc  r26, r1
-    ;   cross products of column 3
-    ldd  r23, Y+3
-    mul  r18, r23
-    add  r26, r0
-    adc  r27, r1
-    mul  r19, r22
-    add  r26, r0
-    adc  r27, r1
-    movw r16, r24
-    adc  r16, r16
-    ;   cross products of column 4
-    ldd  r14, Y+4
-    mul  r18, r14
+    ldd  r6, Y+3
+    ldd  r23, Y+4
+    ldd  r25, Y+5
+    ldd  r24, Y+6
+    ldd  r14, Y+7
+    ;     cross products of byte 0
+    mul  r7, r19
+    movw r26, r0
+    mul  r7, r6
+    movw r16, r0
+    mul  r7, r22
     add  r27, r0
     adc  r16, r1
-    mul  r19, r23
-    add  r27, r0
-    adc  r16, r1
-    adc  r17, r17
-    ;   double, and add the squares of bytes 0 to 1
-    mul  r18, r18
-    movw r12, r0            ;: S1[0]=r12
-    st   Z, r12
-    mul  r22, r22
+    clr  r5
+    adc  r17, r5
+    mul  r7, r25
+    movw r12, r0
+    mul  r7, r23
+    add  r17, r0
+    adc  r12, r1
+    adc  r13, r5
+    mul  r7, r14
     movw r10, r0
-    lsl  r20
-    rol  r21
-    rol  r26
-    movw r8, r24
-    adc  r10, r8
-    mul  r19, r19
-    add  r20, r13           ;: S1[1]=r20
-    std  Z+1, r20
-    adc  r21, r0            ;: S1[2]=r21
-    std  Z+2, r21
-    adc  r26, r1            ;: S1[3]=r26
-    std  Z+3, r26
-    adc  r10, r8
-    ;   cross products of column 5
-    ldd  r15, Y+5
-    mul  r18, r15
+    mul  r7, r24
+    add  r13, r0
+    adc  r10, r1
+    adc  r11, r5
+    ;     cross products of byte 1
+    mul  r19, r6
+    movw r8, r0
+    mul  r19, r22
     add  r16, r0
     adc  r17, r1
+    adc  r9, r5
     mul  r19, r14
-    add  r16, r0
-    adc  r17, r1
-    adc  r9, r9
-    mul  r22, r23
-    add  r16, r0
-    adc  r17, r1
-    adc  r9, r8
-    ;   cross products of column 6
-    ldd  r26, Y+6
-    mul  r18, r26
-    add  r17, r0
-    adc  r9, r1
-    movw r20, r24
-    adc  r20, r20
-    mul  r19, r15
-    add  r17, r0
-    adc  r9, r1
-    adc  r20, r8
+    mov  r15, r0
+    mov  r4, r1
+    mul  r19, r25
+    add  r17, r8
+    adc  r12, r9
+    adc  r13, r0
+    adc  r10, r1
+    adc  r11, r15
+    adc  r4, r5
+    mul  r19, r23
+    movw r8, r0
+    mul  r19, r24
+    add  r12, r8
+    adc  r13, r9
+    adc  r10, r0
+    adc  r11, r1
+    adc  r4, r5
+    ;     cross products of byte 2
     mul  r22, r14
-    add  r17, r0
+    movw r8, r0
+    mul  r22, r25
+    add  r10, r0
+    adc  r11, r1
+    adc  r4, r8
+    adc  r9, r5
+    mul  r22, r23
+    movw r20, r0
+    mul  r22, r6
+    add  r12, r0
+    adc  r13, r1
+    adc  r21, r5
+    mul  r22, r24
+    add  r13, r20
+    adc  r10, r21
+    adc  r11, r0
+    adc  r4, r1
+    adc  r9, r5
+    ;     cross products of byte 3
+    mul  r6, r14
+    mov  r20, r0
+    mov  r8, r1
+    mul  r6, r25
+    add  r11, r0
+    adc  r4, r1
+    adc  r9, r20
+    adc  r8, r5
+    mul  r6, r23
+    movw r2, r0
+    mul  r6, r24
+    add  r10, r2
+    adc  r11, r3
+    adc  r4, r0
     adc  r9, r1
-    adc  r20, r8
-    ;   cross products of column 7
-    ldd  r12, Y+7
-    mul  r18, r12
-    add  r9, r0
-    adc  r20, r1
-    adc  r21, r21
-    mul  r19, r26
-    add  r9, r0
-    adc  r20, r1
-    adc  r21, r8
-    mul  r22, r15
-    add  r9, r0
-    adc  r20, r1
-    adc  r21, r8
+    adc  r8, r5
+    ;     cross products of byte 4
     mul  r23, r14
+    movw r2, r0
+    mul  r23, r25
+    add  r4, r0
+    adc  r9, r1
+    adc  r8, r2
+    adc  r3, r5
+    mul  r23, r24
     add  r9, r0
-    adc  r20, r1
-    adc  r21, r8
-    ;   cross products of column 8
-    ldd  r13, Y+8
-    mul  r18, r13
-    add  r20, r0
-    adc  r21, r1
-    movw r6, r24
-    adc  r6, r6
-    mul  r19, r12
-    add  r20, r0
-    adc  r21, r1
-    adc  r6, r8
-    mul  r22, r26
-    add  r20, r0
-    adc  r21, r1
-    adc  r6, r8
-    mul  r23, r15
-    add  r20, r0
-    adc  r21, r1
-    adc  r6, r8
-    ;   double, and add the squares of bytes 2 to 3
-    mul  r14, r14
-    movw r4, r0
-    lsl  r27
+    adc  r8, r1
+    adc  r3, r5
+    ;     cross products of byte 5
+    mul  r25, r24
+    add  r8, r0
+    adc  r3, r1
+    clr  r2
+    adc  r2, r2
+    mul  r25, r14
+    add  r3, r0
+    adc  r2, r1
+    ;     double, and add the squares of bytes 0 to 3
+    mul  r7, r7
+    mov  r15, r1            ;: S1[0]=r0
+    st   Z, r0
+    mul  r23, r23
+    movw r20, r0
+    lsl  r26
+    rol  r27
     rol  r16
     rol  r17
-    rol  r9
-    adc  r4, r8
-    mul  r23, r23
-    add  r27, r10           ;: S1[4]=r27
-    std  Z+4, r27
-    adc  r16, r11           ;: S1[5]=r16
-    std  Z+5, r16
-    adc  r17, r0            ;: S1[6]=r17
-    std  Z+6, r17
-    adc  r9, r1             ;: S1[7]=r9
-    std  Z+7, r9
-    adc  r4, r8
-    ;   cross products of column 9
-    ldd  r9, Y+9
-    mul  r18, r9
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r7
-    mul  r19, r13
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r8
-    mul  r22, r12
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r8
-    mul  r23, r26
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r8
-    mul  r14, r15
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r8
-    ;   cross products of column 10
-    ldd  r16, Y+10
-    mul  r18, r16
-    add  r6, r0
-    adc  r7, r1
-    adc  r24, r24
-    mul  r19, r9
-    add  r6, r0
-    adc  r7, r1
-    adc  r24, r8
-    mul  r22, r13
-    add  r6, r0
-    adc  r7, r1
-    adc  r24, r8
-    mul  r23, r12
-    add  r6, r0
-    adc  r7, r1
-    adc  r24, r8
-    mul  r14, r26
-    add  r6, r0
-    adc  r7, r1
-    adc  r24, r8
-    ;   cross products of column 11
-    ldd  r11, Y+11
-    mul  r18, r11
-    add  r7, r0
-    adc  r24, r1
-    adc  r25, r25
-    mul  r19, r16
-    add  r7, r0
-    adc  r24, r1
-    adc  r25, r8
-    mul  r22, r9
-    add  r7, r0
-    adc  r24, r1
-    adc  r25, r8
-    mul  r23, r13
-    add  r7, r0
-    adc  r24, r1
-    adc  r25, r8
-    mul  r14, r12
-    add  r7, r0
-    adc  r24, r1
-    adc  r25, r8
-    mul  r15, r26
-    add  r7, r0
-    adc  r24, r1
-    adc  r25, r8
-    ;   cross products of column 12
-    ldd  r17, Y+12
-    mul  r18, r17
-    add  r24, r0
-    adc  r25, r1
-    clr  r10
-    adc  r10, r10
-    mul  r19, r11
-    add  r24, r0
-    adc  r25, r1
-    adc  r10, r8
-    mul  r22, r16
-    add  r24, r0
-    adc  r25, r1
-    adc  r10, r8
-    mul  r23, r9
-    add  r24, r0
-    adc  r25, r1
-    adc  r10, r8
-    mul  r14, r13
-    add  r24, r0
-    adc  r25, r1
-    adc  r10, r8
-    mul  r15, r12
-    add  r24, r0
-    adc  r25, r1
-    adc  r10, r8
-    ;   double, and add the squares of bytes 4 to 5
-    mul  r26, r26
-    movw r26, r0
-    lsl  r20
-    rol  r21
-    rol  r6
-    rol  r7
-    adc  r26, r8
-    mul  r15, r15
-    add  r20, r4            ;: S1[8]=r20
-    std  Z+8, r20
-    adc  r21, r5            ;: S1[9]=r21
-    std  Z+9, r21
-    adc  r6, r0             ;: S1[10]=r6
-    std  Z+10, r6
-    adc  r7, r1             ;: S1[11]=r7
-    std  Z+11, r7
-    adc  r26, r8
-    ;   cross products of column 13
-    ldd  r20, Y+13
-    mul  r18, r20
-    add  r25, r0
-    adc  r10, r1
-    clr  r21
-    adc  r21, r21
-    mul  r19, r17
-    add  r25, r0
-    adc  r10, r1
-    adc  r21, r8
-    mul  r22, r11
-    add  r25, r0
-    adc  r10, r1
-    adc  r21, r8
-    mul  r23, r16
-    add  r25, r0
-    adc  r10, r1
-    adc  r21, r8
-    mul  r14, r9
-    add  r25, r0
-    adc  r10, r1
-    adc  r21, r8
-    mul  r15, r13
-    add  r25, r0
-    adc  r10, r1
-    adc  r21, r8
-    ldd  r6, Y+6
-    mul  r6, r12
-    add  r25, r0
-    adc  r10, r1
-    adc  r21, r8
-    ;   cross products of column 14
-    ldd  r7, Y+14
-    mul  r18, r7
-    add  r10, r0
-    adc  r21, r1
-    clr  r4
-    adc  r4, r4
-    mul  r19, r20
-    add  r10, r0
-    adc  r21, r1
-    adc  r4, r8
-    mul  r22, r17
-    add  r10, r0
-    adc  r21, r1
-    adc  r4, r8
-    mul  r23, r11
-    add  r10, r0
-    adc  r21, r1
-    adc  r4, r8
-    mul  r14, r16
-    add  r10, r0
-    adc  r21, r1
-    adc  r4, r8
-    mul  r15, r9
-    add  r10, r0
-    adc  r21, r1
-    adc  r4, r8
-    mul  r6, r13
-    add  r10, r0
-    adc  r21, r1
-    adc  r4, r8
-    ;   cross products of column 15
-    ldd  r5, Y+15
-    mul  r18, r5
-    add  r21, r0
-    adc  r4, r1
+    rol  r12
+    rol  r13
+    rol  r10
+    adc  r20, r5
+    mul  r19, r19
+    movw r18, r0
+    mul  r22, r22
+    movw r22, r0
+    mul  r6, r6
+    add  r26, r15           ;: S1[1]=r26
+    std  Z+1, r26
+    adc  r27, r18           ;: S1[2]=r27
+    std  Z+2, r27
+    adc  r16, r19           ;: S1[3]=r16
+    std  Z+3, r16
+    adc  r17, r22           ;: S1[4]=r17
+    std  Z+4, r17
+    adc  r12, r23           ;: S1[5]=r12
+    std  Z+5, r12
+    adc  r13, r0            ;: S1[6]=r13
+    std  Z+6, r13
+    adc  r10, r1            ;: S1[7]=r10
+    std  Z+7, r10
+    adc  r20, r5
+    ;     cross products of byte 6
+    mul  r24, r14
+    add  r2, r0
     clr  r18
-    adc  r18, r18
-    mul  r19, r7
-    add  r21, r0
-    adc  r4, r1
-    adc  r18, r8
-    mul  r22, r20
-    add  r21, r0
-    adc  r4, r1
-    adc  r18, r8
-    mul  r23, r17
-    add  r21, r0
-    adc  r4, r1
-    adc  r18, r8
-    mul  r14, r11
-    add  r21, r0
-    adc  r4, r1
-    adc  r18, r8
-    mul  r15, r16
-    add  r21, r0
-    adc  r4, r1
-    adc  r18, r8
-    mul  r6, r9
-    add  r21, r0
-    adc  r4, r1
-    adc  r18, r8
-    mul  r12, r13
-    add  r21, r0
-    adc  r4, r1
-    adc  r18, r8
-    ;   cross products of column 16
-    mul  r19, r5
-    add  r4, r0
-    adc  r18, r1
     clr  r19
+    movw r22, r18
+    adc  r22, r1
+    ;     double, and add the squares of bytes 4 to 7
+    lsl  r11
+    rol  r4
+    rol  r9
+    rol  r8
+    rol  r3
+    rol  r2
+    rol  r22
+    rol  r23
+    mul  r25, r25
+    movw r26, r0
+    mul  r24, r24
+    movw r16, r0
+    mul  r14, r14
+    add  r11, r20           ;: S1[8]=r11
+    adc  r4, r21            ;: S1[9]=r4
+    adc  r9, r26            ;: S1[10]=r9
+    adc  r8, r27            ;: S1[11]=r8
+    adc  r3, r16            ;: S1[12]=r3
+    adc  r2, r17            ;: S1[13]=r2
+    adc  r22, r0            ;: S1[14]=r22
+    adc  r23, r1            ;: S1[15]=r23
+    ;! S1[0:16] = a[0:8] * a[0:8]
+    ;   H = a_hi^2 + L_hi (8 bytes, sbd)
+    ;     cross products of column 1
+    ldd  r15, Y+8
+    ldd  r14, Y+9
+    mul  r15, r14
+    movw r24, r0
+    ;     cross products of column 2
+    ldd  r10, Y+10
+    mul  r15, r10
+    add  r25, r0
+    movw r26, r18
+    adc  r26, r1
+    ;     cross products of column 3
+    ldd  r16, Y+11
+    mul  r15, r16
+    add  r26, r0
+    adc  r27, r1
+    mul  r14, r10
+    add  r26, r0
+    adc  r27, r1
+    adc  r18, r18
+    ;     cross products of column 4
+    ldd  r17, Y+12
+    mul  r15, r17
+    add  r27, r0
+    adc  r18, r1
+    mul  r14, r16
+    add  r27, r0
+    adc  r18, r1
     adc  r19, r19
-    mul  r22, r7
-    add  r4, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r23, r20
-    add  r4, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r14, r17
-    add  r4, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r15, r11
-    add  r4, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r6, r16
-    add  r4, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r12, r9
-    add  r4, r0
-    adc  r18, r1
-    adc  r19, r8
-    ;   double, and add the squares of bytes 6 to 7
-    mul  r13, r13
-    movw r28, r0
+    ;     double, and add the squares of bytes 0 to 1
+    mul  r15, r15
+    movw r20, r0
+    mul  r10, r10
+    movw r12, r0
     lsl  r24
     rol  r25
-    rol  r10
-    rol  r21
-    adc  r28, r8
-    mul  r12, r12
-    add  r24, r26           ;: S1[12]=r24
-    std  Z+12, r24
-    adc  r25, r27           ;: S1[13]=r25
-    std  Z+13, r25
-    adc  r10, r0            ;: S1[14]=r10
-    std  Z+14, r10
-    adc  r21, r1            ;: S1[15]=r21
-    std  Z+15, r21
-    adc  r28, r8
-    ;   cross products of column 17
-    mul  r22, r5
+    rol  r26
+    adc  r12, r5
+    add  r20, r11           ;: S2[0]=r20
+    adc  r24, r4
+    adc  r25, r9
+    adc  r26, r8
+    adc  r12, r5
+    mul  r14, r14
+    add  r24, r21           ;: S2[1]=r24
+    adc  r25, r0            ;: S2[2]=r25
+    adc  r26, r1            ;: S2[3]=r26
+    push r26
+    push r25
+    push r24
+    push r20
+    adc  r12, r5
+    ;     cross products of column 5
+    ldd  r4, Y+13
+    mul  r15, r4
+    add  r18, r0
+    adc  r19, r1
+    mul  r14, r17
     add  r18, r0
     adc  r19, r1
     clr  r24
     clr  r25
-    movw r26, r24
-    adc  r26, r26
-    mul  r23, r7
+    movw r20, r24
+    adc  r20, r20
+    mul  r10, r16
     add  r18, r0
     adc  r19, r1
-    adc  r26, r8
-    mul  r14, r20
-    add  r18, r0
-    adc  r19, r1
-    adc  r26, r8
-    mul  r15, r17
-    add  r18, r0
-    adc  r19, r1
-    adc  r26, r8
-    mul  r6, r11
-    add  r18, r0
-    adc  r19, r1
-    adc  r26, r8
-    mul  r12, r16
-    add  r18, r0
-    adc  r19, r1
-    adc  r26, r8
-    mul  r13, r9
-    add  r18, r0
-    adc  r19, r1
-    adc  r26, r8
-    ;   cross products of column 18
-    mul  r23, r5
+    adc  r20, r5
+    ;     cross products of column 6
+    ldd  r26, Y+14
+    mul  r15, r26
     add  r19, r0
-    adc  r26, r1
-    adc  r27, r27
-    mul  r14, r7
+    adc  r20, r1
+    adc  r21, r21
+    mul  r14, r4
     add  r19, r0
-    adc  r26, r1
-    adc  r27, r8
-    mul  r15, r20
+    adc  r20, r1
+    adc  r21, r5
+    mul  r10, r17
     add  r19, r0
-    adc  r26, r1
-    adc  r27, r8
-    mul  r6, r17
-    add  r19, r0
-    adc  r26, r1
-    adc  r27, r8
-    mul  r12, r11
-    add  r19, r0
-    adc  r26, r1
-    adc  r27, r8
-    mul  r13, r16
-    add  r19, r0
-    adc  r26, r1
-    adc  r27, r8
-    ;   cross products of column 19
-    mul  r14, r5
-    add  r26, r0
-    adc  r27, r1
-    movw r22, r24
-    adc  r22, r22
-    mul  r15, r7
-    add  r26, r0
-    adc  r27, r1
-    adc  r22, r8
-    mul  r6, r20
-    add  r26, r0
-    adc  r27, r1
-    adc  r22, r8
-    mul  r12, r17
-    add  r26, r0
-    adc  r27, r1
-    adc  r22, r8
-    mul  r13, r11
-    add  r26, r0
-    adc  r27, r1
-    adc  r22, r8
-    mul  r9, r16
-    add  r26, r0
-    adc  r27, r1
-    adc  r22, r8
-    ;   cross products of column 20
-    mul  r15, r5
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r6, r7
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r8
-    mul  r12, r20
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r8
-    mul  r13, r17
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r8
-    mul  r9, r11
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r8
-    ;   double, and add the squares of bytes 8 to 9
-    mul  r16, r16
-    movw r14, r0
-    lsl  r4
+    adc  r20, r1
+    adc  r21, r5
+    ;     cross products of column 7
+    ldd  r11, Y+15
+    mul  r15, r11
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r24
+    mul  r14, r26
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r5
+    mul  r10, r4
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r5
+    mul  r16, r17
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r5
+    ;     cross products of column 8
+    mul  r14, r11
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r10, r26
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r5
+    mul  r16, r4
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r5
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r17, r17
+    movw r8, r0
+    lsl  r27
     rol  r18
     rol  r19
-    rol  r26
-    adc  r14, r8
-    mul  r9, r9
-    add  r4, r28            ;: S1[16]=r4
-    std  Z+16, r4
-    adc  r18, r29           ;: S1[17]=r18
-    std  Z+17, r18
-    adc  r19, r0            ;: S1[18]=r19
-    std  Z+18, r19
-    adc  r26, r1            ;: S1[19]=r26
-    std  Z+19, r26
-    adc  r14, r8
-    ;   cross products of column 21
-    mul  r6, r5
-    add  r22, r0
-    adc  r23, r1
-    movw r18, r24
-    adc  r18, r18
-    mul  r12, r7
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r8
-    mul  r13, r20
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r8
-    mul  r9, r17
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r8
-    mul  r16, r11
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r8
-    ;   cross products of column 22
-    mul  r12, r5
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r19
-    mul  r13, r7
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r9, r20
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r16, r17
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r8
-    ;   cross products of column 23
-    mul  r13, r5
-    add  r18, r0
-    adc  r19, r1
-    movw r28, r24
-    adc  r28, r28
-    mul  r9, r7
-    add  r18, r0
-    adc  r19, r1
-    adc  r28, r8
-    mul  r16, r20
-    add  r18, r0
-    adc  r19, r1
-    adc  r28, r8
-    mul  r11, r17
-    add  r18, r0
-    adc  r19, r1
-    adc  r28, r8
-    ;   cross products of column 24
-    mul  r9, r5
-    add  r19, r0
-    adc  r28, r1
-    adc  r29, r29
-    mul  r16, r7
-    add  r19, r0
-    adc  r28, r1
-    adc  r29, r8
-    mul  r11, r20
-    add  r19, r0
-    adc  r28, r1
-    adc  r29, r8
-    ;   double, and add the squares of bytes 10 to 11
-    mul  r17, r17
-    movw r12, r0
-    lsl  r27
-    rol  r22
-    rol  r23
-    rol  r18
-    adc  r12, r8
-    mul  r11, r11
-    add  r27, r14           ;: S1[20]=r27
-    std  Z+20, r27
-    adc  r22, r15           ;: S1[21]=r22
-    std  Z+21, r22
-    adc  r23, r0            ;: S1[22]=r23
-    std  Z+22, r23
-    adc  r18, r1            ;: S1[23]=r18
-    std  Z+23, r18
-    adc  r12, r8
-    ;   cross products of column 25
-    mul  r16, r5
-    add  r28, r0
-    adc  r29, r1
-    movw r22, r24
-    adc  r22, r22
-    mul  r11, r7
-    add  r28, r0
-    adc  r29, r1
-    adc  r22, r8
-    mul  r17, r20
-    add  r28, r0
-    adc  r29, r1
-    adc  r22, r8
-    ;   cross products of column 26
-    mul  r11, r5
-    add  r29, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r17, r7
-    add  r29, r0
-    adc  r22, r1
-    adc  r23, r8
-    ;   cross products of column 27
-    mul  r17, r5
-    add  r22, r0
-    adc  r23, r1
-    mul  r20, r7
-    add  r22, r0
-    adc  r23, r1
-    adc  r24, r24
-    ;   cross products of column 28
-    mul  r20, r5
-    add  r23, r0
-    adc  r24, r1
-    ;   double, and add the squares of bytes 12 to 13
-    mul  r7, r7
-    movw r26, r0
-    lsl  r19
-    rol  r28
-    rol  r29
-    rol  r22
-    adc  r26, r8
-    mul  r20, r20
-    add  r19, r12           ;: S1[24]=r19
-    std  Z+24, r19
-    adc  r28, r13           ;: S1[25]=r28
-    std  Z+25, r28
-    adc  r29, r0            ;: S1[26]=r29
-    std  Z+26, r29
-    adc  r22, r1            ;: S1[27]=r22
-    std  Z+27, r22
-    adc  r26, r8
-    ;   cross products of column 29
-    mul  r7, r5
+    rol  r20
+    adc  r8, r5
+    add  r27, r3
+    adc  r18, r2
+    adc  r19, r22
+    adc  r20, r23
+    adc  r8, r5
+    mul  r16, r16
+    add  r27, r12           ;: S2[4]=r27
+    adc  r18, r13           ;: S2[5]=r18
+    adc  r19, r0            ;: S2[6]=r19
+    adc  r20, r1            ;: S2[7]=r20
+    adc  r8, r5
+    ;     cross products of column 9
+    mul  r10, r11
     add  r24, r0
     adc  r25, r1
-    ;   double, and add the squares of bytes 14 to 15
-    lsl  r23
+    clr  r22
+    clr  r23
+    movw r12, r22
+    adc  r12, r12
+    mul  r16, r26
+    add  r24, r0
+    adc  r25, r1
+    adc  r12, r5
+    mul  r17, r4
+    add  r24, r0
+    adc  r25, r1
+    adc  r12, r5
+    ;     cross products of column 10
+    mul  r16, r11
+    add  r25, r0
+    adc  r12, r1
+    adc  r13, r13
+    mul  r17, r26
+    add  r25, r0
+    adc  r12, r1
+    adc  r13, r5
+    ;     cross products of column 11
+    mul  r17, r11
+    add  r12, r0
+    adc  r13, r1
+    mul  r4, r26
+    add  r12, r0
+    adc  r13, r1
+    adc  r22, r22
+    ;     cross products of column 12
+    mul  r4, r11
+    add  r13, r0
+    adc  r22, r1
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r26, r26
+    movw r2, r0
+    lsl  r21
     rol  r24
     rol  r25
-    clr  r22
+    rol  r12
+    adc  r2, r5
+    mul  r4, r4
+    add  r21, r8            ;: S2[8]=r21
+    adc  r24, r9            ;: S2[9]=r24
+    adc  r25, r0            ;: S2[10]=r25
+    std  Z+21, r25
+    adc  r12, r1            ;: S2[11]=r12
+    std  Z+20, r12
+    adc  r2, r5
+    ;     cross products of column 13
+    mul  r26, r11
+    add  r22, r0
+    adc  r23, r1
+    ;     double, and add the squares of bytes 6 to 7
+    lsl  r13
     rol  r22
-    mul  r5, r5
-    add  r23, r26           ;: S1[28]=r23
-    std  Z+28, r23
-    adc  r24, r27           ;: S1[29]=r24
-    std  Z+29, r24
-    adc  r25, r0            ;: S1[30]=r25
-    std  Z+30, r25
-    adc  r22, r1            ;: S1[31]=r22
-    ;! S1[0:32] = a[0:16] * a[0:16]
-    std  Z+31, r22
+    rol  r23
+    clr  r12
+    rol  r12
+    mul  r11, r11
+    add  r13, r2            ;: S2[12]=r13
+    std  Z+19, r13
+    adc  r22, r3            ;: S2[13]=r22
+    std  Z+18, r22
+    adc  r23, r0            ;: S2[14]=r23
+    std  Z+17, r23
+    adc  r12, r1            ;: S2[15]=r12
+    ;! S2[0:16] = a[8:16] * a[8:16] + S1[8:16]
+    std  Z+16, r12
+    ;   d = |a_lo - a_hi|
+    sub  r15, r7
+    ldd  r0, Y+1
+    sbc  r14, r0
+    ldd  r0, Y+2
+    sbc  r10, r0
+    sbc  r16, r6
+    ldd  r0, Y+4
+    sbc  r17, r0
+    ldd  r0, Y+5
+    sbc  r4, r0
+    ldd  r0, Y+6
+    sbc  r26, r0
+    ldd  r0, Y+7
+    sbc  r11, r0
+    sbc  r0, r0
+    eor  r15, r0
+    sub  r15, r0            ;: D1[0]=r15
+    eor  r14, r0
+    sbc  r14, r0            ;: D1[1]=r14
+    eor  r10, r0
+    sbc  r10, r0            ;: D1[2]=r10
+    eor  r16, r0
+    sbc  r16, r0            ;: D1[3]=r16
+    eor  r17, r0
+    sbc  r17, r0            ;: D1[4]=r17
+    eor  r4, r0
+    sbc  r4, r0             ;: D1[5]=r4
+    eor  r26, r0
+    sbc  r26, r0            ;: D1[6]=r26
+    eor  r11, r0
+    sbc  r11, r0            ;: D1[7]=r11
+    ;! D1[0:8] = |a[8:16] - a[0:8]|
+    ;   M = d^2 (8 bytes, row-squaring)
+    ;     cross products of byte 0
+    mul  r15, r14
+    movw r22, r0
+    mul  r15, r16
+    movw r2, r0
+    mul  r15, r10
+    add  r23, r0
+    adc  r2, r1
+    adc  r3, r5
+    mul  r15, r4
+    movw r12, r0
+    mul  r15, r17
+    add  r3, r0
+    adc  r12, r1
+    adc  r13, r5
+    mul  r15, r11
+    movw r8, r0
+    mul  r15, r26
+    add  r13, r0
+    adc  r8, r1
+    adc  r9, r5
+    ;     cross products of byte 1
+    mul  r14, r16
+    movw r6, r0
+    mul  r14, r10
+    add  r2, r0
+    adc  r3, r1
+    adc  r7, r5
+    mul  r14, r11
+    mov  r28, r0
+    mov  r25, r1
+    mul  r14, r4
+    add  r3, r6
+    adc  r12, r7
+    adc  r13, r0
+    adc  r8, r1
+    adc  r9, r28
+    adc  r25, r5
+    mul  r14, r17
+    movw r6, r0
+    mul  r14, r26
+    add  r12, r6
+    adc  r13, r7
+    adc  r8, r0
+    adc  r9, r1
+    adc  r25, r5
+    ;     double, and add the squares of bytes 0 to 1
+    mul  r15, r15
+    movw r6, r0             ;: S3[0]=r6
+    mul  r10, r10
+    movw r28, r0
+    lsl  r22
+    rol  r23
+    rol  r2
+    adc  r28, r5
+    mul  r14, r14
+    add  r22, r7            ;: S3[1]=r22
+    adc  r23, r0            ;: S3[2]=r23
+    adc  r2, r1             ;: S3[3]=r2
+    adc  r28, r5
+    ;     cross products of byte 2
+    mul  r10, r11
+    mov  r14, r0
+    mov  r7, r1
+    mul  r10, r4
+    add  r8, r0
+    adc  r9, r1
+    adc  r25, r14
+    adc  r7, r5
+    mul  r10, r17
+    movw r14, r0
+    mul  r10, r16
+    add  r12, r0
+    adc  r13, r1
+    adc  r15, r5
+    mul  r10, r26
+    add  r13, r14
+    adc  r8, r15
+    adc  r9, r0
+    adc  r25, r1
+    adc  r7, r5
+    ;     cross products of byte 3
+    mul  r16, r11
+    mov  r14, r0
+    mov  r10, r1
+    mul  r16, r4
+    add  r9, r0
+    adc  r25, r1
+    adc  r7, r14
+    adc  r10, r5
+    mul  r16, r17
+    movw r14, r0
+    mul  r16, r26
+    add  r8, r14
+    adc  r9, r15
+    adc  r25, r0
+    adc  r7, r1
+    adc  r10, r5
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r17, r17
+    movw r14, r0
+    lsl  r3
+    rol  r12
+    rol  r13
+    rol  r8
+    adc  r14, r5
+    mul  r16, r16
+    add  r3, r28            ;: S3[4]=r3
+    adc  r12, r29           ;: S3[5]=r12
+    adc  r13, r0            ;: S3[6]=r13
+    adc  r8, r1             ;: S3[7]=r8
+    adc  r14, r5
+    ;     cross products of byte 4
+    mul  r17, r11
+    movw r28, r0
+    mul  r17, r4
+    add  r25, r0
+    adc  r7, r1
+    adc  r10, r28
+    adc  r29, r5
+    mul  r17, r26
+    add  r7, r0
+    adc  r10, r1
+    adc  r29, r5
+    ;     cross products of byte 5
+    mul  r4, r26
+    add  r10, r0
+    adc  r29, r1
+    clr  r28
+    adc  r28, r28
+    mul  r4, r11
+    add  r29, r0
+    adc  r28, r1
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r26, r26
+    movw r16, r0
+    lsl  r9
+    rol  r25
+    rol  r7
+    rol  r10
+    adc  r16, r5
+    mul  r4, r4
+    add  r9, r14            ;: S3[8]=r9
+    adc  r25, r15           ;: S3[9]=r25
+    adc  r7, r0             ;: S3[10]=r7
+    adc  r10, r1            ;: S3[11]=r10
+    adc  r16, r5
+    ;     cross products of byte 6
+    mul  r26, r11
+    add  r28, r0
+    clr  r26
+    adc  r26, r1
+    ;     double, and add the squares of bytes 6 to 7
+    lsl  r29
+    rol  r28
+    rol  r26
+    clr  r14
+    rol  r14
+    mul  r11, r11
+    add  r29, r16           ;: S3[12]=r29
+    adc  r28, r17           ;: S3[13]=r28
+    adc  r26, r0            ;: S3[14]=r26
+    adc  r14, r1            ;: S3[15]=r14
+    ;! S3[0:16] = D1[0:8] * D1[0:8]
+    ;   sum the three products
+    ld   r0, Z
+    sub  r0, r6
+    ldd  r1, Z+1
+    sbc  r1, r22
+    ldd  r22, Z+2
+    sbc  r22, r23
+    ldd  r15, Z+3
+    sbc  r15, r2
+    ldd  r2, Z+4
+    sbc  r2, r3
+    ldd  r3, Z+5
+    sbc  r3, r12
+    ldd  r12, Z+6
+    sbc  r12, r13
+    ldd  r13, Z+7
+    sbc  r13, r8
+    sbc  r8, r8
+    pop  r6
+    add  r0, r6             ;: K1[8]=r0
+    std  Z+8, r0
+    pop  r0
+    adc  r1, r0             ;: K1[9]=r1
+    std  Z+9, r1
+    pop  r1
+    adc  r22, r1            ;: K1[10]=r22
+    std  Z+10, r22
+    pop  r11
+    adc  r15, r11           ;: K1[11]=r15
+    std  Z+11, r15
+    adc  r2, r27            ;: K1[12]=r2
+    std  Z+12, r2
+    adc  r3, r18            ;: K1[13]=r3
+    std  Z+13, r3
+    adc  r12, r19           ;: K1[14]=r12
+    std  Z+14, r12
+    adc  r13, r20           ;: K1[15]=r13
+    std  Z+15, r13
+    adc  r6, r21
+    adc  r0, r24
+    ldd  r23, Z+21
+    adc  r1, r23
+    ldd  r22, Z+20
+    adc  r11, r22
+    ldd  r15, Z+19
+    adc  r27, r15
+    ldd  r2, Z+18
+    adc  r18, r2
+    ldd  r3, Z+17
+    adc  r19, r3
+    ldd  r16, Z+16
+    adc  r20, r16
+    sbc  r17, r17
+    asr  r8
+    sbc  r6, r9             ;: K1[16]=r6
+    std  Z+16, r6
+    sbc  r0, r25            ;: K1[17]=r0
+    std  Z+17, r0
+    sbc  r1, r7             ;: K1[18]=r1
+    std  Z+18, r1
+    sbc  r11, r10           ;: K1[19]=r11
+    std  Z+19, r11
+    sbc  r27, r29           ;: K1[20]=r27
+    std  Z+20, r27
+    sbc  r18, r28           ;: K1[21]=r18
+    std  Z+21, r18
+    sbc  r19, r26           ;: K1[22]=r19
+    std  Z+22, r19
+    sbc  r20, r14           ;: K1[23]=r20
+    std  Z+23, r20
+    sbc  r21, r17           ;: K1[24]=r21
+    std  Z+24, r21
+    sbc  r24, r17           ;: K1[25]=r24
+    std  Z+25, r24
+    sbc  r23, r17           ;: K1[26]=r23
+    std  Z+26, r23
+    sbc  r22, r17           ;: K1[27]=r22
+    std  Z+27, r22
+    sbc  r15, r17           ;: K1[28]=r15
+    std  Z+28, r15
+    sbc  r2, r17            ;: K1[29]=r2
+    std  Z+29, r2
+    sbc  r3, r17            ;: K1[30]=r3
+    std  Z+30, r3
+    sbc  r16, r17           ;: K1[31]=r16
+    ;! {S1[0:8], K1[8:32]} = a[0:16] * a[0:16]
+    std  Z+31, r16
     ; restore the caller's registers and return
     pop  r29
     pop  r28
@@ -743,6 +736,8 @@ avrgen_sqr128:
     pop  r6
     pop  r5
     pop  r4
+    pop  r3
+    pop  r2
     clr  r1
     ret
     .size avrgen_sqr128, .-avrgen_sqr128

@@ -10,8 +10,8 @@
 ; Overlap:    r must not overlap a
 ; Timing:     branch-free, with the same instructions and data addresses for all operands
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Cycles:     1293 for the whole call, 1210 in the body
-; Flash:      1928 bytes
+; Cycles:     1291 for the whole call, 1208 in the body
+; Flash:      1924 bytes
 ; Stack:      24 bytes, with the return address
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
 ; Methods:    karatsuba, row-squaring, sbd
@@ -50,896 +50,894 @@ avrgen_sqr160:
     movw r30, r24
     ; square of 20 bytes, karatsuba
     ;   L = a_lo^2 (10 bytes, row-squaring)
-    ;     cross products of byte 0
     movw r28, r22
     ld   r18, Y
     ldd  r23, Y+1
+    ldd  r22, Y+2
+    ldd  r26, Y+3
+    ldd  r20, Y+4
+    ldd  r25, Y+5
+    ldd  r21, Y+6
+    ldd  r13, Y+7
+    ldd  r12, Y+8
+    ldd  r27, Y+9
+    ;     cross products of byte 0
     mul  r18, r23
-    movw r20, r0
-    ldd  r22, Y+3
-    mul  r18, r22
-    movw r24, r0
-    ldd  r19, Y+2
-    mul  r18, r19
-    add  r21, r0
-    adc  r24, r1
-    clr  r26
-    adc  r25, r26
-    ldd  r27, Y+5
-    mul  r18, r27
     movw r16, r0
-    ldd  r14, Y+4
-    mul  r18, r14
-    add  r25, r0
-    adc  r16, r1
-    adc  r17, r26
-    ldd  r15, Y+7
-    mul  r18, r15
-    movw r12, r0
-    ldd  r10, Y+6
-    mul  r18, r10
+    mul  r18, r26
+    movw r14, r0
+    mul  r18, r22
     add  r17, r0
-    adc  r12, r1
-    adc  r13, r26
-    ldd  r11, Y+9
-    mul  r18, r11
+    adc  r14, r1
+    clr  r24
+    adc  r15, r24
+    mul  r18, r25
+    movw r10, r0
+    mul  r18, r20
+    add  r15, r0
+    adc  r10, r1
+    adc  r11, r24
+    mul  r18, r13
     movw r8, r0
-    ldd  r6, Y+8
-    mul  r18, r6
-    add  r13, r0
+    mul  r18, r21
+    add  r11, r0
     adc  r8, r1
-    adc  r9, r26
+    adc  r9, r24
+    mul  r18, r27
+    movw r6, r0
+    mul  r18, r12
+    add  r9, r0
+    adc  r6, r1
+    adc  r7, r24
     ;     cross products of byte 1
-    mul  r23, r19
+    mul  r23, r22
     movw r4, r0
+    mul  r23, r25
+    movw r2, r0
+    mul  r23, r20
+    add  r14, r4
+    adc  r15, r5
+    adc  r10, r0
+    adc  r11, r1
+    adc  r3, r24
+    mul  r23, r21
+    movw r4, r0
+    mul  r23, r26
+    add  r15, r0
+    adc  r10, r1
+    adc  r11, r2
+    adc  r8, r3
+    adc  r5, r24
     mul  r23, r27
     movw r2, r0
-    mul  r23, r14
-    add  r24, r4
-    adc  r25, r5
-    adc  r16, r0
-    adc  r17, r1
-    adc  r3, r26
-    mul  r23, r10
-    movw r4, r0
-    mul  r23, r22
-    add  r25, r0
-    adc  r16, r1
-    adc  r17, r2
-    adc  r12, r3
-    adc  r5, r26
-    mul  r23, r11
-    movw r2, r0
-    mul  r23, r15
-    add  r13, r0
-    adc  r8, r1
-    adc  r9, r2
-    adc  r3, r26
-    mul  r23, r6
-    add  r12, r4
-    adc  r13, r5
-    adc  r8, r0
-    adc  r9, r1
-    adc  r3, r26
-    ;     cross products of byte 2
-    mul  r19, r14
-    movw r4, r0
-    mul  r19, r22
-    add  r16, r0
-    adc  r17, r1
-    adc  r5, r26
-    mul  r19, r15
-    mov  r2, r6
-    movw r6, r0
-    mul  r19, r10
-    add  r17, r4
-    adc  r12, r5
-    adc  r13, r0
-    adc  r8, r1
-    adc  r7, r26
-    mul  r19, r11
-    movw r4, r0
-    mul  r19, r27
-    add  r12, r0
-    adc  r13, r1
-    adc  r8, r6
-    adc  r9, r7
-    adc  r3, r4
-    adc  r5, r26
-    mul  r19, r2
+    mul  r23, r13
     add  r9, r0
-    adc  r3, r1
-    adc  r5, r26
+    adc  r6, r1
+    adc  r7, r2
+    adc  r3, r24
+    mul  r23, r12
+    add  r8, r4
+    adc  r9, r5
+    adc  r6, r0
+    adc  r7, r1
+    adc  r3, r24
     ;     double, and add the squares of bytes 0 to 1
     mul  r18, r18
-    movw r6, r0             ;: S1[0]=r6
-    st   Z, r6
-    mul  r19, r19
+    movw r4, r0             ;: S1[0]=r4
+    st   Z, r4
+    mul  r22, r22
     movw r18, r0
-    lsl  r20
-    rol  r21
-    rol  r24
-    adc  r18, r26
+    lsl  r16
+    rol  r17
+    rol  r14
+    adc  r18, r24
     mul  r23, r23
-    add  r20, r7            ;: S1[1]=r20
-    std  Z+1, r20
-    adc  r21, r0            ;: S1[2]=r21
-    std  Z+2, r21
-    adc  r24, r1            ;: S1[3]=r24
-    std  Z+3, r24
-    adc  r18, r26
-    ;     cross products of byte 3
-    mul  r22, r27
-    movw r20, r0
-    mul  r22, r14
-    add  r12, r0
-    adc  r13, r1
-    adc  r21, r26
-    mul  r22, r11
-    movw r6, r0
-    mul  r22, r15
-    add  r13, r20
-    adc  r8, r21
+    add  r16, r5            ;: S1[1]=r16
+    std  Z+1, r16
+    adc  r17, r0            ;: S1[2]=r17
+    std  Z+2, r17
+    adc  r14, r1            ;: S1[3]=r14
+    std  Z+3, r14
+    adc  r18, r24
+    ;     cross products of byte 2
+    mul  r22, r20
+    movw r16, r0
+    mul  r22, r26
+    add  r10, r0
+    adc  r11, r1
+    adc  r17, r24
+    mul  r22, r13
+    movw r4, r0
+    mul  r22, r21
+    add  r11, r16
+    adc  r8, r17
     adc  r9, r0
-    adc  r3, r1
-    adc  r5, r6
-    adc  r7, r26
-    mul  r22, r10
-    movw r20, r0
-    mul  r22, r2
-    add  r8, r20
-    adc  r9, r21
-    adc  r3, r0
-    adc  r5, r1
-    adc  r7, r26
-    ;     cross products of byte 4
-    mul  r14, r11
-    movw r20, r0
-    mul  r14, r15
-    add  r3, r0
-    adc  r5, r1
-    adc  r7, r20
-    adc  r21, r26
-    mul  r14, r10
-    mov  r4, r21
-    movw r20, r0
-    mul  r14, r27
+    adc  r6, r1
+    adc  r5, r24
+    mul  r22, r27
+    movw r16, r0
+    mul  r22, r25
     add  r8, r0
     adc  r9, r1
-    adc  r21, r26
-    mul  r14, r2
-    add  r9, r20
-    adc  r3, r21
-    adc  r5, r0
-    adc  r7, r1
-    adc  r4, r26
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r14, r14
-    movw r20, r0
-    lsl  r25
-    rol  r16
-    rol  r17
-    rol  r12
-    adc  r20, r26
-    mul  r22, r22
-    add  r25, r18           ;: S1[4]=r25
-    std  Z+4, r25
-    adc  r16, r19           ;: S1[5]=r16
-    std  Z+5, r16
-    adc  r17, r0            ;: S1[6]=r17
-    std  Z+6, r17
-    adc  r12, r1            ;: S1[7]=r12
-    std  Z+7, r12
-    adc  r20, r26
-    ;     cross products of byte 5
-    mul  r27, r11
-    movw r18, r0
-    mul  r27, r15
-    add  r5, r0
-    adc  r7, r1
-    adc  r4, r18
-    adc  r19, r26
-    mul  r27, r10
-    movw r22, r0
-    mul  r27, r2
-    add  r3, r22
-    adc  r5, r23
-    adc  r7, r0
-    adc  r4, r1
-    adc  r19, r26
-    ;     cross products of byte 6
-    mul  r10, r11
-    movw r22, r0
-    mul  r10, r15
+    adc  r6, r4
+    adc  r7, r5
+    adc  r3, r16
+    adc  r17, r24
+    mul  r22, r12
     add  r7, r0
-    adc  r4, r1
-    adc  r19, r22
-    adc  r23, r26
-    mul  r10, r2
-    add  r4, r0
-    adc  r19, r1
-    adc  r23, r26
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r10, r10
-    movw r24, r0
-    lsl  r13
+    adc  r3, r1
+    adc  r17, r24
+    ;     cross products of byte 3
+    mul  r26, r25
+    movw r4, r0
+    mul  r26, r20
+    add  r8, r0
+    adc  r9, r1
+    adc  r5, r24
+    mul  r26, r27
+    movw r22, r0
+    mul  r26, r13
+    add  r9, r4
+    adc  r6, r5
+    adc  r7, r0
+    adc  r3, r1
+    adc  r17, r22
+    adc  r23, r24
+    mul  r26, r21
+    movw r4, r0
+    mul  r26, r12
+    add  r6, r4
+    adc  r7, r5
+    adc  r3, r0
+    adc  r17, r1
+    adc  r23, r24
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r20, r20
+    movw r4, r0
+    lsl  r15
+    rol  r10
+    rol  r11
     rol  r8
-    rol  r9
-    rol  r3
-    adc  r24, r26
-    mul  r27, r27
-    add  r13, r20           ;: S1[8]=r13
-    std  Z+8, r13
-    adc  r8, r21            ;: S1[9]=r8
-    std  Z+9, r8
-    adc  r9, r0             ;: S1[10]=r9
-    adc  r3, r1             ;: S1[11]=r3
-    adc  r24, r26
-    ;     cross products of byte 7
-    mul  r15, r2
-    add  r19, r0
+    adc  r4, r24
+    mul  r26, r26
+    add  r15, r18           ;: S1[4]=r15
+    std  Z+4, r15
+    adc  r10, r19           ;: S1[5]=r10
+    std  Z+5, r10
+    adc  r11, r0            ;: S1[6]=r11
+    std  Z+6, r11
+    adc  r8, r1             ;: S1[7]=r8
+    std  Z+7, r8
+    adc  r4, r24
+    ;     cross products of byte 4
+    mul  r20, r27
+    movw r18, r0
+    mul  r20, r13
+    add  r3, r0
+    adc  r17, r1
+    adc  r23, r18
+    adc  r19, r24
+    mul  r20, r21
+    movw r14, r0
+    mul  r20, r25
+    add  r6, r0
+    adc  r7, r1
+    adc  r15, r24
+    mul  r20, r12
+    add  r7, r14
+    adc  r3, r15
+    adc  r17, r0
     adc  r23, r1
+    adc  r19, r24
+    ;     cross products of byte 5
+    mul  r25, r27
+    movw r14, r0
+    mul  r25, r13
+    add  r17, r0
+    adc  r23, r1
+    adc  r19, r14
+    adc  r15, r24
+    mul  r25, r21
+    movw r10, r0
+    mul  r25, r12
+    add  r3, r10
+    adc  r17, r11
+    adc  r23, r0
+    adc  r19, r1
+    adc  r15, r24
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r21, r21
+    movw r10, r0
+    lsl  r9
+    rol  r6
+    rol  r7
+    rol  r3
+    adc  r10, r24
+    mul  r25, r25
+    add  r9, r4             ;: S1[8]=r9
+    std  Z+8, r9
+    adc  r6, r5             ;: S1[9]=r6
+    std  Z+9, r6
+    adc  r7, r0             ;: S1[10]=r7
+    adc  r3, r1             ;: S1[11]=r3
+    adc  r10, r24
+    ;     cross products of byte 6
+    mul  r21, r27
+    movw r8, r0
+    mul  r21, r13
+    add  r23, r0
+    adc  r19, r1
+    adc  r15, r8
+    adc  r9, r24
+    mul  r21, r12
+    add  r19, r0
+    adc  r15, r1
+    adc  r9, r24
+    ;     cross products of byte 7
+    mul  r13, r12
+    add  r15, r0
+    adc  r9, r1
     clr  r20
     clr  r21
-    movw r16, r20
-    adc  r16, r16
-    mul  r15, r11
-    add  r23, r0
-    adc  r16, r1
-    ;     cross products of byte 8
-    mul  r2, r11
-    add  r16, r0
-    adc  r17, r1
+    movw r4, r20
+    adc  r4, r4
+    mul  r13, r27
+    add  r9, r0
+    adc  r4, r1
     ;     double, and add the squares of bytes 6 to 7
-    mul  r2, r2
-    movw r12, r0
-    lsl  r5
-    rol  r7
-    rol  r4
-    rol  r19
-    adc  r12, r26
-    mul  r15, r15
-    add  r5, r24            ;: S1[12]=r5
-    adc  r7, r25            ;: S1[13]=r7
-    adc  r4, r0             ;: S1[14]=r4
-    adc  r19, r1            ;: S1[15]=r19
-    adc  r12, r26
+    mul  r12, r12
+    mov  r25, r19
+    movw r18, r0
+    lsl  r17
+    rol  r23
+    rol  r25
+    rol  r15
+    adc  r18, r24
+    mul  r13, r13
+    add  r17, r10           ;: S1[12]=r17
+    adc  r23, r11           ;: S1[13]=r23
+    adc  r25, r0            ;: S1[14]=r25
+    adc  r15, r1            ;: S1[15]=r15
+    adc  r18, r24
+    ;     cross products of byte 8
+    mul  r12, r27
+    add  r4, r0
+    adc  r5, r1
     ;     double, and add the squares of bytes 8 to 9
-    lsl  r23
-    rol  r16
-    rol  r17
-    movw r24, r20
-    rol  r24
-    mul  r11, r11
-    add  r23, r12           ;: S1[16]=r23
-    adc  r16, r13           ;: S1[17]=r16
-    adc  r17, r0            ;: S1[18]=r17
-    adc  r24, r1            ;: S1[19]=r24
+    lsl  r9
+    rol  r4
+    rol  r5
+    movw r12, r20
+    rol  r12
+    mul  r27, r27
+    add  r9, r18            ;: S1[16]=r9
+    adc  r4, r19            ;: S1[17]=r4
+    adc  r5, r0             ;: S1[18]=r5
+    adc  r12, r1            ;: S1[19]=r12
     ;! S1[0:20] = a[0:10] * a[0:10]
     ;   H = a_hi^2 + L_hi (10 bytes, sbd)
     ;     cross products of column 1
-    ldd  r8, Y+10
-    ldd  r18, Y+11
-    mul  r8, r18
-    movw r14, r0
+    ldd  r22, Y+10
+    ldd  r8, Y+11
+    mul  r22, r8
+    movw r18, r0
     ;     cross products of column 2
-    ldd  r27, Y+12
-    mul  r8, r27
-    add  r15, r0
-    adc  r25, r1
+    ldd  r14, Y+12
+    mul  r22, r14
+    add  r19, r0
+    adc  r13, r1
     ;     cross products of column 3
-    ldd  r6, Y+13
-    mul  r8, r6
-    add  r25, r0
+    ldd  r16, Y+13
+    mul  r22, r16
+    add  r13, r0
     adc  r20, r1
-    mul  r18, r27
-    add  r25, r0
+    mul  r8, r14
+    add  r13, r0
     adc  r20, r1
     adc  r21, r21
     ;     cross products of column 4
     ldd  r2, Y+14
-    mul  r8, r2
+    mul  r22, r2
     add  r20, r0
     adc  r21, r1
-    mul  r18, r6
+    mul  r8, r16
     add  r20, r0
     adc  r21, r1
-    clr  r22
-    adc  r22, r22
+    clr  r6
+    adc  r6, r6
     ;     double, and add the squares of bytes 0 to 1
-    mul  r8, r8
-    movw r12, r0
-    mul  r27, r27
+    mul  r22, r22
+    movw r26, r0
+    mul  r14, r14
     movw r10, r0
-    lsl  r14
-    rol  r15
-    rol  r25
-    adc  r10, r26
-    add  r12, r9            ;: S2[0]=r12
-    adc  r14, r3
-    adc  r15, r5
-    adc  r25, r7
-    adc  r10, r26
-    mul  r18, r18
-    add  r14, r13           ;: S2[1]=r14
-    adc  r15, r0            ;: S2[2]=r15
-    adc  r25, r1            ;: S2[3]=r25
-    push r25
-    push r15
-    push r14
-    push r12
-    adc  r10, r26
+    lsl  r18
+    rol  r19
+    rol  r13
+    adc  r10, r24
+    add  r26, r7            ;: S2[0]=r26
+    adc  r18, r3
+    adc  r19, r17
+    adc  r13, r23
+    adc  r10, r24
+    mul  r8, r8
+    add  r18, r27           ;: S2[1]=r18
+    adc  r19, r0            ;: S2[2]=r19
+    adc  r13, r1            ;: S2[3]=r13
+    push r13
+    push r19
+    push r18
+    push r26
+    adc  r10, r24
     ;     cross products of column 5
-    ldd  r5, Y+15
-    mul  r8, r5
+    ldd  r17, Y+15
+    mul  r22, r17
     add  r21, r0
-    adc  r22, r1
-    mul  r18, r2
+    adc  r6, r1
+    mul  r8, r2
     add  r21, r0
-    adc  r22, r1
-    clr  r14
-    clr  r15
-    movw r12, r14
-    adc  r12, r12
-    mul  r27, r6
+    adc  r6, r1
+    clr  r18
+    clr  r19
+    movw r26, r18
+    adc  r26, r26
+    mul  r14, r16
     add  r21, r0
-    adc  r22, r1
-    adc  r12, r26
+    adc  r6, r1
+    adc  r26, r24
     ;     cross products of column 6
-    ldd  r25, Y+16
-    mul  r8, r25
-    add  r22, r0
-    adc  r12, r1
-    adc  r13, r13
-    mul  r18, r5
-    add  r22, r0
-    adc  r12, r1
-    adc  r13, r26
-    mul  r27, r2
-    add  r22, r0
-    adc  r12, r1
-    adc  r13, r26
+    ldd  r23, Y+16
+    mul  r22, r23
+    add  r6, r0
+    adc  r26, r1
+    adc  r27, r27
+    mul  r8, r17
+    add  r6, r0
+    adc  r26, r1
+    adc  r27, r24
+    mul  r14, r2
+    add  r6, r0
+    adc  r26, r1
+    adc  r27, r24
     ;     cross products of column 7
-    ldd  r9, Y+17
-    mul  r8, r9
-    add  r12, r0
-    adc  r13, r1
-    adc  r14, r14
-    mul  r18, r25
-    add  r12, r0
-    adc  r13, r1
-    adc  r14, r26
-    mul  r27, r5
-    add  r12, r0
-    adc  r13, r1
-    adc  r14, r26
-    mul  r6, r2
-    add  r12, r0
-    adc  r13, r1
-    adc  r14, r26
+    ldd  r13, Y+17
+    mul  r22, r13
+    add  r26, r0
+    adc  r27, r1
+    adc  r18, r18
+    mul  r8, r23
+    add  r26, r0
+    adc  r27, r1
+    adc  r18, r24
+    mul  r14, r17
+    add  r26, r0
+    adc  r27, r1
+    adc  r18, r24
+    mul  r16, r2
+    add  r26, r0
+    adc  r27, r1
+    adc  r18, r24
     ;     cross products of column 8
     ldd  r7, Y+18
-    mul  r8, r7
-    add  r13, r0
-    adc  r14, r1
-    adc  r15, r15
-    mul  r18, r9
-    add  r13, r0
-    adc  r14, r1
-    adc  r15, r26
-    mul  r27, r25
-    add  r13, r0
-    adc  r14, r1
-    adc  r15, r26
-    mul  r6, r5
-    add  r13, r0
-    adc  r14, r1
-    adc  r15, r26
+    mul  r22, r7
+    add  r27, r0
+    adc  r18, r1
+    adc  r19, r19
+    mul  r8, r13
+    add  r27, r0
+    adc  r18, r1
+    adc  r19, r24
+    mul  r14, r23
+    add  r27, r0
+    adc  r18, r1
+    adc  r19, r24
+    mul  r16, r17
+    add  r27, r0
+    adc  r18, r1
+    adc  r19, r24
     ;     double, and add the squares of bytes 2 to 3
     mul  r2, r2
     movw r2, r0
     lsl  r20
     rol  r21
-    rol  r22
-    rol  r12
-    adc  r2, r26
-    add  r20, r4
-    adc  r21, r19
-    adc  r22, r23
-    adc  r12, r16
-    adc  r2, r26
-    mul  r6, r6
+    rol  r6
+    rol  r26
+    adc  r2, r24
+    add  r20, r25
+    adc  r21, r15
+    adc  r6, r9
+    adc  r26, r4
+    adc  r2, r24
+    mul  r16, r16
     add  r20, r10           ;: S2[4]=r20
     adc  r21, r11           ;: S2[5]=r21
     std  Z+15, r21
-    adc  r22, r0            ;: S2[6]=r22
-    std  Z+16, r22
-    adc  r12, r1            ;: S2[7]=r12
-    std  Z+17, r12
-    adc  r2, r26
+    adc  r6, r0             ;: S2[6]=r6
+    std  Z+16, r6
+    adc  r26, r1            ;: S2[7]=r26
+    std  Z+17, r26
+    adc  r2, r24
     ;     cross products of column 9
-    ldd  r4, Y+19
-    mul  r8, r4
-    add  r14, r0
-    adc  r15, r1
-    clr  r10
-    clr  r11
-    movw r22, r10
-    adc  r22, r22
-    mul  r18, r7
-    add  r14, r0
-    adc  r15, r1
-    adc  r22, r26
-    mul  r27, r9
-    add  r14, r0
-    adc  r15, r1
-    adc  r22, r26
-    mul  r6, r25
-    add  r14, r0
-    adc  r15, r1
-    adc  r22, r26
-    ldd  r19, Y+14
-    mul  r19, r5
-    add  r14, r0
-    adc  r15, r1
-    adc  r22, r26
+    ldd  r6, Y+19
+    mul  r22, r6
+    add  r18, r0
+    adc  r19, r1
+    clr  r25
+    clr  r21
+    clr  r26
+    clr  r4
+    adc  r26, r26
+    mul  r8, r7
+    add  r18, r0
+    adc  r19, r1
+    adc  r26, r24
+    mul  r14, r13
+    add  r18, r0
+    adc  r19, r1
+    adc  r26, r24
+    mul  r16, r23
+    add  r18, r0
+    adc  r19, r1
+    adc  r26, r24
+    ldd  r15, Y+14
+    mul  r15, r17
+    add  r18, r0
+    adc  r19, r1
+    adc  r26, r24
     ;     cross products of column 10
-    mul  r18, r4
-    add  r15, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r27, r7
-    add  r15, r0
-    adc  r22, r1
-    adc  r23, r26
-    mul  r6, r9
-    add  r15, r0
-    adc  r22, r1
-    adc  r23, r26
-    mul  r19, r25
-    add  r15, r0
-    adc  r22, r1
-    adc  r23, r26
+    mul  r8, r6
+    add  r19, r0
+    adc  r26, r1
+    adc  r4, r4
+    mul  r14, r7
+    add  r19, r0
+    adc  r26, r1
+    adc  r4, r24
+    mul  r16, r13
+    add  r19, r0
+    adc  r26, r1
+    adc  r4, r24
+    mul  r15, r23
+    add  r19, r0
+    adc  r26, r1
+    adc  r4, r24
     ;     cross products of column 11
-    mul  r27, r4
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r10
-    mul  r6, r7
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r26
-    mul  r19, r9
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r26
-    mul  r5, r25
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r26
+    mul  r14, r6
+    add  r26, r0
+    adc  r4, r1
+    adc  r25, r25
+    mul  r16, r7
+    add  r26, r0
+    adc  r4, r1
+    adc  r25, r24
+    mul  r15, r13
+    add  r26, r0
+    adc  r4, r1
+    adc  r25, r24
+    mul  r17, r23
+    add  r26, r0
+    adc  r4, r1
+    adc  r25, r24
     ;     cross products of column 12
-    mul  r6, r4
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r11
-    mul  r19, r7
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r26
-    mul  r5, r9
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r26
+    mul  r16, r6
+    add  r4, r0
+    adc  r25, r1
+    adc  r21, r21
+    mul  r15, r7
+    add  r4, r0
+    adc  r25, r1
+    adc  r21, r24
+    mul  r17, r13
+    add  r4, r0
+    adc  r25, r1
+    adc  r21, r24
     ;     double, and add the squares of bytes 4 to 5
-    mul  r25, r25
-    mov  r12, r20
-    movw r20, r0
-    lsl  r13
-    rol  r14
-    rol  r15
-    rol  r22
-    adc  r20, r26
-    add  r13, r17
-    adc  r14, r24
-    adc  r15, r26
-    adc  r22, r26
-    adc  r20, r26
-    mul  r5, r5
-    add  r13, r2            ;: S2[8]=r13
-    std  Z+18, r13
-    adc  r14, r3            ;: S2[9]=r14
-    std  Z+19, r14
-    adc  r15, r0            ;: S2[10]=r15
-    std  Z+29, r15
-    adc  r22, r1            ;: S2[11]=r22
-    std  Z+28, r22
-    adc  r20, r26
+    mul  r23, r23
+    movw r10, r0
+    lsl  r27
+    rol  r18
+    rol  r19
+    rol  r26
+    adc  r10, r24
+    add  r27, r5
+    adc  r18, r12
+    adc  r19, r24
+    adc  r26, r24
+    adc  r10, r24
+    mul  r17, r17
+    add  r27, r2            ;: S2[8]=r27
+    std  Z+18, r27
+    adc  r18, r3            ;: S2[9]=r18
+    std  Z+19, r18
+    adc  r19, r0            ;: S2[10]=r19
+    std  Z+29, r19
+    adc  r26, r1            ;: S2[11]=r26
+    std  Z+28, r26
+    adc  r10, r24
     ;     cross products of column 13
-    mul  r19, r4
-    add  r10, r0
-    adc  r11, r1
-    clr  r16
-    clr  r17
-    movw r2, r16
-    adc  r2, r2
-    mul  r5, r7
-    add  r10, r0
-    adc  r11, r1
-    adc  r2, r26
-    mul  r25, r9
-    add  r10, r0
-    adc  r11, r1
-    adc  r2, r26
+    mul  r15, r6
+    add  r25, r0
+    adc  r21, r1
+    clr  r2
+    clr  r3
+    movw r18, r2
+    adc  r18, r18
+    mul  r17, r7
+    add  r25, r0
+    adc  r21, r1
+    adc  r18, r24
+    mul  r23, r13
+    add  r25, r0
+    adc  r21, r1
+    adc  r18, r24
     ;     cross products of column 14
-    mul  r5, r4
-    add  r11, r0
-    adc  r2, r1
-    adc  r3, r3
-    mul  r25, r7
-    add  r11, r0
-    adc  r2, r1
-    adc  r3, r26
+    mul  r17, r6
+    add  r21, r0
+    adc  r18, r1
+    adc  r19, r19
+    mul  r23, r7
+    add  r21, r0
+    adc  r18, r1
+    adc  r19, r24
     ;     cross products of column 15
-    mul  r25, r4
-    add  r2, r0
-    adc  r3, r1
-    mul  r9, r7
-    add  r2, r0
-    adc  r3, r1
-    adc  r16, r16
+    mul  r23, r6
+    add  r18, r0
+    adc  r19, r1
+    mul  r13, r7
+    add  r18, r0
+    adc  r19, r1
+    adc  r2, r2
     ;     cross products of column 16
-    mul  r9, r4
-    add  r3, r0
-    adc  r16, r1
+    mul  r13, r6
+    add  r19, r0
+    adc  r2, r1
     ;     double, and add the squares of bytes 6 to 7
     mul  r7, r7
-    movw r14, r0
-    lsl  r23
-    rol  r10
-    rol  r11
-    rol  r2
-    adc  r14, r26
-    mul  r9, r9
-    add  r23, r20           ;: S2[12]=r23
-    std  Z+27, r23
-    adc  r10, r21           ;: S2[13]=r10
-    std  Z+26, r10
-    adc  r11, r0            ;: S2[14]=r11
-    std  Z+25, r11
-    adc  r2, r1             ;: S2[15]=r2
-    std  Z+24, r2
-    adc  r14, r26
+    movw r26, r0
+    lsl  r4
+    rol  r25
+    rol  r21
+    rol  r18
+    adc  r26, r24
+    mul  r13, r13
+    add  r4, r10            ;: S2[12]=r4
+    std  Z+27, r4
+    adc  r25, r11           ;: S2[13]=r25
+    std  Z+26, r25
+    adc  r21, r0            ;: S2[14]=r21
+    std  Z+25, r21
+    adc  r18, r1            ;: S2[15]=r18
+    std  Z+24, r18
+    adc  r26, r24
     ;     cross products of column 17
-    mul  r7, r4
-    add  r16, r0
-    adc  r17, r1
+    mul  r7, r6
+    add  r2, r0
+    adc  r3, r1
     ;     double, and add the squares of bytes 8 to 9
-    lsl  r3
-    rol  r16
-    rol  r17
-    clr  r22
-    rol  r22
-    mul  r4, r4
-    add  r3, r14            ;: S2[16]=r3
-    std  Z+23, r3
-    adc  r16, r15           ;: S2[17]=r16
-    std  Z+22, r16
-    adc  r17, r0            ;: S2[18]=r17
-    std  Z+38, r17
-    adc  r22, r1            ;: S2[19]=r22
+    lsl  r19
+    rol  r2
+    rol  r3
+    clr  r4
+    rol  r4
+    mul  r6, r6
+    add  r19, r26           ;: S2[16]=r19
+    std  Z+23, r19
+    adc  r2, r27            ;: S2[17]=r2
+    std  Z+22, r2
+    adc  r3, r0             ;: S2[18]=r3
+    std  Z+38, r3
+    adc  r4, r1             ;: S2[19]=r4
     ;! S2[0:20] = a[10:20] * a[10:20] + S1[10:20]
-    std  Z+39, r22
+    std  Z+39, r4
     ;   d = |a_lo - a_hi|
-    ld   r23, Y
-    ldd  r24, Y+1
-    ldd  r20, Y+2
-    ldd  r21, Y+3
-    ldd  r16, Y+4
-    ldd  r17, Y+5
-    ldd  r14, Y+6
-    ldd  r15, Y+7
-    ldd  r22, Y+8
-    ldd  r13, Y+9
-    sub  r23, r8
-    sbc  r24, r18
-    sbc  r20, r27
-    sbc  r21, r6
-    sbc  r16, r19
-    sbc  r17, r5
-    sbc  r14, r25
-    sbc  r15, r9
-    sbc  r22, r7
-    sbc  r13, r4
+    ld   r12, Y
+    ldd  r9, Y+1
+    ldd  r10, Y+2
+    ldd  r11, Y+3
+    ldd  r26, Y+4
+    ldd  r27, Y+5
+    ldd  r25, Y+6
+    ldd  r21, Y+7
+    ldd  r18, Y+8
+    ldd  r19, Y+9
+    sub  r12, r22
+    sbc  r9, r8
+    sbc  r10, r14
+    sbc  r11, r16
+    sbc  r26, r15
+    sbc  r27, r17
+    sbc  r25, r23
+    sbc  r21, r13
+    sbc  r18, r7
+    sbc  r19, r6
     sbc  r0, r0
-    eor  r23, r0
-    sub  r23, r0            ;: D1[0]=r23
-    eor  r24, r0
-    sbc  r24, r0            ;: D1[1]=r24
-    eor  r20, r0
-    sbc  r20, r0            ;: D1[2]=r20
+    eor  r12, r0
+    sub  r12, r0            ;: D1[0]=r12
+    eor  r9, r0
+    sbc  r9, r0             ;: D1[1]=r9
+    eor  r10, r0
+    sbc  r10, r0            ;: D1[2]=r10
+    eor  r11, r0
+    sbc  r11, r0            ;: D1[3]=r11
+    eor  r26, r0
+    sbc  r26, r0            ;: D1[4]=r26
+    eor  r27, r0
+    sbc  r27, r0            ;: D1[5]=r27
+    eor  r25, r0
+    sbc  r25, r0            ;: D1[6]=r25
     eor  r21, r0
-    sbc  r21, r0            ;: D1[3]=r21
-    eor  r16, r0
-    sbc  r16, r0            ;: D1[4]=r16
-    eor  r17, r0
-    sbc  r17, r0            ;: D1[5]=r17
-    eor  r14, r0
-    sbc  r14, r0            ;: D1[6]=r14
-    eor  r15, r0
-    sbc  r15, r0            ;: D1[7]=r15
-    eor  r22, r0
-    sbc  r22, r0            ;: D1[8]=r22
-    eor  r13, r0
-    sbc  r13, r0            ;: D1[9]=r13
+    sbc  r21, r0            ;: D1[7]=r21
+    eor  r18, r0
+    sbc  r18, r0            ;: D1[8]=r18
+    eor  r19, r0
+    sbc  r19, r0            ;: D1[9]=r19
     ;! D1[0:10] = |a[0:10] - a[10:20]|
     ;   M = d^2 (10 bytes, row-squaring)
     ;     cross products of byte 0
-    mul  r23, r24
-    movw r18, r0
-    mul  r23, r21
-    movw r28, r0
-    mul  r23, r20
-    add  r19, r0
-    adc  r28, r1
-    adc  r29, r26
-    mul  r23, r17
-    movw r10, r0
-    mul  r23, r16
-    add  r29, r0
-    adc  r10, r1
-    adc  r11, r26
-    mul  r23, r15
+    mul  r12, r9
+    movw r22, r0
+    mul  r12, r11
     movw r6, r0
-    mul  r23, r14
-    add  r11, r0
-    adc  r6, r1
-    adc  r7, r26
-    mul  r23, r13
-    movw r4, r0
-    mul  r23, r22
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r26
-    ;     cross products of byte 1
-    mul  r24, r20
-    movw r2, r0
-    mul  r24, r17
-    movw r8, r0
-    mul  r24, r16
-    add  r28, r2
-    adc  r29, r3
-    adc  r10, r0
-    adc  r11, r1
-    adc  r9, r26
-    mul  r24, r14
-    movw r2, r0
-    mul  r24, r21
-    add  r29, r0
-    adc  r10, r1
-    adc  r11, r8
-    adc  r6, r9
-    adc  r3, r26
-    mul  r24, r13
-    movw r8, r0
-    mul  r24, r15
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r8
-    adc  r9, r26
-    mul  r24, r22
-    add  r6, r2
-    adc  r7, r3
-    adc  r4, r0
-    adc  r5, r1
-    adc  r9, r26
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r23, r23
-    movw r2, r0             ;: S3[0]=r2
-    mul  r20, r20
-    mov  r23, r9
-    movw r8, r0
-    lsl  r18
-    rol  r19
-    rol  r28
-    adc  r8, r26
-    mul  r24, r24
-    add  r18, r3            ;: S3[1]=r18
-    adc  r19, r0            ;: S3[2]=r19
-    adc  r28, r1            ;: S3[3]=r28
-    adc  r8, r26
-    ;     cross products of byte 2
-    mul  r20, r16
-    movw r24, r0
-    mul  r20, r21
-    add  r10, r0
-    adc  r11, r1
-    adc  r25, r26
-    mul  r20, r15
-    mov  r3, r26
-    movw r26, r0
-    mul  r20, r14
-    add  r11, r24
-    adc  r6, r25
-    adc  r7, r0
-    adc  r4, r1
-    adc  r27, r3
-    mul  r20, r13
-    movw r24, r0
-    mul  r20, r17
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r26
-    adc  r5, r27
-    adc  r23, r24
-    adc  r25, r3
-    mul  r20, r22
-    add  r5, r0
-    adc  r23, r1
-    adc  r25, r3
-    ;     cross products of byte 3
-    mul  r21, r17
-    movw r26, r0
-    mul  r21, r16
-    add  r6, r0
-    adc  r7, r1
-    adc  r27, r3
-    mul  r21, r13
-    mov  r20, r0
-    mov  r24, r1
-    mul  r21, r15
-    add  r7, r26
-    adc  r4, r27
-    adc  r5, r0
-    adc  r23, r1
-    adc  r25, r20
-    adc  r24, r3
-    mul  r21, r14
-    movw r26, r0
-    mul  r21, r22
-    add  r4, r26
-    adc  r5, r27
-    adc  r23, r0
-    adc  r25, r1
-    adc  r24, r3
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r16, r16
-    movw r26, r0
-    lsl  r29
-    rol  r10
-    rol  r11
-    rol  r6
-    adc  r26, r3
-    mul  r21, r21
-    add  r29, r8            ;: S3[4]=r29
-    adc  r10, r9            ;: S3[5]=r10
-    adc  r11, r0            ;: S3[6]=r11
-    adc  r6, r1             ;: S3[7]=r6
-    adc  r26, r3
-    ;     cross products of byte 4
-    mul  r16, r13
-    movw r8, r0
-    mul  r16, r15
+    mul  r12, r10
     add  r23, r0
-    adc  r25, r1
-    adc  r24, r8
-    adc  r9, r3
-    mul  r16, r14
-    movw r20, r0
-    mul  r16, r17
-    add  r4, r0
-    adc  r5, r1
-    adc  r21, r3
-    mul  r16, r22
-    add  r5, r20
-    adc  r23, r21
-    adc  r25, r0
-    adc  r24, r1
-    adc  r9, r3
-    ;     cross products of byte 5
-    mul  r17, r13
-    mov  r20, r0
-    mov  r8, r1
-    mul  r17, r15
-    add  r25, r0
-    adc  r24, r1
-    adc  r9, r20
-    adc  r8, r3
-    mul  r17, r14
-    movw r20, r0
-    mul  r17, r22
-    add  r23, r20
-    adc  r25, r21
-    adc  r24, r0
-    adc  r9, r1
-    adc  r8, r3
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r14, r14
-    movw r20, r0
-    lsl  r7
-    rol  r4
-    rol  r5
+    adc  r6, r1
+    adc  r7, r24
+    mul  r12, r27
+    movw r28, r0
+    mul  r12, r26
+    add  r7, r0
+    adc  r28, r1
+    adc  r29, r24
+    mul  r12, r21
+    movw r16, r0
+    mul  r12, r25
+    add  r29, r0
+    adc  r16, r1
+    adc  r17, r24
+    mul  r12, r19
+    movw r14, r0
+    mul  r12, r18
+    add  r17, r0
+    adc  r14, r1
+    adc  r15, r24
+    ;     cross products of byte 1
+    mul  r9, r10
+    movw r4, r0
+    mul  r9, r27
+    movw r2, r0
+    mul  r9, r26
+    add  r6, r4
+    adc  r7, r5
+    adc  r28, r0
+    adc  r29, r1
+    adc  r3, r24
+    mul  r9, r25
+    movw r4, r0
+    mul  r9, r11
+    add  r7, r0
+    adc  r28, r1
+    adc  r29, r2
+    adc  r16, r3
+    adc  r5, r24
+    mul  r9, r19
+    movw r2, r0
+    mul  r9, r21
+    add  r17, r0
+    adc  r14, r1
+    adc  r15, r2
+    adc  r3, r24
+    mul  r9, r18
+    add  r16, r4
+    adc  r17, r5
+    adc  r14, r0
+    adc  r15, r1
+    adc  r3, r24
+    ;     double, and add the squares of bytes 0 to 1
+    mul  r12, r12
+    mov  r2, r0
+    mov  r13, r1            ;: S3[0]=r2
+    mul  r10, r10
+    movw r4, r0
+    lsl  r22
     rol  r23
-    adc  r20, r3
-    mul  r17, r17
-    add  r7, r26            ;: S3[8]=r7
-    adc  r4, r27            ;: S3[9]=r4
-    adc  r5, r0             ;: S3[10]=r5
-    adc  r23, r1            ;: S3[11]=r23
-    adc  r20, r3
+    rol  r6
+    adc  r4, r24
+    mul  r9, r9
+    add  r22, r13           ;: S3[1]=r22
+    adc  r23, r0            ;: S3[2]=r23
+    adc  r6, r1             ;: S3[3]=r6
+    adc  r4, r24
+    ;     cross products of byte 2
+    mul  r10, r26
+    movw r12, r0
+    mul  r10, r11
+    add  r28, r0
+    adc  r29, r1
+    adc  r13, r24
+    mul  r10, r21
+    movw r8, r0
+    mul  r10, r25
+    add  r29, r12
+    adc  r16, r13
+    adc  r17, r0
+    adc  r14, r1
+    adc  r9, r24
+    mul  r10, r19
+    movw r12, r0
+    mul  r10, r27
+    add  r16, r0
+    adc  r17, r1
+    adc  r14, r8
+    adc  r15, r9
+    adc  r3, r12
+    adc  r13, r24
+    mul  r10, r18
+    add  r15, r0
+    adc  r3, r1
+    adc  r13, r24
+    ;     cross products of byte 3
+    mul  r11, r27
+    movw r8, r0
+    mul  r11, r26
+    add  r16, r0
+    adc  r17, r1
+    adc  r9, r24
+    mul  r11, r19
+    mov  r10, r0
+    mov  r12, r1
+    mul  r11, r21
+    add  r17, r8
+    adc  r14, r9
+    adc  r15, r0
+    adc  r3, r1
+    adc  r13, r10
+    adc  r12, r24
+    mul  r11, r25
+    movw r8, r0
+    mul  r11, r18
+    add  r14, r8
+    adc  r15, r9
+    adc  r3, r0
+    adc  r13, r1
+    adc  r12, r24
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r26, r26
+    movw r8, r0
+    lsl  r7
+    rol  r28
+    rol  r29
+    rol  r16
+    adc  r8, r24
+    mul  r11, r11
+    add  r7, r4             ;: S3[4]=r7
+    adc  r28, r5            ;: S3[5]=r28
+    adc  r29, r0            ;: S3[6]=r29
+    adc  r16, r1            ;: S3[7]=r16
+    adc  r8, r24
+    ;     cross products of byte 4
+    mul  r26, r19
+    movw r4, r0
+    mul  r26, r21
+    add  r3, r0
+    adc  r13, r1
+    adc  r12, r4
+    adc  r5, r24
+    mul  r26, r25
+    movw r10, r0
+    mul  r26, r27
+    add  r14, r0
+    adc  r15, r1
+    adc  r11, r24
+    mul  r26, r18
+    add  r15, r10
+    adc  r3, r11
+    adc  r13, r0
+    adc  r12, r1
+    adc  r5, r24
+    ;     cross products of byte 5
+    mul  r27, r19
+    movw r10, r0
+    mul  r27, r21
+    add  r13, r0
+    adc  r12, r1
+    adc  r5, r10
+    adc  r11, r24
+    mul  r27, r25
+    mov  r4, r11
+    movw r10, r0
+    mul  r27, r18
+    add  r3, r10
+    adc  r13, r11
+    adc  r12, r0
+    adc  r5, r1
+    adc  r4, r24
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r25, r25
+    movw r10, r0
+    lsl  r17
+    rol  r14
+    rol  r15
+    rol  r3
+    adc  r10, r24
+    mul  r27, r27
+    add  r17, r8            ;: S3[8]=r17
+    adc  r14, r9            ;: S3[9]=r14
+    adc  r15, r0            ;: S3[10]=r15
+    adc  r3, r1             ;: S3[11]=r3
+    adc  r10, r24
     ;     cross products of byte 6
-    mul  r14, r13
+    mul  r25, r19
     movw r26, r0
-    mul  r14, r15
-    add  r24, r0
-    adc  r9, r1
-    adc  r8, r26
-    adc  r27, r3
-    mul  r14, r22
-    add  r9, r0
-    adc  r8, r1
-    adc  r27, r3
+    mul  r25, r21
+    add  r12, r0
+    adc  r5, r1
+    adc  r4, r26
+    adc  r27, r24
+    mul  r25, r18
+    add  r5, r0
+    adc  r4, r1
+    adc  r27, r24
     ;     cross products of byte 7
-    mul  r15, r22
-    add  r8, r0
+    mul  r21, r18
+    add  r4, r0
     adc  r27, r1
     clr  r26
     adc  r26, r26
-    mul  r15, r13
+    mul  r21, r19
     add  r27, r0
     adc  r26, r1
     ;     double, and add the squares of bytes 6 to 7
-    mul  r22, r22
-    movw r16, r0
-    lsl  r25
-    rol  r24
-    rol  r9
-    rol  r8
-    adc  r16, r3
-    mul  r15, r15
-    add  r25, r20           ;: S3[12]=r25
-    adc  r24, r21           ;: S3[13]=r24
-    adc  r9, r0             ;: S3[14]=r9
-    adc  r8, r1             ;: S3[15]=r8
-    adc  r16, r3
+    mul  r18, r18
+    movw r8, r0
+    lsl  r13
+    rol  r12
+    rol  r5
+    rol  r4
+    adc  r8, r24
+    mul  r21, r21
+    add  r13, r10           ;: S3[12]=r13
+    adc  r12, r11           ;: S3[13]=r12
+    adc  r5, r0             ;: S3[14]=r5
+    adc  r4, r1             ;: S3[15]=r4
+    adc  r8, r24
     ;     cross products of byte 8
-    mul  r22, r13
+    mul  r18, r19
     add  r26, r0
-    clr  r3
-    adc  r3, r1
+    clr  r10
+    adc  r10, r1
     ;     double, and add the squares of bytes 8 to 9
     lsl  r27
     rol  r26
-    rol  r3
-    clr  r22
-    rol  r22
-    mul  r13, r13
-    add  r27, r16           ;: S3[16]=r27
-    adc  r26, r17           ;: S3[17]=r26
-    adc  r3, r0             ;: S3[18]=r3
-    adc  r22, r1            ;: S3[19]=r22
+    rol  r10
+    clr  r24
+    rol  r24
+    mul  r19, r19
+    add  r27, r8            ;: S3[16]=r27
+    adc  r26, r9            ;: S3[17]=r26
+    adc  r10, r0            ;: S3[18]=r10
+    adc  r24, r1            ;: S3[19]=r24
     ;! S3[0:20] = D1[0:10] * D1[0:10]
     ;   sum the three products
     ld   r0, Z
     sub  r0, r2
     ldd  r1, Z+1
-    sbc  r1, r18
-    ldd  r18, Z+2
-    sbc  r18, r19
-    ldd  r19, Z+3
-    sbc  r19, r28
-    ldd  r28, Z+4
-    sbc  r28, r29
-    ldd  r29, Z+5
-    sbc  r29, r10
-    ldd  r10, Z+6
-    sbc  r10, r11
-    ldd  r11, Z+7
-    sbc  r11, r6
-    ldd  r6, Z+8
+    sbc  r1, r22
+    ldd  r22, Z+2
+    sbc  r22, r23
+    ldd  r23, Z+3
+    sbc  r23, r6
+    ldd  r6, Z+4
     sbc  r6, r7
-    ldd  r7, Z+9
-    sbc  r7, r4
-    sbc  r4, r4
+    ldd  r7, Z+5
+    sbc  r7, r28
+    ldd  r28, Z+6
+    sbc  r28, r29
+    ldd  r29, Z+7
+    sbc  r29, r16
+    ldd  r16, Z+8
+    sbc  r16, r17
+    ldd  r17, Z+9
+    sbc  r17, r14
+    sbc  r25, r25
     pop  r2
     add  r0, r2             ;: K1[10]=r0
     std  Z+10, r0
@@ -947,91 +945,91 @@ avrgen_sqr160:
     adc  r1, r0             ;: K1[11]=r1
     std  Z+11, r1
     pop  r1
-    adc  r18, r1            ;: K1[12]=r18
-    std  Z+12, r18
-    pop  r13
-    adc  r19, r13           ;: K1[13]=r19
-    std  Z+13, r19
-    adc  r28, r12           ;: K1[14]=r28
-    std  Z+14, r28
-    ldd  r28, Z+15
-    adc  r29, r28           ;: K1[15]=r29
-    std  Z+15, r29
-    ldd  r29, Z+16
-    adc  r10, r29           ;: K1[16]=r10
-    std  Z+16, r10
-    ldd  r10, Z+17
-    adc  r11, r10           ;: K1[17]=r11
-    std  Z+17, r11
-    ldd  r11, Z+18
-    adc  r6, r11            ;: K1[18]=r6
-    std  Z+18, r6
-    ldd  r6, Z+19
-    adc  r7, r6             ;: K1[19]=r7
-    std  Z+19, r7
-    ldd  r7, Z+29
-    adc  r2, r7
+    adc  r22, r1            ;: K1[12]=r22
+    std  Z+12, r22
+    pop  r11
+    adc  r23, r11           ;: K1[13]=r23
+    std  Z+13, r23
+    adc  r6, r20            ;: K1[14]=r6
+    std  Z+14, r6
+    ldd  r22, Z+15
+    adc  r7, r22            ;: K1[15]=r7
+    std  Z+15, r7
+    ldd  r23, Z+16
+    adc  r28, r23           ;: K1[16]=r28
+    std  Z+16, r28
+    ldd  r28, Z+17
+    adc  r29, r28           ;: K1[17]=r29
+    std  Z+17, r29
+    ldd  r29, Z+18
+    adc  r16, r29           ;: K1[18]=r16
+    std  Z+18, r16
+    ldd  r16, Z+19
+    adc  r17, r16           ;: K1[19]=r17
+    std  Z+19, r17
+    ldd  r17, Z+29
+    adc  r2, r17
     ldd  r18, Z+28
     adc  r0, r18
     ldd  r19, Z+27
     adc  r1, r19
-    ldd  r20, Z+26
-    adc  r13, r20
-    ldd  r21, Z+25
-    adc  r12, r21
-    ldd  r16, Z+24
-    adc  r28, r16
-    ldd  r17, Z+23
-    adc  r29, r17
-    ldd  r14, Z+22
-    adc  r10, r14
-    ldd  r15, Z+38
-    adc  r11, r15
-    ldd  r15, Z+39
-    adc  r6, r15
-    sbc  r15, r15
-    asr  r4
-    sbc  r2, r5             ;: K1[20]=r2
+    ldd  r6, Z+26
+    adc  r11, r6
+    ldd  r7, Z+25
+    adc  r20, r7
+    ldd  r14, Z+24
+    adc  r22, r14
+    ldd  r21, Z+23
+    adc  r23, r21
+    ldd  r8, Z+22
+    adc  r28, r8
+    ldd  r9, Z+38
+    adc  r29, r9
+    ldd  r9, Z+39
+    adc  r16, r9
+    sbc  r9, r9
+    asr  r25
+    sbc  r2, r15            ;: K1[20]=r2
     std  Z+20, r2
-    sbc  r0, r23            ;: K1[21]=r0
+    sbc  r0, r3             ;: K1[21]=r0
     std  Z+21, r0
-    sbc  r1, r25            ;: K1[22]=r1
+    sbc  r1, r13            ;: K1[22]=r1
     std  Z+22, r1
-    sbc  r13, r24           ;: K1[23]=r13
-    std  Z+23, r13
-    sbc  r12, r9            ;: K1[24]=r12
-    std  Z+24, r12
-    sbc  r28, r8            ;: K1[25]=r28
-    std  Z+25, r28
-    sbc  r29, r27           ;: K1[26]=r29
-    std  Z+26, r29
-    sbc  r10, r26           ;: K1[27]=r10
-    std  Z+27, r10
-    sbc  r11, r3            ;: K1[28]=r11
-    std  Z+28, r11
-    sbc  r6, r22            ;: K1[29]=r6
-    std  Z+29, r6
-    sbc  r7, r15            ;: K1[30]=r7
-    std  Z+30, r7
-    sbc  r18, r15           ;: K1[31]=r18
+    sbc  r11, r12           ;: K1[23]=r11
+    std  Z+23, r11
+    sbc  r20, r5            ;: K1[24]=r20
+    std  Z+24, r20
+    sbc  r22, r4            ;: K1[25]=r22
+    std  Z+25, r22
+    sbc  r23, r27           ;: K1[26]=r23
+    std  Z+26, r23
+    sbc  r28, r26           ;: K1[27]=r28
+    std  Z+27, r28
+    sbc  r29, r10           ;: K1[28]=r29
+    std  Z+28, r29
+    sbc  r16, r24           ;: K1[29]=r16
+    std  Z+29, r16
+    sbc  r17, r9            ;: K1[30]=r17
+    std  Z+30, r17
+    sbc  r18, r9            ;: K1[31]=r18
     std  Z+31, r18
-    sbc  r19, r15           ;: K1[32]=r19
+    sbc  r19, r9            ;: K1[32]=r19
     std  Z+32, r19
-    sbc  r20, r15           ;: K1[33]=r20
-    std  Z+33, r20
-    sbc  r21, r15           ;: K1[34]=r21
-    std  Z+34, r21
-    sbc  r16, r15           ;: K1[35]=r16
-    std  Z+35, r16
-    sbc  r17, r15           ;: K1[36]=r17
-    std  Z+36, r17
-    sbc  r14, r15           ;: K1[37]=r14
-    std  Z+37, r14
+    sbc  r6, r9             ;: K1[33]=r6
+    std  Z+33, r6
+    sbc  r7, r9             ;: K1[34]=r7
+    std  Z+34, r7
+    sbc  r14, r9            ;: K1[35]=r14
+    std  Z+35, r14
+    sbc  r21, r9            ;: K1[36]=r21
+    std  Z+36, r21
+    sbc  r8, r9             ;: K1[37]=r8
+    std  Z+37, r8
     ldd  r0, Z+38
-    sbc  r0, r15            ;: K1[38]=r0
+    sbc  r0, r9             ;: K1[38]=r0
     std  Z+38, r0
     ldd  r0, Z+39
-    sbc  r0, r15            ;: K1[39]=r0
+    sbc  r0, r9             ;: K1[39]=r0
     ;! {S1[0:10], K1[10:40]} = a[0:20] * a[0:20]
     std  Z+39, r0
     ; restore the caller's registers and return

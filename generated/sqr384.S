@@ -10,11 +10,11 @@
 ; Overlap:    r must not overlap a
 ; Timing:     branch-free, with the same instructions and data addresses for all operands
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Cycles:     6327 for the whole call, 6246 in the body
-; Flash:      4128 bytes
+; Cycles:     6306 for the whole call, 6225 in the body
+; Flash:      4104 bytes
 ; Stack:      101 bytes, with the return address
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
-; Methods:    complement-karatsuba, karatsuba, sbd, row-squaring
+; Methods:    complement-karatsuba, karatsuba, row-squaring, sbd
 ; Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
 ;             the timing, the cycles of the whole call, the flash and the stack
 ;
@@ -825,1352 +825,1330 @@ avrgen_sqr384:
 .Lavrgen_sqr384_sub1:
     ;! subroutine Z[0:48] = Y[0:24] * Y[0:24]
     ; square of 24 bytes, karatsuba
-    ;   L = a_lo^2 (12 bytes, sbd)
-    ;     cross products of column 1
-    ld   r20, Y
-    ldd  r21, Y+1
-    mul  r20, r21
-    movw r18, r0
-    ;     cross products of column 2
-    ldd  r22, Y+2
-    mul  r20, r22
-    add  r19, r0
-    clr  r6
-    clr  r7
-    movw r26, r6
-    adc  r26, r1
-    ;     cross products of column 3
-    ldd  r23, Y+3
-    mul  r20, r23
-    add  r26, r0
-    adc  r27, r1
-    mul  r21, r22
-    add  r26, r0
-    adc  r27, r1
-    movw r16, r6
-    adc  r16, r16
-    ;     cross products of column 4
-    ldd  r14, Y+4
-    mul  r20, r14
-    add  r27, r0
-    adc  r16, r1
-    mul  r21, r23
-    add  r27, r0
-    adc  r16, r1
-    adc  r17, r17
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r20, r20
-    movw r12, r0            ;: S1[0]=r12
-    st   Z, r12
-    mul  r22, r22
-    movw r10, r0
-    lsl  r18
-    rol  r19
-    rol  r26
-    movw r8, r6
-    adc  r10, r8
-    mul  r21, r21
-    add  r18, r13           ;: S1[1]=r18
-    std  Z+1, r18
-    adc  r19, r0            ;: S1[2]=r19
-    std  Z+2, r19
-    adc  r26, r1            ;: S1[3]=r26
-    std  Z+3, r26
-    adc  r10, r8
-    ;     cross products of column 5
-    ldd  r15, Y+5
-    mul  r20, r15
-    add  r16, r0
-    adc  r17, r1
-    mul  r21, r14
-    add  r16, r0
-    adc  r17, r1
-    adc  r9, r9
-    mul  r22, r23
-    add  r16, r0
-    adc  r17, r1
-    adc  r9, r8
-    ;     cross products of column 6
-    ldd  r26, Y+6
-    mul  r20, r26
-    add  r17, r0
-    adc  r9, r1
-    movw r18, r6
-    adc  r18, r18
-    mul  r21, r15
-    add  r17, r0
-    adc  r9, r1
-    adc  r18, r8
-    mul  r22, r14
-    add  r17, r0
-    adc  r9, r1
-    adc  r18, r8
-    ;     cross products of column 7
-    ldd  r12, Y+7
-    mul  r20, r12
-    add  r9, r0
-    adc  r18, r1
-    adc  r19, r19
-    mul  r21, r26
-    add  r9, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r22, r15
-    add  r9, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r23, r14
-    add  r9, r0
-    adc  r18, r1
-    adc  r19, r8
-    ;     cross products of column 8
-    ldd  r13, Y+8
-    mul  r20, r13
-    add  r18, r0
-    adc  r19, r1
-    movw r24, r6
-    adc  r24, r24
-    mul  r21, r12
-    add  r18, r0
-    adc  r19, r1
-    adc  r24, r8
-    mul  r22, r26
-    add  r18, r0
-    adc  r19, r1
-    adc  r24, r8
-    mul  r23, r15
-    add  r18, r0
-    adc  r19, r1
-    adc  r24, r8
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r14, r14
-    movw r4, r0
-    lsl  r27
-    rol  r16
-    rol  r17
-    rol  r9
-    adc  r4, r8
-    mul  r23, r23
-    add  r27, r10           ;: S1[4]=r27
-    std  Z+4, r27
-    adc  r16, r11           ;: S1[5]=r16
-    std  Z+5, r16
-    adc  r17, r0            ;: S1[6]=r17
-    std  Z+6, r17
-    adc  r9, r1             ;: S1[7]=r9
-    std  Z+7, r9
-    adc  r4, r8
-    ;     cross products of column 9
-    ldd  r27, Y+9
-    mul  r20, r27
-    add  r19, r0
-    adc  r24, r1
-    adc  r25, r25
-    mul  r21, r13
-    add  r19, r0
-    adc  r24, r1
-    adc  r25, r8
-    mul  r22, r12
-    add  r19, r0
-    adc  r24, r1
-    adc  r25, r8
-    mul  r23, r26
-    add  r19, r0
-    adc  r24, r1
-    adc  r25, r8
-    mul  r14, r15
-    add  r19, r0
-    adc  r24, r1
-    adc  r25, r8
-    ;     cross products of column 10
-    ldd  r9, Y+10
-    mul  r20, r9
-    add  r24, r0
-    adc  r25, r1
-    movw r16, r6
-    adc  r16, r16
-    mul  r21, r27
-    add  r24, r0
-    adc  r25, r1
-    adc  r16, r8
-    mul  r22, r13
-    add  r24, r0
-    adc  r25, r1
-    adc  r16, r8
-    mul  r23, r12
-    add  r24, r0
-    adc  r25, r1
-    adc  r16, r8
-    mul  r14, r26
-    add  r24, r0
-    adc  r25, r1
-    adc  r16, r8
-    ;     cross products of column 11
-    ldd  r10, Y+11
-    mul  r20, r10
-    add  r25, r0
-    adc  r16, r1
-    adc  r17, r17
-    mul  r21, r9
-    add  r25, r0
-    adc  r16, r1
-    adc  r17, r8
-    mul  r22, r27
-    add  r25, r0
-    adc  r16, r1
-    adc  r17, r8
-    mul  r23, r13
-    add  r25, r0
-    adc  r16, r1
-    adc  r17, r8
-    mul  r14, r12
-    add  r25, r0
-    adc  r16, r1
-    adc  r17, r8
-    mul  r15, r26
-    add  r25, r0
-    adc  r16, r1
-    adc  r17, r8
-    ;     cross products of column 12
-    mul  r21, r10
-    add  r16, r0
-    adc  r17, r1
-    movw r20, r6
-    adc  r20, r20
-    mul  r22, r9
-    add  r16, r0
-    adc  r17, r1
-    adc  r20, r8
-    mul  r23, r27
-    add  r16, r0
-    adc  r17, r1
-    adc  r20, r8
-    mul  r14, r13
-    add  r16, r0
-    adc  r17, r1
-    adc  r20, r8
-    mul  r15, r12
-    add  r16, r0
-    adc  r17, r1
-    adc  r20, r8
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r26, r26
-    movw r2, r0
-    lsl  r18
-    rol  r19
-    rol  r24
-    rol  r25
-    adc  r2, r8
-    mul  r15, r15
-    add  r18, r4            ;: S1[8]=r18
-    std  Z+8, r18
-    adc  r19, r5            ;: S1[9]=r19
-    std  Z+9, r19
-    adc  r24, r0            ;: S1[10]=r24
-    std  Z+10, r24
-    adc  r25, r1            ;: S1[11]=r25
-    std  Z+11, r25
-    adc  r2, r8
-    ;     cross products of column 13
-    mul  r22, r10
-    add  r17, r0
-    adc  r20, r1
-    adc  r21, r21
-    mul  r23, r9
-    add  r17, r0
-    adc  r20, r1
-    adc  r21, r8
-    mul  r14, r27
-    add  r17, r0
-    adc  r20, r1
-    adc  r21, r8
-    mul  r15, r13
-    add  r17, r0
-    adc  r20, r1
-    adc  r21, r8
-    mul  r26, r12
-    add  r17, r0
-    adc  r20, r1
-    adc  r21, r8
-    ;     cross products of column 14
-    mul  r23, r10
-    add  r20, r0
-    adc  r21, r1
-    movw r18, r6
-    adc  r18, r18
-    mul  r14, r9
-    add  r20, r0
-    adc  r21, r1
-    adc  r18, r8
-    mul  r15, r27
-    add  r20, r0
-    adc  r21, r1
-    adc  r18, r8
-    mul  r26, r13
-    add  r20, r0
-    adc  r21, r1
-    adc  r18, r8
-    ;     cross products of column 15
-    mul  r14, r10
-    add  r21, r0
-    adc  r18, r1
-    adc  r19, r19
-    mul  r15, r9
-    add  r21, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r26, r27
-    add  r21, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r12, r13
-    add  r21, r0
-    adc  r18, r1
-    adc  r19, r8
-    ;     cross products of column 16
-    mul  r15, r10
-    add  r18, r0
-    adc  r19, r1
-    movw r22, r6
-    adc  r22, r22
-    mul  r26, r9
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r8
-    mul  r12, r27
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r8
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r13, r13
+    ;   L = a_lo^2 (12 bytes, row-squaring)
+    ld   r18, Y
+    ldd  r19, Y+1
+    ldd  r25, Y+2
+    ldd  r21, Y+3
+    ldd  r23, Y+4
+    ldd  r22, Y+5
+    ldd  r24, Y+6
+    ldd  r9, Y+7
+    ldd  r27, Y+8
+    ldd  r26, Y+9
+    ldd  r6, Y+10
+    ldd  r7, Y+11
+    ;     cross products of byte 0
+    mul  r18, r19
     movw r14, r0
-    lsl  r16
-    rol  r17
-    rol  r20
-    rol  r21
+    mul  r18, r21
+    movw r12, r0
+    mul  r18, r25
+    add  r15, r0
+    adc  r12, r1
+    clr  r8
+    adc  r13, r8
+    mul  r18, r22
+    movw r10, r0
+    mul  r18, r23
+    add  r13, r0
+    adc  r10, r1
+    adc  r11, r8
+    mul  r18, r9
+    movw r16, r0
+    mul  r18, r24
+    add  r11, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r18, r26
+    movw r4, r0
+    mul  r18, r27
+    add  r17, r0
+    adc  r4, r1
+    adc  r5, r8
+    mul  r18, r7
+    movw r2, r0
+    mul  r18, r6
+    add  r5, r0
+    adc  r2, r1
+    adc  r3, r8
+    ;     cross products of byte 1
+    mul  r19, r21
+    movw r20, r0
+    mul  r19, r25
+    add  r12, r0
+    adc  r13, r1
+    adc  r21, r8
+    mul  r19, r24
+    movw r24, r0
+    mul  r19, r22
+    add  r13, r20
+    adc  r10, r21
+    adc  r11, r0
+    adc  r16, r1
+    adc  r25, r8
+    mul  r19, r9
+    movw r20, r0
+    mul  r19, r23
+    add  r10, r0
+    adc  r11, r1
+    adc  r16, r24
+    adc  r17, r25
+    adc  r21, r8
+    mul  r19, r7
+    movw r24, r0
+    mul  r19, r26
+    add  r17, r20
+    adc  r4, r21
+    adc  r5, r0
+    adc  r2, r1
+    adc  r3, r24
+    adc  r25, r8
+    mul  r19, r27
+    movw r20, r0
+    mul  r19, r6
+    add  r4, r20
+    adc  r5, r21
+    adc  r2, r0
+    adc  r3, r1
+    adc  r25, r8
+    ;     double, and add the squares of bytes 0 to 1
+    mul  r18, r18
+    movw r20, r0            ;: S1[0]=r20
+    st   Z, r20
+    ldd  r24, Y+2
+    mul  r24, r24
+    mov  r20, r19
+    movw r18, r0
+    lsl  r14
+    rol  r15
+    rol  r12
+    adc  r18, r8
+    mul  r20, r20
+    add  r14, r21           ;: S1[1]=r14
+    std  Z+1, r14
+    adc  r15, r0            ;: S1[2]=r15
+    std  Z+2, r15
+    adc  r12, r1            ;: S1[3]=r12
+    std  Z+3, r12
+    adc  r18, r8
+    ;     cross products of byte 2
+    mul  r24, r23
+    movw r14, r0
+    ldd  r12, Y+3
+    mul  r24, r12
+    add  r10, r0
+    adc  r11, r1
+    adc  r15, r8
+    mul  r24, r9
+    movw r20, r0
+    ldd  r9, Y+6
+    mul  r24, r9
+    add  r11, r14
+    adc  r16, r15
+    adc  r17, r0
+    adc  r4, r1
+    adc  r21, r8
+    mul  r24, r27
+    movw r14, r0
+    mul  r24, r22
+    add  r16, r0
+    adc  r17, r1
+    adc  r4, r20
+    adc  r5, r21
+    adc  r15, r8
+    mul  r24, r7
+    movw r20, r0
+    mul  r24, r26
+    add  r2, r0
+    adc  r3, r1
+    adc  r25, r20
+    adc  r21, r8
+    mul  r24, r6
+    add  r5, r14
+    adc  r2, r15
+    adc  r3, r0
+    adc  r25, r1
+    adc  r21, r8
+    ;     cross products of byte 3
+    mul  r12, r23
+    movw r14, r0
+    ldd  r0, Y+7
+    mul  r12, r0
+    mov  r24, r21
+    movw r20, r0
+    mul  r12, r9
+    add  r16, r14
+    adc  r17, r15
+    adc  r4, r0
+    adc  r5, r1
+    adc  r21, r8
+    mul  r12, r27
+    movw r14, r0
+    mul  r12, r22
+    add  r17, r0
+    adc  r4, r1
+    adc  r5, r20
+    adc  r2, r21
+    adc  r15, r8
+    mul  r12, r7
+    movw r20, r0
+    mul  r12, r26
+    add  r3, r0
+    adc  r25, r1
+    adc  r24, r20
+    adc  r21, r8
+    mul  r12, r6
+    add  r2, r14
+    adc  r3, r15
+    adc  r25, r0
+    adc  r24, r1
+    adc  r21, r8
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r23, r23
+    movw r14, r0
+    lsl  r13
+    rol  r10
+    rol  r11
+    rol  r16
     adc  r14, r8
     mul  r12, r12
-    add  r16, r2            ;: S1[12]=r16
-    adc  r17, r3            ;: S1[13]=r17
-    adc  r20, r0            ;: S1[14]=r20
-    adc  r21, r1            ;: S1[15]=r21
+    add  r13, r18           ;: S1[4]=r13
+    std  Z+4, r13
+    adc  r10, r19           ;: S1[5]=r10
+    std  Z+5, r10
+    adc  r11, r0            ;: S1[6]=r11
+    std  Z+6, r11
+    adc  r16, r1            ;: S1[7]=r16
+    std  Z+7, r16
     adc  r14, r8
-    ;     cross products of column 17
-    mul  r26, r10
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r12, r9
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r8
-    mul  r13, r27
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r8
-    ;     cross products of column 18
-    mul  r12, r10
-    add  r22, r0
-    adc  r23, r1
-    movw r24, r6
-    adc  r24, r24
-    mul  r13, r9
-    add  r22, r0
-    adc  r23, r1
-    adc  r24, r8
-    ;     cross products of column 19
-    mul  r13, r10
-    add  r23, r0
-    adc  r24, r1
-    mul  r27, r9
-    add  r23, r0
-    adc  r24, r1
-    adc  r25, r25
-    ;     cross products of column 20
-    mul  r27, r10
-    add  r24, r0
+    ;     cross products of byte 4
+    mul  r23, r9
+    movw r18, r0
+    mul  r23, r22
+    add  r4, r0
+    adc  r5, r1
+    adc  r19, r8
+    mul  r23, r26
+    movw r12, r0
+    mul  r23, r27
+    add  r5, r18
+    adc  r2, r19
+    adc  r3, r0
     adc  r25, r1
-    ;     double, and add the squares of bytes 8 to 9
+    adc  r13, r8
+    mul  r23, r7
+    movw r18, r0
+    ldd  r16, Y+7
+    mul  r23, r16
+    add  r2, r0
+    adc  r3, r1
+    adc  r25, r12
+    adc  r24, r13
+    adc  r21, r18
+    adc  r19, r8
+    mul  r23, r6
+    add  r24, r0
+    adc  r21, r1
+    adc  r19, r8
+    ;     cross products of byte 5
+    mul  r22, r16
+    movw r12, r0
+    mul  r22, r9
+    add  r2, r0
+    adc  r3, r1
+    adc  r13, r8
+    mul  r22, r7
+    movw r10, r0
+    mul  r22, r26
+    add  r3, r12
+    adc  r25, r13
+    adc  r24, r0
+    adc  r21, r1
+    adc  r19, r10
+    adc  r11, r8
+    mul  r22, r27
+    movw r12, r0
+    mul  r22, r6
+    add  r25, r12
+    adc  r24, r13
+    adc  r21, r0
+    adc  r19, r1
+    adc  r11, r8
+    ;     double, and add the squares of bytes 4 to 5
     mul  r9, r9
     movw r12, r0
-    lsl  r18
-    rol  r19
-    rol  r22
-    rol  r23
+    lsl  r17
+    rol  r4
+    rol  r5
+    rol  r2
     adc  r12, r8
-    mul  r27, r27
-    add  r18, r14           ;: S1[16]=r18
-    adc  r19, r15           ;: S1[17]=r19
-    adc  r22, r0            ;: S1[18]=r22
-    adc  r23, r1            ;: S1[19]=r23
+    mul  r22, r22
+    add  r17, r14           ;: S1[8]=r17
+    std  Z+8, r17
+    adc  r4, r15            ;: S1[9]=r4
+    std  Z+9, r4
+    adc  r5, r0             ;: S1[10]=r5
+    std  Z+10, r5
+    adc  r2, r1             ;: S1[11]=r2
+    std  Z+11, r2
     adc  r12, r8
-    ;     cross products of column 21
-    mul  r9, r10
+    ;     cross products of byte 6
+    mul  r9, r7
+    movw r22, r0
+    mul  r9, r26
+    add  r21, r0
+    adc  r19, r1
+    adc  r11, r22
+    adc  r23, r8
+    mul  r9, r27
+    movw r14, r0
+    mul  r9, r16
     add  r25, r0
-    movw r26, r6
-    adc  r26, r1
-    ;     double, and add the squares of bytes 10 to 11
-    lsl  r24
+    adc  r24, r1
+    adc  r15, r8
+    mul  r9, r6
+    add  r24, r14
+    adc  r21, r15
+    adc  r19, r0
+    adc  r11, r1
+    adc  r23, r8
+    ;     cross products of byte 7
+    mul  r16, r7
+    movw r14, r0
+    mul  r16, r26
+    add  r19, r0
+    adc  r11, r1
+    adc  r23, r14
+    adc  r15, r8
+    mul  r16, r27
+    movw r4, r0
+    mul  r16, r6
+    add  r21, r4
+    adc  r19, r5
+    adc  r11, r0
+    adc  r23, r1
+    adc  r15, r8
+    ;     double, and add the squares of bytes 6 to 7
+    mul  r27, r27
+    movw r4, r0
+    lsl  r3
     rol  r25
-    rol  r26
+    rol  r24
+    rol  r21
+    adc  r4, r8
+    mul  r16, r16
+    add  r3, r12            ;: S1[12]=r3
+    adc  r25, r13           ;: S1[13]=r25
+    adc  r24, r0            ;: S1[14]=r24
+    adc  r21, r1            ;: S1[15]=r21
+    adc  r4, r8
+    ;     cross products of byte 8
+    mul  r27, r7
+    movw r12, r0
+    mul  r27, r26
+    add  r11, r0
+    adc  r23, r1
+    adc  r15, r12
+    adc  r13, r8
+    mul  r27, r6
+    add  r23, r0
+    adc  r15, r1
+    adc  r13, r8
+    ;     cross products of byte 9
+    mul  r26, r6
+    add  r15, r0
+    adc  r13, r1
+    clr  r16
+    clr  r17
+    clr  r12
+    clr  r27
+    adc  r12, r12
+    mul  r26, r7
+    add  r13, r0
+    adc  r12, r1
+    ;     double, and add the squares of bytes 8 to 9
+    mul  r6, r6
+    mov  r10, r19
+    movw r18, r0
+    lsl  r10
+    rol  r11
+    rol  r23
+    rol  r15
+    adc  r18, r8
+    mul  r26, r26
+    add  r10, r4            ;: S1[16]=r10
+    adc  r11, r5            ;: S1[17]=r11
+    adc  r23, r0            ;: S1[18]=r23
+    adc  r15, r1            ;: S1[19]=r15
+    adc  r18, r8
+    ;     cross products of byte 10
+    mul  r6, r7
+    add  r12, r0
+    adc  r27, r1
+    ;     double, and add the squares of bytes 10 to 11
+    lsl  r13
+    rol  r12
     rol  r27
-    mul  r10, r10
-    add  r24, r12           ;: S1[20]=r24
-    adc  r25, r13           ;: S1[21]=r25
-    adc  r26, r0            ;: S1[22]=r26
-    adc  r27, r1            ;: S1[23]=r27
+    movw r4, r16
+    rol  r4
+    mul  r7, r7
+    add  r13, r18           ;: S1[20]=r13
+    adc  r12, r19           ;: S1[21]=r12
+    adc  r27, r0            ;: S1[22]=r27
+    adc  r4, r1             ;: S1[23]=r4
     ;! S1[0:24] = a[0:12] * a[0:12]
+    push r4
     push r27
-    push r26
     ;   H = a_hi^2 + L_hi (12 bytes, sbd)
     ;     cross products of column 1
     ldd  r9, Y+12
-    ldd  r13, Y+13
-    mul  r9, r13
-    movw r4, r0
+    ldd  r14, Y+13
+    mul  r9, r14
+    movw r6, r0
     ;     cross products of column 2
-    ldd  r27, Y+14
-    mul  r9, r27
-    add  r5, r0
-    movw r14, r6
-    adc  r14, r1
+    ldd  r22, Y+14
+    mul  r9, r22
+    add  r7, r0
+    adc  r5, r1
     ;     cross products of column 3
-    ldd  r26, Y+15
-    mul  r9, r26
-    add  r14, r0
-    adc  r15, r1
-    mul  r13, r27
-    add  r14, r0
-    adc  r15, r1
-    adc  r6, r6
+    ldd  r4, Y+15
+    mul  r9, r4
+    add  r5, r0
+    adc  r16, r1
+    mul  r14, r22
+    add  r5, r0
+    adc  r16, r1
+    adc  r17, r17
     ;     cross products of column 4
-    ldd  r11, Y+16
-    mul  r9, r11
-    add  r15, r0
-    adc  r6, r1
-    mul  r13, r26
-    add  r15, r0
-    adc  r6, r1
-    adc  r7, r7
+    ldd  r20, Y+16
+    mul  r9, r20
+    add  r16, r0
+    adc  r17, r1
+    mul  r14, r4
+    add  r16, r0
+    adc  r17, r1
+    clr  r2
+    adc  r2, r2
     ;     double, and add the squares of bytes 0 to 1
     mul  r9, r9
-    mov  r12, r0
-    mov  r10, r1
-    mul  r27, r27
-    movw r2, r0
-    lsl  r4
-    rol  r5
-    rol  r14
-    adc  r2, r8
-    add  r12, r16           ;: S2[0]=r12
-    std  Z+12, r12
-    adc  r4, r17
-    adc  r5, r20
-    adc  r14, r21
-    adc  r2, r8
-    mul  r13, r13
-    add  r4, r10            ;: S2[1]=r4
-    std  Z+13, r4
-    adc  r5, r0             ;: S2[2]=r5
-    std  Z+14, r5
-    adc  r14, r1            ;: S2[3]=r14
-    std  Z+15, r14
-    adc  r2, r8
-    ;     cross products of column 5
-    ldd  r12, Y+17
-    mul  r9, r12
-    add  r6, r0
-    adc  r7, r1
-    mul  r13, r11
-    add  r6, r0
-    adc  r7, r1
-    clr  r20
-    clr  r21
-    clr  r14
-    clr  r17
-    adc  r14, r14
-    mul  r27, r26
-    add  r6, r0
-    adc  r7, r1
-    adc  r14, r8
-    ;     cross products of column 6
-    ldd  r16, Y+18
-    mul  r9, r16
-    add  r7, r0
-    adc  r14, r1
-    adc  r17, r17
-    mul  r13, r12
-    add  r7, r0
-    adc  r14, r1
-    adc  r17, r8
-    mul  r27, r11
-    add  r7, r0
-    adc  r14, r1
-    adc  r17, r8
-    ;     cross products of column 7
-    ldd  r5, Y+19
-    mul  r9, r5
-    add  r14, r0
-    adc  r17, r1
-    adc  r20, r20
-    mul  r13, r16
-    add  r14, r0
-    adc  r17, r1
-    adc  r20, r8
-    mul  r27, r12
-    add  r14, r0
-    adc  r17, r1
-    adc  r20, r8
-    mul  r26, r11
-    add  r14, r0
-    adc  r17, r1
-    adc  r20, r8
-    ;     cross products of column 8
-    ldd  r4, Y+20
-    mul  r9, r4
-    add  r17, r0
-    adc  r20, r1
-    adc  r21, r21
-    mul  r13, r5
-    add  r17, r0
-    adc  r20, r1
-    adc  r21, r8
-    mul  r27, r16
-    add  r17, r0
-    adc  r20, r1
-    adc  r21, r8
-    mul  r26, r12
-    add  r17, r0
-    adc  r20, r1
-    adc  r21, r8
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r11, r11
-    movw r10, r0
-    lsl  r15
-    rol  r6
+    movw r26, r0
+    mul  r22, r22
+    movw r18, r0
+    lsl  r6
     rol  r7
-    rol  r14
-    adc  r10, r8
-    add  r15, r18
-    adc  r6, r19
-    adc  r7, r22
-    adc  r14, r23
-    adc  r10, r8
-    mul  r26, r26
-    add  r15, r2            ;: S2[4]=r15
-    std  Z+16, r15
-    adc  r6, r3             ;: S2[5]=r6
-    std  Z+17, r6
-    adc  r7, r0             ;: S2[6]=r7
-    std  Z+18, r7
-    adc  r14, r1            ;: S2[7]=r14
-    std  Z+19, r14
-    adc  r10, r8
+    rol  r5
+    adc  r18, r8
+    add  r26, r3            ;: S2[0]=r26
+    std  Z+12, r26
+    adc  r6, r25
+    adc  r7, r24
+    adc  r5, r21
+    adc  r18, r8
+    mul  r14, r14
+    add  r6, r27            ;: S2[1]=r6
+    std  Z+13, r6
+    adc  r7, r0             ;: S2[2]=r7
+    std  Z+14, r7
+    adc  r5, r1             ;: S2[3]=r5
+    std  Z+15, r5
+    adc  r18, r8
+    ;     cross products of column 5
+    ldd  r5, Y+17
+    mul  r9, r5
+    add  r17, r0
+    adc  r2, r1
+    mul  r14, r20
+    add  r17, r0
+    adc  r2, r1
+    clr  r6
+    clr  r7
+    movw r24, r6
+    adc  r24, r24
+    mul  r22, r4
+    add  r17, r0
+    adc  r2, r1
+    adc  r24, r8
+    ;     cross products of column 6
+    ldd  r3, Y+18
+    mul  r9, r3
+    add  r2, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r14, r5
+    add  r2, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r22, r20
+    add  r2, r0
+    adc  r24, r1
+    adc  r25, r8
+    ;     cross products of column 7
+    ldd  r26, Y+19
+    mul  r9, r26
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r6
+    mul  r14, r3
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r22, r5
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r4, r20
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    ;     cross products of column 8
+    ldd  r27, Y+20
+    mul  r9, r27
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r14, r26
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r22, r3
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r4, r5
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r20, r20
+    movw r20, r0
+    lsl  r16
+    rol  r17
+    rol  r2
+    rol  r24
+    adc  r20, r8
+    add  r16, r10
+    adc  r17, r11
+    adc  r2, r23
+    adc  r24, r15
+    adc  r20, r8
+    mul  r4, r4
+    add  r16, r18           ;: S2[4]=r16
+    std  Z+16, r16
+    adc  r17, r19           ;: S2[5]=r17
+    std  Z+17, r17
+    adc  r2, r0             ;: S2[6]=r2
+    std  Z+18, r2
+    adc  r24, r1            ;: S2[7]=r24
+    std  Z+19, r24
+    adc  r20, r8
     ;     cross products of column 9
-    ldd  r15, Y+21
-    mul  r9, r15
-    add  r20, r0
-    adc  r21, r1
+    ldd  r2, Y+21
+    mul  r9, r2
+    add  r6, r0
+    adc  r7, r1
     clr  r18
     clr  r19
-    movw r22, r18
-    adc  r22, r22
-    mul  r13, r4
-    add  r20, r0
-    adc  r21, r1
-    adc  r22, r8
-    mul  r27, r5
-    add  r20, r0
-    adc  r21, r1
-    adc  r22, r8
-    mul  r26, r16
-    add  r20, r0
-    adc  r21, r1
-    adc  r22, r8
-    ldd  r14, Y+16
-    mul  r14, r12
-    add  r20, r0
-    adc  r21, r1
-    adc  r22, r8
+    clr  r24
+    clr  r11
+    adc  r24, r24
+    mul  r14, r27
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r22, r26
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r4, r3
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    ldd  r23, Y+16
+    mul  r23, r5
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
     ;     cross products of column 10
-    ldd  r6, Y+22
-    mul  r9, r6
-    add  r21, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r13, r15
-    add  r21, r0
-    adc  r22, r1
-    adc  r23, r8
-    mul  r27, r4
-    add  r21, r0
-    adc  r22, r1
-    adc  r23, r8
-    mul  r26, r5
-    add  r21, r0
-    adc  r22, r1
-    adc  r23, r8
-    mul  r14, r16
-    add  r21, r0
-    adc  r22, r1
-    adc  r23, r8
+    ldd  r15, Y+22
+    mul  r9, r15
+    add  r7, r0
+    adc  r24, r1
+    adc  r11, r11
+    mul  r14, r2
+    add  r7, r0
+    adc  r24, r1
+    adc  r11, r8
+    mul  r22, r27
+    add  r7, r0
+    adc  r24, r1
+    adc  r11, r8
+    mul  r4, r26
+    add  r7, r0
+    adc  r24, r1
+    adc  r11, r8
+    mul  r23, r3
+    add  r7, r0
+    adc  r24, r1
+    adc  r11, r8
     ;     cross products of column 11
-    ldd  r7, Y+23
-    mul  r9, r7
-    add  r22, r0
-    adc  r23, r1
+    ldd  r10, Y+23
+    mul  r9, r10
+    add  r24, r0
+    adc  r11, r1
     adc  r18, r18
-    mul  r13, r6
-    add  r22, r0
-    adc  r23, r1
+    mul  r14, r15
+    add  r24, r0
+    adc  r11, r1
     adc  r18, r8
-    mul  r27, r15
-    add  r22, r0
-    adc  r23, r1
+    mul  r22, r2
+    add  r24, r0
+    adc  r11, r1
     adc  r18, r8
-    mul  r26, r4
-    add  r22, r0
-    adc  r23, r1
+    mul  r4, r27
+    add  r24, r0
+    adc  r11, r1
     adc  r18, r8
-    mul  r14, r5
-    add  r22, r0
-    adc  r23, r1
+    mul  r23, r26
+    add  r24, r0
+    adc  r11, r1
     adc  r18, r8
-    mul  r12, r16
-    add  r22, r0
-    adc  r23, r1
+    mul  r5, r3
+    add  r24, r0
+    adc  r11, r1
     adc  r18, r8
     ;     cross products of column 12
-    mul  r13, r7
-    add  r23, r0
+    mul  r14, r10
+    add  r11, r0
     adc  r18, r1
     adc  r19, r19
-    mul  r27, r6
-    add  r23, r0
+    mul  r22, r15
+    add  r11, r0
     adc  r18, r1
     adc  r19, r8
-    mul  r26, r15
-    add  r23, r0
+    mul  r4, r2
+    add  r11, r0
     adc  r18, r1
     adc  r19, r8
-    mul  r14, r4
-    add  r23, r0
+    mul  r23, r27
+    add  r11, r0
     adc  r18, r1
     adc  r19, r8
-    mul  r12, r5
-    add  r23, r0
+    mul  r5, r26
+    add  r11, r0
     adc  r18, r1
     adc  r19, r8
     ;     double, and add the squares of bytes 4 to 5
-    mul  r16, r16
-    movw r2, r0
-    lsl  r17
-    rol  r20
-    rol  r21
-    rol  r22
-    adc  r2, r8
-    add  r17, r24
-    adc  r20, r25
+    mul  r3, r3
+    movw r16, r0
+    lsl  r25
+    rol  r6
+    rol  r7
+    rol  r24
+    adc  r16, r8
+    add  r25, r13
+    adc  r6, r12
     pop  r0
-    adc  r21, r0
+    adc  r7, r0
     pop  r0
-    adc  r22, r0
-    adc  r2, r8
-    mul  r12, r12
-    add  r17, r10           ;: S2[8]=r17
-    std  Z+20, r17
-    adc  r20, r11           ;: S2[9]=r20
-    std  Z+21, r20
-    adc  r21, r0            ;: S2[10]=r21
-    std  Z+22, r21
-    adc  r22, r1            ;: S2[11]=r22
-    std  Z+23, r22
-    adc  r2, r8
+    adc  r24, r0
+    adc  r16, r8
+    mul  r5, r5
+    add  r25, r20           ;: S2[8]=r25
+    std  Z+20, r25
+    adc  r6, r21            ;: S2[9]=r6
+    std  Z+21, r6
+    adc  r7, r0             ;: S2[10]=r7
+    std  Z+22, r7
+    adc  r24, r1            ;: S2[11]=r24
+    std  Z+23, r24
+    adc  r16, r8
     ;     cross products of column 13
-    mul  r27, r7
+    mul  r22, r10
     add  r18, r0
     adc  r19, r1
-    clr  r20
-    clr  r21
-    movw r10, r20
-    adc  r10, r10
-    mul  r26, r6
+    clr  r6
+    clr  r7
+    movw r20, r6
+    adc  r20, r20
+    mul  r4, r15
     add  r18, r0
     adc  r19, r1
-    adc  r10, r8
-    mul  r14, r15
+    adc  r20, r8
+    mul  r23, r2
     add  r18, r0
     adc  r19, r1
-    adc  r10, r8
-    mul  r12, r4
+    adc  r20, r8
+    mul  r5, r27
     add  r18, r0
     adc  r19, r1
-    adc  r10, r8
-    mul  r16, r5
+    adc  r20, r8
+    mul  r3, r26
     add  r18, r0
     adc  r19, r1
-    adc  r10, r8
+    adc  r20, r8
     ;     cross products of column 14
-    mul  r26, r7
+    mul  r4, r10
     add  r19, r0
-    adc  r10, r1
-    adc  r11, r11
-    mul  r14, r6
+    adc  r20, r1
+    adc  r21, r21
+    mul  r23, r15
     add  r19, r0
-    adc  r10, r1
-    adc  r11, r8
-    mul  r12, r15
+    adc  r20, r1
+    adc  r21, r8
+    mul  r5, r2
     add  r19, r0
-    adc  r10, r1
-    adc  r11, r8
-    mul  r16, r4
+    adc  r20, r1
+    adc  r21, r8
+    mul  r3, r27
     add  r19, r0
-    adc  r10, r1
-    adc  r11, r8
+    adc  r20, r1
+    adc  r21, r8
     ;     cross products of column 15
-    mul  r14, r7
-    add  r10, r0
-    adc  r11, r1
-    movw r24, r20
-    adc  r24, r24
-    mul  r12, r6
-    add  r10, r0
-    adc  r11, r1
-    adc  r24, r8
-    mul  r16, r15
-    add  r10, r0
-    adc  r11, r1
-    adc  r24, r8
-    mul  r5, r4
-    add  r10, r0
-    adc  r11, r1
-    adc  r24, r8
-    ;     cross products of column 16
-    mul  r12, r7
-    add  r11, r0
-    adc  r24, r1
-    adc  r25, r25
-    mul  r16, r6
-    add  r11, r0
-    adc  r24, r1
-    adc  r25, r8
+    mul  r23, r10
+    add  r20, r0
+    adc  r21, r1
+    movw r12, r6
+    adc  r12, r12
     mul  r5, r15
-    add  r11, r0
-    adc  r24, r1
-    adc  r25, r8
+    add  r20, r0
+    adc  r21, r1
+    adc  r12, r8
+    mul  r3, r2
+    add  r20, r0
+    adc  r21, r1
+    adc  r12, r8
+    mul  r26, r27
+    add  r20, r0
+    adc  r21, r1
+    adc  r12, r8
+    ;     cross products of column 16
+    mul  r5, r10
+    add  r21, r0
+    adc  r12, r1
+    adc  r13, r13
+    mul  r3, r15
+    add  r21, r0
+    adc  r12, r1
+    adc  r13, r8
+    mul  r26, r2
+    add  r21, r0
+    adc  r12, r1
+    adc  r13, r8
     ;     double, and add the squares of bytes 6 to 7
-    mul  r4, r4
-    mov  r17, r23
-    movw r22, r0
-    lsl  r17
+    mul  r27, r27
+    movw r24, r0
+    lsl  r11
     rol  r18
     rol  r19
-    rol  r10
-    adc  r22, r8
-    mul  r5, r5
-    add  r17, r2            ;: S2[12]=r17
-    std  Z+35, r17
-    adc  r18, r3            ;: S2[13]=r18
+    rol  r20
+    adc  r24, r8
+    mul  r26, r26
+    add  r11, r16           ;: S2[12]=r11
+    std  Z+35, r11
+    adc  r18, r17           ;: S2[13]=r18
     std  Z+34, r18
     adc  r19, r0            ;: S2[14]=r19
     std  Z+33, r19
-    adc  r10, r1            ;: S2[15]=r10
-    std  Z+32, r10
-    adc  r22, r8
+    adc  r20, r1            ;: S2[15]=r20
+    std  Z+32, r20
+    adc  r24, r8
     ;     cross products of column 17
-    mul  r16, r7
-    add  r24, r0
-    adc  r25, r1
-    movw r18, r20
+    mul  r3, r10
+    add  r12, r0
+    adc  r13, r1
+    movw r18, r6
     adc  r18, r18
-    mul  r5, r6
-    add  r24, r0
-    adc  r25, r1
+    mul  r26, r15
+    add  r12, r0
+    adc  r13, r1
     adc  r18, r8
-    mul  r4, r15
-    add  r24, r0
-    adc  r25, r1
+    mul  r27, r2
+    add  r12, r0
+    adc  r13, r1
     adc  r18, r8
     ;     cross products of column 18
-    mul  r5, r7
-    add  r25, r0
+    mul  r26, r10
+    add  r13, r0
     adc  r18, r1
     adc  r19, r19
-    mul  r4, r6
-    add  r25, r0
+    mul  r27, r15
+    add  r13, r0
     adc  r18, r1
     adc  r19, r8
     ;     cross products of column 19
-    mul  r4, r7
+    mul  r27, r10
     add  r18, r0
     adc  r19, r1
-    mul  r15, r6
+    mul  r2, r15
     add  r18, r0
     adc  r19, r1
-    adc  r20, r20
+    adc  r6, r6
     ;     cross products of column 20
-    mul  r15, r7
+    mul  r2, r10
     add  r19, r0
-    adc  r20, r1
+    adc  r6, r1
     ;     double, and add the squares of bytes 8 to 9
-    mul  r6, r6
-    movw r2, r0
-    lsl  r11
-    rol  r24
-    rol  r25
-    rol  r18
-    adc  r2, r8
     mul  r15, r15
-    add  r11, r22           ;: S2[16]=r11
-    std  Z+40, r11
-    adc  r24, r23           ;: S2[17]=r24
-    std  Z+41, r24
-    adc  r25, r0            ;: S2[18]=r25
-    std  Z+42, r25
+    movw r16, r0
+    lsl  r21
+    rol  r12
+    rol  r13
+    rol  r18
+    adc  r16, r8
+    mul  r2, r2
+    add  r21, r24           ;: S2[16]=r21
+    std  Z+40, r21
+    adc  r12, r25           ;: S2[17]=r12
+    std  Z+41, r12
+    adc  r13, r0            ;: S2[18]=r13
+    std  Z+42, r13
     adc  r18, r1            ;: S2[19]=r18
     std  Z+43, r18
-    adc  r2, r8
+    adc  r16, r8
     ;     cross products of column 21
-    mul  r6, r7
-    add  r20, r0
-    adc  r21, r1
+    mul  r15, r10
+    add  r6, r0
+    adc  r7, r1
     ;     double, and add the squares of bytes 10 to 11
     lsl  r19
-    rol  r20
-    rol  r21
+    rol  r6
+    rol  r7
     clr  r18
     rol  r18
-    mul  r7, r7
-    add  r19, r2            ;: S2[20]=r19
+    mul  r10, r10
+    add  r19, r16           ;: S2[20]=r19
     std  Z+44, r19
-    adc  r20, r3            ;: S2[21]=r20
-    std  Z+45, r20
-    adc  r21, r0            ;: S2[22]=r21
-    std  Z+46, r21
+    adc  r6, r17            ;: S2[21]=r6
+    std  Z+45, r6
+    adc  r7, r0             ;: S2[22]=r7
+    std  Z+46, r7
     adc  r18, r1            ;: S2[23]=r18
     ;! S2[0:24] = a[12:24] * a[12:24] + S1[12:24]
     std  Z+47, r18
     ;   d = |a_lo - a_hi|
-    ld   r0, Y
-    sub  r9, r0
-    ldd  r0, Y+1
-    sbc  r13, r0
-    ldd  r0, Y+2
-    sbc  r27, r0
-    ldd  r0, Y+3
-    sbc  r26, r0
-    ldd  r0, Y+4
-    sbc  r14, r0
-    ldd  r0, Y+5
-    sbc  r12, r0
-    ldd  r0, Y+6
-    sbc  r16, r0
-    ldd  r0, Y+7
-    sbc  r5, r0
-    ldd  r0, Y+8
-    sbc  r4, r0
-    ldd  r0, Y+9
-    sbc  r15, r0
-    ldd  r0, Y+10
-    sbc  r6, r0
-    ldd  r0, Y+11
-    sbc  r7, r0
+    ld   r7, Y
+    ldd  r18, Y+1
+    ldd  r19, Y+2
+    ldd  r20, Y+3
+    ldd  r21, Y+4
+    ldd  r24, Y+5
+    ldd  r25, Y+6
+    ldd  r16, Y+7
+    ldd  r17, Y+8
+    ldd  r12, Y+9
+    ldd  r13, Y+10
+    ldd  r6, Y+11
+    sub  r7, r9
+    sbc  r18, r14
+    sbc  r19, r22
+    sbc  r20, r4
+    sbc  r21, r23
+    sbc  r24, r5
+    sbc  r25, r3
+    sbc  r16, r26
+    sbc  r17, r27
+    sbc  r12, r2
+    sbc  r13, r15
+    sbc  r6, r10
     sbc  r0, r0
-    eor  r9, r0
-    sub  r9, r0             ;: D1[0]=r9
-    eor  r13, r0
-    sbc  r13, r0            ;: D1[1]=r13
-    eor  r27, r0
-    sbc  r27, r0            ;: D1[2]=r27
-    eor  r26, r0
-    sbc  r26, r0            ;: D1[3]=r26
-    eor  r14, r0
-    sbc  r14, r0            ;: D1[4]=r14
-    eor  r12, r0
-    sbc  r12, r0            ;: D1[5]=r12
-    eor  r16, r0
-    sbc  r16, r0            ;: D1[6]=r16
-    eor  r5, r0
-    sbc  r5, r0             ;: D1[7]=r5
-    eor  r4, r0
-    sbc  r4, r0             ;: D1[8]=r4
-    eor  r15, r0
-    sbc  r15, r0            ;: D1[9]=r15
-    eor  r6, r0
-    sbc  r6, r0             ;: D1[10]=r6
     eor  r7, r0
-    sbc  r7, r0             ;: D1[11]=r7
-    ;! D1[0:12] = |a[12:24] - a[0:12]|
+    sub  r7, r0             ;: D1[0]=r7
+    eor  r18, r0
+    sbc  r18, r0            ;: D1[1]=r18
+    eor  r19, r0
+    sbc  r19, r0            ;: D1[2]=r19
+    eor  r20, r0
+    sbc  r20, r0            ;: D1[3]=r20
+    eor  r21, r0
+    sbc  r21, r0            ;: D1[4]=r21
+    eor  r24, r0
+    sbc  r24, r0            ;: D1[5]=r24
+    eor  r25, r0
+    sbc  r25, r0            ;: D1[6]=r25
+    eor  r16, r0
+    sbc  r16, r0            ;: D1[7]=r16
+    eor  r17, r0
+    sbc  r17, r0            ;: D1[8]=r17
+    eor  r12, r0
+    sbc  r12, r0            ;: D1[9]=r12
+    eor  r13, r0
+    sbc  r13, r0            ;: D1[10]=r13
+    eor  r6, r0
+    sbc  r6, r0             ;: D1[11]=r6
+    ;! D1[0:12] = |a[0:12] - a[12:24]|
     ;   M = d^2 (12 bytes, row-squaring)
     ;     cross products of byte 0
-    mul  r9, r13
-    movw r18, r0
-    mul  r9, r26
-    movw r20, r0
-    mul  r9, r27
-    add  r19, r0
-    adc  r20, r1
-    adc  r21, r8
-    mul  r9, r12
+    mul  r7, r18
     movw r22, r0
-    mul  r9, r14
-    add  r21, r0
-    adc  r22, r1
-    adc  r23, r8
-    mul  r9, r5
-    movw r28, r0
-    mul  r9, r16
+    mul  r7, r20
+    movw r26, r0
+    mul  r7, r19
     add  r23, r0
+    adc  r26, r1
+    adc  r27, r8
+    mul  r7, r24
+    movw r28, r0
+    mul  r7, r21
+    add  r27, r0
     adc  r28, r1
     adc  r29, r8
-    mul  r9, r15
-    movw r10, r0
-    mul  r9, r4
+    mul  r7, r16
+    movw r14, r0
+    mul  r7, r25
     add  r29, r0
-    adc  r10, r1
-    adc  r11, r8
-    mul  r9, r7
-    movw r24, r0
-    mul  r9, r6
-    add  r11, r0
-    adc  r24, r1
-    adc  r25, r8
+    adc  r14, r1
+    adc  r15, r8
+    mul  r7, r12
+    movw r4, r0
+    mul  r7, r17
+    add  r15, r0
+    adc  r4, r1
+    adc  r5, r8
+    mul  r7, r6
+    movw r2, r0
+    mul  r7, r13
+    add  r5, r0
+    adc  r2, r1
+    adc  r3, r8
     ;     cross products of byte 1
-    mul  r13, r26
-    movw r2, r0
-    mul  r13, r27
-    add  r20, r0
-    adc  r21, r1
-    adc  r3, r8
-    mul  r13, r16
-    push r16
-    movw r16, r0
-    mul  r13, r12
-    add  r21, r2
-    adc  r22, r3
-    adc  r23, r0
-    adc  r28, r1
-    adc  r17, r8
-    mul  r13, r5
-    movw r2, r0
-    mul  r13, r14
-    add  r22, r0
-    adc  r23, r1
-    adc  r28, r16
-    adc  r29, r17
-    adc  r3, r8
-    mul  r13, r7
-    movw r16, r0
-    mul  r13, r15
-    add  r29, r2
-    adc  r10, r3
-    adc  r11, r0
-    adc  r24, r1
-    adc  r25, r16
-    adc  r17, r8
-    mul  r13, r4
-    movw r2, r0
-    mul  r13, r6
-    add  r10, r2
-    adc  r11, r3
-    adc  r24, r0
-    adc  r25, r1
-    adc  r17, r8
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r9, r9
-    movw r2, r0             ;: S3[0]=r2
-    mul  r27, r27
-    mov  r9, r17
-    movw r16, r0
-    lsl  r18
-    rol  r19
-    rol  r20
-    adc  r16, r8
-    mul  r13, r13
-    add  r18, r3            ;: S3[1]=r18
-    std  Z+38, r18
-    adc  r19, r0            ;: S3[2]=r19
-    std  Z+37, r19
-    adc  r20, r1            ;: S3[3]=r20
-    std  Z+36, r20
-    adc  r16, r8
-    ;     cross products of byte 2
-    mul  r27, r14
-    movw r18, r0
-    mul  r27, r26
-    add  r22, r0
-    adc  r23, r1
-    adc  r19, r8
-    mul  r27, r5
-    mov  r3, r21
-    movw r20, r0
-    pop  r13
-    mul  r27, r13
-    add  r23, r18
-    adc  r28, r19
+    mul  r18, r20
+    movw r10, r0
+    mul  r18, r19
+    add  r26, r0
+    adc  r27, r1
+    adc  r11, r8
+    mul  r18, r25
+    movw r8, r0
+    mul  r18, r24
+    add  r27, r10
+    push r27
+    adc  r28, r11
     adc  r29, r0
-    adc  r10, r1
-    adc  r21, r8
-    mul  r27, r4
-    movw r18, r0
-    mul  r27, r12
+    adc  r14, r1
+    clr  r27
+    adc  r9, r27
+    mul  r18, r16
+    movw r10, r0
+    mul  r18, r21
     add  r28, r0
     adc  r29, r1
-    adc  r10, r20
-    adc  r11, r21
-    adc  r19, r8
-    mul  r27, r7
-    movw r20, r0
-    mul  r27, r15
-    add  r24, r0
-    adc  r25, r1
-    adc  r9, r20
-    adc  r21, r8
-    mul  r27, r6
-    add  r11, r18
-    adc  r24, r19
-    adc  r25, r0
-    adc  r9, r1
-    adc  r21, r8
-    ;     cross products of byte 3
-    mul  r26, r14
-    movw r18, r0
-    mul  r26, r5
-    mov  r27, r21
-    movw r20, r0
-    mul  r26, r13
-    add  r28, r18
-    adc  r29, r19
-    adc  r10, r0
-    adc  r11, r1
-    adc  r21, r8
-    mul  r26, r4
-    movw r18, r0
-    mul  r26, r12
-    add  r29, r0
-    adc  r10, r1
-    adc  r11, r20
-    adc  r24, r21
-    adc  r19, r8
-    mul  r26, r7
-    movw r20, r0
-    mul  r26, r15
-    add  r25, r0
-    adc  r9, r1
-    adc  r27, r20
-    adc  r21, r8
-    mul  r26, r6
-    add  r24, r18
-    adc  r25, r19
-    adc  r9, r0
-    adc  r27, r1
-    adc  r21, r8
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r14, r14
-    movw r18, r0
-    lsl  r3
-    rol  r22
+    adc  r14, r8
+    adc  r15, r9
+    adc  r11, r27
+    mul  r18, r6
+    movw r8, r0
+    mul  r18, r12
+    add  r15, r10
+    adc  r4, r11
+    adc  r5, r0
+    adc  r2, r1
+    adc  r3, r8
+    adc  r9, r27
+    mul  r18, r17
+    movw r10, r0
+    mul  r18, r13
+    add  r4, r10
+    adc  r5, r11
+    adc  r2, r0
+    adc  r3, r1
+    adc  r9, r27
+    ;     double, and add the squares of bytes 0 to 1
+    mul  r7, r7
+    movw r10, r0            ;: S3[0]=r10
+    mul  r19, r19
+    mov  r7, r9
+    movw r8, r0
+    lsl  r22
     rol  r23
-    rol  r28
-    adc  r18, r8
-    mul  r26, r26
-    add  r3, r16            ;: S3[4]=r3
-    adc  r22, r17           ;: S3[5]=r22
-    adc  r23, r0            ;: S3[6]=r23
-    adc  r28, r1            ;: S3[7]=r28
-    adc  r18, r8
-    ;     cross products of byte 4
-    mul  r14, r13
-    movw r16, r0
-    mul  r14, r12
-    add  r10, r0
-    adc  r11, r1
-    adc  r17, r8
-    mul  r14, r15
-    mov  r26, r21
-    movw r20, r0
-    mul  r14, r4
-    add  r11, r16
-    adc  r24, r17
-    adc  r25, r0
-    adc  r9, r1
-    adc  r21, r8
-    mul  r14, r7
-    movw r16, r0
-    mul  r14, r5
-    add  r24, r0
-    adc  r25, r1
-    adc  r9, r20
-    adc  r27, r21
-    adc  r26, r16
-    adc  r17, r8
-    mul  r14, r6
-    add  r27, r0
-    adc  r26, r1
-    adc  r17, r8
-    ;     cross products of byte 5
-    mul  r12, r5
-    movw r20, r0
-    mul  r12, r13
-    add  r24, r0
-    adc  r25, r1
-    adc  r21, r8
-    mul  r12, r7
-    mov  r16, r0
-    mov  r14, r1
-    mul  r12, r15
-    add  r25, r20
-    adc  r9, r21
-    adc  r27, r0
-    adc  r26, r1
-    adc  r17, r16
-    adc  r14, r8
-    mul  r12, r4
-    movw r20, r0
-    mul  r12, r6
-    add  r9, r20
-    adc  r27, r21
-    adc  r26, r0
-    adc  r17, r1
-    adc  r14, r8
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r13, r13
-    movw r20, r0
-    lsl  r29
-    rol  r10
-    rol  r11
-    rol  r24
-    adc  r20, r8
-    mul  r12, r12
-    add  r29, r18           ;: S3[8]=r29
-    adc  r10, r19           ;: S3[9]=r10
-    adc  r11, r0            ;: S3[10]=r11
-    adc  r24, r1            ;: S3[11]=r24
-    adc  r20, r8
-    ;     cross products of byte 6
-    mul  r13, r7
-    mov  r18, r0
-    mov  r16, r1
-    mul  r13, r15
-    add  r26, r0
-    adc  r17, r1
-    adc  r14, r18
-    adc  r16, r8
-    mul  r13, r4
-    movw r18, r0
-    mul  r13, r5
-    add  r9, r0
-    adc  r27, r1
-    adc  r19, r8
-    mul  r13, r6
-    add  r27, r18
-    adc  r26, r19
-    adc  r17, r0
-    adc  r14, r1
-    adc  r16, r8
-    ;     cross products of byte 7
-    mul  r5, r7
-    movw r12, r0
-    mul  r5, r15
-    add  r17, r0
-    adc  r14, r1
-    adc  r16, r12
-    adc  r13, r8
-    mul  r5, r4
-    movw r18, r0
-    mul  r5, r6
-    add  r26, r18
-    adc  r17, r19
-    adc  r14, r0
-    adc  r16, r1
-    adc  r13, r8
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r4, r4
-    movw r18, r0
-    lsl  r25
-    rol  r9
-    rol  r27
     rol  r26
-    adc  r18, r8
-    mul  r5, r5
-    add  r25, r20           ;: S3[12]=r25
-    adc  r9, r21            ;: S3[13]=r9
-    adc  r27, r0            ;: S3[14]=r27
-    adc  r26, r1            ;: S3[15]=r26
-    adc  r18, r8
-    ;     cross products of byte 8
-    mul  r4, r7
-    movw r20, r0
-    mul  r4, r15
+    adc  r8, r27
+    mul  r18, r18
+    add  r22, r11           ;: S3[1]=r22
+    adc  r23, r0            ;: S3[2]=r23
+    std  Z+38, r23
+    adc  r26, r1            ;: S3[3]=r26
+    std  Z+37, r26
+    adc  r8, r27
+    ;     cross products of byte 2
+    mul  r19, r21
+    mov  r26, r19
+    movw r18, r0
+    mul  r26, r20
+    add  r28, r0
+    adc  r29, r1
+    adc  r19, r27
+    mul  r26, r16
+    mov  r11, r22
+    movw r22, r0
+    mul  r26, r25
+    add  r29, r18
+    adc  r14, r19
+    adc  r15, r0
+    adc  r4, r1
+    adc  r23, r27
+    mul  r26, r17
+    movw r18, r0
+    mul  r26, r24
     add  r14, r0
-    adc  r16, r1
-    adc  r13, r20
-    adc  r21, r8
-    mul  r4, r6
-    add  r16, r0
-    adc  r13, r1
-    adc  r21, r8
+    adc  r15, r1
+    adc  r4, r22
+    adc  r5, r23
+    adc  r19, r27
+    mul  r26, r6
+    movw r22, r0
+    mul  r26, r12
+    add  r2, r0
+    adc  r3, r1
+    adc  r7, r22
+    adc  r23, r27
+    mul  r26, r13
+    add  r5, r18
+    adc  r2, r19
+    adc  r3, r0
+    adc  r7, r1
+    adc  r23, r27
+    ;     cross products of byte 3
+    mul  r20, r21
+    movw r18, r0
+    mul  r20, r16
+    mov  r26, r23
+    movw r22, r0
+    mul  r20, r25
+    add  r14, r18
+    adc  r15, r19
+    adc  r4, r0
+    adc  r5, r1
+    adc  r23, r27
+    mul  r20, r17
+    movw r18, r0
+    mul  r20, r24
+    add  r15, r0
+    adc  r4, r1
+    adc  r5, r22
+    adc  r2, r23
+    adc  r19, r27
+    mul  r20, r6
+    movw r22, r0
+    mul  r20, r12
+    add  r3, r0
+    adc  r7, r1
+    adc  r26, r22
+    adc  r23, r27
+    mul  r20, r13
+    add  r2, r18
+    adc  r3, r19
+    adc  r7, r0
+    adc  r26, r1
+    adc  r23, r27
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r21, r21
+    movw r18, r0
+    pop  r22
+    lsl  r22
+    rol  r28
+    rol  r29
+    rol  r14
+    adc  r18, r27
+    mul  r20, r20
+    add  r22, r8            ;: S3[4]=r22
+    adc  r28, r9            ;: S3[5]=r28
+    adc  r29, r0            ;: S3[6]=r29
+    adc  r14, r1            ;: S3[7]=r14
+    std  Z+36, r14
+    adc  r18, r27
+    ;     cross products of byte 4
+    mul  r21, r25
+    movw r8, r0
+    mul  r21, r24
+    add  r4, r0
+    adc  r5, r1
+    adc  r9, r27
+    mul  r21, r12
+    mov  r20, r0
+    mov  r14, r1
+    mul  r21, r17
+    add  r5, r8
+    adc  r2, r9
+    adc  r3, r0
+    adc  r7, r1
+    adc  r14, r27
+    mul  r21, r6
+    movw r8, r0
+    mul  r21, r16
+    add  r2, r0
+    adc  r3, r1
+    adc  r7, r20
+    adc  r26, r14
+    adc  r23, r8
+    adc  r9, r27
+    mul  r21, r13
+    add  r26, r0
+    adc  r23, r1
+    adc  r9, r27
+    ;     cross products of byte 5
+    mul  r24, r16
+    movw r20, r0
+    mul  r24, r25
+    add  r2, r0
+    adc  r3, r1
+    adc  r21, r27
+    mul  r24, r6
+    mov  r14, r0
+    mov  r8, r1
+    mul  r24, r12
+    add  r3, r20
+    adc  r7, r21
+    adc  r26, r0
+    adc  r23, r1
+    adc  r9, r14
+    adc  r8, r27
+    mul  r24, r17
+    movw r20, r0
+    mul  r24, r13
+    add  r7, r20
+    adc  r26, r21
+    adc  r23, r0
+    adc  r9, r1
+    adc  r8, r27
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r25, r25
+    movw r20, r0
+    lsl  r15
+    rol  r4
+    rol  r5
+    rol  r2
+    adc  r20, r27
+    mul  r24, r24
+    add  r15, r18           ;: S3[8]=r15
+    adc  r4, r19            ;: S3[9]=r4
+    adc  r5, r0             ;: S3[10]=r5
+    adc  r2, r1             ;: S3[11]=r2
+    adc  r20, r27
+    ;     cross products of byte 6
+    mul  r25, r6
+    mov  r18, r0
+    mov  r14, r1
+    mul  r25, r12
+    add  r23, r0
+    adc  r9, r1
+    adc  r8, r18
+    adc  r14, r27
+    mul  r25, r17
+    movw r18, r0
+    mul  r25, r16
+    add  r7, r0
+    adc  r26, r1
+    adc  r19, r27
+    mul  r25, r13
+    add  r26, r18
+    adc  r23, r19
+    adc  r9, r0
+    adc  r8, r1
+    adc  r14, r27
+    ;     cross products of byte 7
+    mul  r16, r6
+    movw r18, r0
+    mul  r16, r12
+    add  r9, r0
+    adc  r8, r1
+    adc  r14, r18
+    adc  r19, r27
+    mul  r16, r17
+    movw r24, r0
+    mul  r16, r13
+    add  r23, r24
+    adc  r9, r25
+    adc  r8, r0
+    adc  r14, r1
+    adc  r19, r27
+    ;     double, and add the squares of bytes 6 to 7
+    mul  r17, r17
+    movw r24, r0
+    lsl  r3
+    rol  r7
+    rol  r26
+    rol  r23
+    adc  r24, r27
+    mul  r16, r16
+    add  r3, r20            ;: S3[12]=r3
+    adc  r7, r21            ;: S3[13]=r7
+    adc  r26, r0            ;: S3[14]=r26
+    adc  r23, r1            ;: S3[15]=r23
+    adc  r24, r27
+    ;     cross products of byte 8
+    mul  r17, r6
+    movw r20, r0
+    mul  r17, r12
+    add  r8, r0
+    adc  r14, r1
+    adc  r19, r20
+    adc  r21, r27
+    mul  r17, r13
+    add  r14, r0
+    adc  r19, r1
+    adc  r21, r27
     ;     cross products of byte 9
-    mul  r15, r6
-    add  r13, r0
+    mul  r12, r13
+    add  r19, r0
     adc  r21, r1
     clr  r20
     adc  r20, r20
-    mul  r15, r7
+    mul  r12, r6
     add  r21, r0
     adc  r20, r1
     ;     double, and add the squares of bytes 8 to 9
-    mul  r6, r6
-    movw r4, r0
-    lsl  r17
+    mul  r13, r13
+    movw r16, r0
+    lsl  r9
+    rol  r8
     rol  r14
-    rol  r16
-    rol  r13
-    adc  r4, r8
-    mul  r15, r15
-    add  r17, r18           ;: S3[16]=r17
-    adc  r14, r19           ;: S3[17]=r14
-    adc  r16, r0            ;: S3[18]=r16
-    adc  r13, r1            ;: S3[19]=r13
-    adc  r4, r8
+    rol  r19
+    adc  r16, r27
+    mul  r12, r12
+    add  r9, r24            ;: S3[16]=r9
+    adc  r8, r25            ;: S3[17]=r8
+    adc  r14, r0            ;: S3[18]=r14
+    adc  r19, r1            ;: S3[19]=r19
+    adc  r16, r27
     ;     cross products of byte 10
-    mul  r6, r7
+    mul  r13, r6
     add  r20, r0
-    clr  r8
-    adc  r8, r1
+    clr  r18
+    adc  r18, r1
     ;     double, and add the squares of bytes 10 to 11
     lsl  r21
     rol  r20
-    rol  r8
-    clr  r6
-    rol  r6
-    mul  r7, r7
-    add  r21, r4            ;: S3[20]=r21
-    adc  r20, r5            ;: S3[21]=r20
-    adc  r8, r0             ;: S3[22]=r8
-    adc  r6, r1             ;: S3[23]=r6
+    rol  r18
+    clr  r27
+    rol  r27
+    mul  r6, r6
+    add  r21, r16           ;: S3[20]=r21
+    adc  r20, r17           ;: S3[21]=r20
+    adc  r18, r0            ;: S3[22]=r18
+    adc  r27, r1            ;: S3[23]=r27
     ;! S3[0:24] = D1[0:12] * D1[0:12]
     ;   sum the three products
     ld   r0, Z
-    sub  r0, r2
-    ldd  r1, Z+38
-    ldd  r2, Z+1
-    sbc  r2, r1
-    ldd  r1, Z+37
-    ldd  r7, Z+2
-    sbc  r7, r1
-    ldd  r1, Z+36
-    ldd  r18, Z+3
-    sbc  r18, r1
-    ldd  r1, Z+4
-    sbc  r1, r3
-    ldd  r19, Z+5
-    sbc  r19, r22
-    ldd  r3, Z+6
-    sbc  r3, r23
-    ldd  r22, Z+7
+    sub  r0, r10
+    ldd  r1, Z+1
+    sbc  r1, r11
+    ldd  r6, Z+38
+    ldd  r24, Z+2
+    sbc  r24, r6
+    ldd  r25, Z+37
+    ldd  r6, Z+3
+    sbc  r6, r25
+    ldd  r25, Z+4
+    sbc  r25, r22
+    ldd  r22, Z+5
     sbc  r22, r28
-    ldd  r23, Z+8
-    sbc  r23, r29
-    ldd  r28, Z+9
-    sbc  r28, r10
-    ldd  r29, Z+10
-    sbc  r29, r11
-    ldd  r4, Z+11
-    sbc  r4, r24
-    sbc  r24, r24
-    ldd  r5, Z+12
-    add  r0, r5             ;: K1[12]=r0
+    ldd  r28, Z+6
+    sbc  r28, r29
+    ldd  r29, Z+36
+    ldd  r16, Z+7
+    sbc  r16, r29
+    ldd  r17, Z+8
+    sbc  r17, r15
+    ldd  r29, Z+9
+    sbc  r29, r4
+    ldd  r4, Z+10
+    sbc  r4, r5
+    ldd  r5, Z+11
+    sbc  r5, r2
+    sbc  r2, r2
+    ldd  r15, Z+12
+    add  r0, r15            ;: K1[12]=r0
     std  Z+12, r0
     ldd  r0, Z+13
-    adc  r2, r0             ;: K1[13]=r2
-    std  Z+13, r2
-    ldd  r2, Z+14
-    adc  r7, r2             ;: K1[14]=r7
-    std  Z+14, r7
-    ldd  r7, Z+15
-    adc  r18, r7            ;: K1[15]=r18
-    std  Z+15, r18
-    ldd  r18, Z+16
-    adc  r1, r18            ;: K1[16]=r1
-    std  Z+16, r1
-    ldd  r1, Z+17
-    adc  r19, r1            ;: K1[17]=r19
-    std  Z+17, r19
-    ldd  r19, Z+18
-    adc  r3, r19            ;: K1[18]=r3
-    std  Z+18, r3
-    ldd  r3, Z+19
-    adc  r22, r3            ;: K1[19]=r22
-    std  Z+19, r22
-    ldd  r22, Z+20
-    adc  r23, r22           ;: K1[20]=r23
-    std  Z+20, r23
-    ldd  r23, Z+21
-    adc  r28, r23           ;: K1[21]=r28
-    std  Z+21, r28
-    ldd  r28, Z+22
-    adc  r29, r28           ;: K1[22]=r29
-    std  Z+22, r29
-    ldd  r29, Z+23
-    adc  r4, r29            ;: K1[23]=r4
-    std  Z+23, r4
-    ldd  r4, Z+35
-    adc  r5, r4
+    adc  r1, r0             ;: K1[13]=r1
+    std  Z+13, r1
+    ldd  r1, Z+14
+    adc  r24, r1            ;: K1[14]=r24
+    std  Z+14, r24
+    ldd  r24, Z+15
+    adc  r6, r24            ;: K1[15]=r6
+    std  Z+15, r6
+    ldd  r6, Z+16
+    adc  r25, r6            ;: K1[16]=r25
+    std  Z+16, r25
+    ldd  r25, Z+17
+    adc  r22, r25           ;: K1[17]=r22
+    std  Z+17, r22
+    ldd  r22, Z+18
+    adc  r28, r22           ;: K1[18]=r28
+    std  Z+18, r28
+    ldd  r28, Z+19
+    adc  r16, r28           ;: K1[19]=r16
+    std  Z+19, r16
+    ldd  r16, Z+20
+    adc  r17, r16           ;: K1[20]=r17
+    std  Z+20, r17
+    ldd  r17, Z+21
+    adc  r29, r17           ;: K1[21]=r29
+    std  Z+21, r29
+    ldd  r29, Z+22
+    adc  r4, r29            ;: K1[22]=r4
+    std  Z+22, r4
+    ldd  r4, Z+23
+    adc  r5, r4             ;: K1[23]=r5
+    std  Z+23, r5
+    ldd  r5, Z+35
+    adc  r15, r5
     ldd  r12, Z+34
     adc  r0, r12
-    ldd  r15, Z+33
-    adc  r2, r15
+    ldd  r13, Z+33
+    adc  r1, r13
     ldd  r10, Z+32
-    adc  r7, r10
+    adc  r24, r10
     ldd  r11, Z+40
-    adc  r18, r11
+    adc  r6, r11
     ldd  r11, Z+41
-    adc  r1, r11
+    adc  r25, r11
     ldd  r11, Z+42
-    adc  r19, r11
-    ldd  r11, Z+43
-    adc  r3, r11
-    ldd  r11, Z+44
     adc  r22, r11
-    ldd  r11, Z+45
-    adc  r23, r11
-    ldd  r11, Z+46
+    ldd  r11, Z+43
     adc  r28, r11
-    ldd  r11, Z+47
+    ldd  r11, Z+44
+    adc  r16, r11
+    ldd  r11, Z+45
+    adc  r17, r11
+    ldd  r11, Z+46
     adc  r29, r11
+    ldd  r11, Z+47
+    adc  r4, r11
     sbc  r11, r11
-    asr  r24
-    sbc  r5, r25            ;: K1[24]=r5
-    std  Z+24, r5
-    sbc  r0, r9             ;: K1[25]=r0
+    asr  r2
+    sbc  r15, r3            ;: K1[24]=r15
+    std  Z+24, r15
+    sbc  r0, r7             ;: K1[25]=r0
     std  Z+25, r0
-    sbc  r2, r27            ;: K1[26]=r2
-    std  Z+26, r2
-    sbc  r7, r26            ;: K1[27]=r7
-    std  Z+27, r7
-    sbc  r18, r17           ;: K1[28]=r18
-    std  Z+28, r18
-    sbc  r1, r14            ;: K1[29]=r1
-    std  Z+29, r1
-    sbc  r19, r16           ;: K1[30]=r19
-    std  Z+30, r19
-    sbc  r3, r13            ;: K1[31]=r3
-    std  Z+31, r3
-    sbc  r22, r21           ;: K1[32]=r22
-    std  Z+32, r22
-    sbc  r23, r20           ;: K1[33]=r23
-    std  Z+33, r23
-    sbc  r28, r8            ;: K1[34]=r28
-    std  Z+34, r28
-    sbc  r29, r6            ;: K1[35]=r29
-    std  Z+35, r29
-    sbc  r4, r11            ;: K1[36]=r4
-    std  Z+36, r4
+    sbc  r1, r26            ;: K1[26]=r1
+    std  Z+26, r1
+    sbc  r24, r23           ;: K1[27]=r24
+    std  Z+27, r24
+    sbc  r6, r9             ;: K1[28]=r6
+    std  Z+28, r6
+    sbc  r25, r8            ;: K1[29]=r25
+    std  Z+29, r25
+    sbc  r22, r14           ;: K1[30]=r22
+    std  Z+30, r22
+    sbc  r28, r19           ;: K1[31]=r28
+    std  Z+31, r28
+    sbc  r16, r21           ;: K1[32]=r16
+    std  Z+32, r16
+    sbc  r17, r20           ;: K1[33]=r17
+    std  Z+33, r17
+    sbc  r29, r18           ;: K1[34]=r29
+    std  Z+34, r29
+    sbc  r4, r27            ;: K1[35]=r4
+    std  Z+35, r4
+    sbc  r5, r11            ;: K1[36]=r5
+    std  Z+36, r5
     sbc  r12, r11           ;: K1[37]=r12
     std  Z+37, r12
-    sbc  r15, r11           ;: K1[38]=r15
-    std  Z+38, r15
+    sbc  r13, r11           ;: K1[38]=r13
+    std  Z+38, r13
     sbc  r10, r11           ;: K1[39]=r10
     std  Z+39, r10
     ldd  r0, Z+40
