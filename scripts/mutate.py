@@ -42,7 +42,7 @@ TIGHT_BUDGETS = (
     ("mul", "karatsuba", 128, 1400),
     ("sqr", "karatsuba", 160, 1400),
 )
-# Command, modulus and options. Between them they have every method, kind of table and kind of reduction.
+# Command, modulus and options.
 FIELDS: tuple[tuple[str, str, dict[str, Any]], ...] = (
     ("gf2", "x^17+x^3+1", {"method": "tmvp"}),
     ("field", "2^31-1", {}),

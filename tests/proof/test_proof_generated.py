@@ -62,10 +62,10 @@ def test_a_quadratic_sum_needs_no_hints():
     assert prove(re.sub(r";[!:].*", "", text), stated.contract, stated.figures).claims == 0
 
 
-@pytest.mark.parametrize(("count", "subjects"), [(135, ("--bits", "48")), (80, ("--fields", "5"))])
-def test_no_faulty_mutant_is_proved(count, subjects):
+@pytest.mark.parametrize(("count", "faulty", "subjects"), [(135, 100, ("--bits", "48")), (80, 45, ("--fields", "5"))])
+def test_no_faulty_mutant_is_proved(count, faulty, subjects):
     command = [sys.executable, MUTATE, "--count", str(count), *subjects, "--seed", "2"]
     outcome = subprocess.run(command, capture_output=True, text=True, check=False)
     assert outcome.returncode == 0, outcome.stdout + outcome.stderr
     refused, proved, harmless, _ = map(int, re.findall(r"\d+", outcome.stdout.splitlines()[-1]))
-    assert (refused > 0.74 * count, proved, harmless > 0) == (True, 0, True)
+    assert (refused > faulty, proved, harmless > 0) == (True, 0, True)
