@@ -8,7 +8,7 @@ from typing import ClassVar
 from avrgen.integer.plans import Product
 from avrgen.integer.row_sum import RowSum
 from avrgen.ir.machine import Machine
-from avrgen.ir.values import Number
+from avrgen.ir.values import Number, PlanError
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,8 @@ class OperandScanning(Product):
     method: ClassVar[str] = "operand-scanning"
 
     def multiply(self, m: Machine, a: Number, b: Number, plus: Number) -> Number:
+        if len(plus) > len(b):
+            raise PlanError("the addend is longer than a row")
         total = RowSum(m, plus)
         for index, x in enumerate(a.bytes):
             with m.step(f"row {index}"):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from avrgen.avr.cores import Target
 from avrgen.integer.blocks import Blocks, Padded
+from avrgen.integer.operand_scanning import OperandScanning
 from avrgen.integer.plans import Plan, Shape
 from avrgen.methods import AUTO
 from avrgen.tuning.families import QUADRATIC, Family, start
@@ -53,7 +54,7 @@ class Composer:
         kinds = self.family.kinds(shape, True)
         if self.family.method == AUTO and min(shape) > 3 * SMALLEST_SPLIT:
             kinds = tuple(kind for kind in kinds if "karatsuba" in kind.method or kind in (Blocks, Padded))
-        fresh = [Recipe(start(kind, shape, self)) for kind in kinds if kind is not Padded]
+        fresh = [Recipe(start(kind, shape, self)) for kind in kinds if kind not in (Padded, OperandScanning)]
         padded = [replace(recipe, body=start(Padded, shape, self)) for recipe in near[:1] if Padded in kinds]
         return [item.recipe for item in self.stored(shape)] + padded + near[:1] + fresh + near[1:]
 

@@ -59,7 +59,7 @@ class Family:
             return (QUADRATIC[self.method],)
         leaves = _PRODUCT_LEAVES if len(shape) == 2 else _SQUARE_LEAVES
         if self.method == AUTO:
-            leaves += (ConsecutiveOperandCaching,) if len(shape) == 2 else (CarryCatcher,)
+            leaves += (ConsecutiveOperandCaching, OperandScanning) if len(shape) == 2 else (CarryCatcher,)
         if min(shape) < 2:
             return leaves
         splitting = self._splitting(shape)

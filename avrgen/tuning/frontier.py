@@ -170,7 +170,9 @@ class Frontier:
     def _passes(self, half: int) -> list[tuple[int, bool]]:
         """Widths of block that leave little over, and whether the passes loop."""
         widest = -(-half // -(-half // WIDEST_BLOCK))
-        passes = [(widest, False)] if half <= LARGEST_UNROLLED_LEVEL else []
+        # One block more leaves more registers to keep bytes in between the passes.
+        narrower = -(-half // (-(-half // WIDEST_BLOCK) + 1))
+        passes = [(widest, False), (narrower, False)] if half <= LARGEST_UNROLLED_LEVEL else []
         for most in (WIDEST_BLOCK, 8, 4, 2, 1) if self.scope.frugal else (WIDEST_BLOCK, 8):
             widths = [width for width in range(most, most // 2, -1) if 2 * width <= half]
             passes += [(min(widths, key=lambda width: half % width), True)] if widths else []

@@ -41,9 +41,15 @@ class Recipe(Plan):
         return {"body": shape}
 
     def draft(self, shape: Shape, is_entry: bool, subroutines: dict[str, Procedure]) -> Draft:
-        body = self.body
-        procedure = walking(body, shape, subroutines) if isinstance(body, Walk) else unrolled(body, shape)
-        return Draft(procedure, Allocation(self.registers, self.thrift, self.pushes, self.pairs, self.seed), is_entry)
+        allocation = Allocation(self.registers, self.thrift, self.pushes, self.pairs, self.seed)
+        if isinstance(self.body, Walk):
+            return Draft(walking(self.body, shape, subroutines), allocation, is_entry)
+        # A subroutine gets a in X, which takes no displacement. Its plan may have been tuned for the other way round.
+        may_mirror = not is_entry and shape == (shape[0], shape[0])
+        drafts = [
+            Draft(unrolled(self.body, shape, mirror), allocation, is_entry) for mirror in EITHER[: 1 + may_mirror]
+        ]
+        return min(drafts, key=lambda draft: draft.estimate(Target())) if may_mirror else drafts[0]
 
 
 @lru_cache(maxsize=16)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from typing import ClassVar
 
 from avrgen.integer.plans import EITHER, Choices, Plan, Shape, Walk
@@ -18,6 +19,8 @@ from avrgen.ir.sums import Tally
 from avrgen.ir.values import CLEAR, Address, Buffer, Byte, PlanError
 
 WIDEST_BLOCK = 16
+# Registers for data in the summing passes, beside the cursors, the carries and the signs.
+SPARE_WITH_BLOCK = 20
 
 
 @dataclass(frozen=True)
@@ -68,14 +71,15 @@ class _Level:
 
     def run(self) -> None:
         m, half = self.m, self.half
-        differences = [self.middle.plus((2 + index) * half) for index in range(len(self.operands))]
-        highs = [self._difference(operand, at) for operand, at in zip(self.operands, differences, strict=True)]
-        if not self.plan.complement:
-            self.signs = [m.logic("eor", *self.signs)] if len(self.signs) == 2 else []
+        # L comes first, so that the signs are saved round one call fewer.
         names = [operand.name for operand in self.operands]
         self._call(
             "L", self.result.at(), [operand.at() for operand in self.operands], [f"{x}[0:{half}]" for x in names]
         )
+        differences = [self.middle.plus((2 + index) * half) for index in range(len(self.operands))]
+        highs = [self._difference(operand, at) for operand, at in zip(self.operands, differences, strict=True)]
+        if not self.plan.complement:
+            self.signs = [m.logic("eor", *self.signs)] if len(self.signs) == 2 else []
         self._call("H", self.high, highs, [self._spell_high(operand) for operand in self.operands])
         self._call("M", self.middle, differences, [f"D{name}[0:{half}]" for name in names])
         self._sum()
@@ -167,21 +171,23 @@ class _Level:
                     tally.count_mask(mask, 1)
                 if self.plan.complement:
                     tally.count_mask(m.logic("and", *self.signs) if len(self.signs) == 2 else self.signs[0], -1)
-                self._ripple(out, high, tally.extended(2), self.result.size - 3 * half)
+                self._ripple(out, high, tally.extended(2), passes.top_bytes)
 
-    def _ripple(self, out: Stream, high: Stream, addend: list[Byte], size: int) -> None:
+    def _ripple(self, out: Stream, high: Stream, addend: list[Byte], at_hand: dict[int, Byte]) -> None:
         m, sweep = self.m, self._sweep([out, high], in_flag=True)
         out.seek(0)
         high.seek(0)
+        positions = count()
 
         def add(width: int, byte: Byte) -> None:
             for index in range(width):
-                digit, sweep.carry = m.add(high.read(index), byte, sweep.resume("c"))
+                digit = at_hand.get(next(positions)) or high.read(index)
+                digit, sweep.carry = m.add(digit, byte, sweep.resume("c"))
                 out.write(index, digit)
 
         add(1, addend[0])
         sweep.skip(1)
-        sweep.run(size - 1, lambda width: add(width, addend[1]))
+        sweep.run(self.result.size - 3 * self.half - 1, lambda width: add(width, addend[1]))
 
 
 class _Passes:
@@ -194,13 +200,20 @@ class _Passes:
         self.half = half
         self.signs = signs
         self.complement = complement
+        # The first bytes of s wait in the registers that the blocks leave free.
+        self._spared: list[Byte] = []
+        self._done = 0
+        self.top_bytes: dict[int, Byte] = {}
 
     def second_quarter(self, width: int) -> None:
         self.out.cover(0, width)
         self.high.cover(0, width)
         digits = [self.out.read(index, steps=False) for index in range(width)]
         digits = self._chain("s", digits, 1, lambda index: self.high.read(index, steps=False))
-        self.high.write_all(0, digits)
+        spared = 0 if self._spared or self.sweep.looped else min(width, SPARE_WITH_BLOCK - self.sweep.width)
+        self._spared += digits[:spared]
+        if spared < width:
+            self.high.write_all(spared, digits[spared:])
         digits = self._add_stream("l", digits, 1, self.out, -self.half)
         self.out.write_all(0, self._subtract_middle(digits))
 
@@ -210,11 +223,10 @@ class _Passes:
             # A square's two corrections are equal, so one is doubled.
             self.middle.cover(half, width)
             digits = [m.logic("and", self.middle.read(half + index), self.signs[0]) for index in range(width)]
-            digits = self._add_stream("l", self._chain("s", digits, 1, digits.__getitem__), 1, self.high, 0)
-            digits = self._add_stream("v", digits, 1, self.high, half)
+            digits = self._chain("l", self._chain("s", digits, 1, digits.__getitem__), 1, self._overlap(width))
+            digits = self._add_top("v", digits)
         else:
-            self.high.cover(0, width)
-            digits = self._add_stream("l", [self.high.read(index) for index in range(width)], 1, self.high, half)
+            digits = self._add_top("l", list(map(self._overlap(width), range(width))))
         digits = self._subtract_middle(digits)
         if not self.complement:
             digits = self._chain("s", digits, 1, lambda _: m.zero)
@@ -222,6 +234,26 @@ class _Passes:
             digits = self._add_stream("s", digits, 1, self.middle, half, ("and", self.signs[1]))
             digits = self._add_stream("v", digits, 1, self.middle, 2 * half, ("and", self.signs[0]))
         self.out.write_all(0, digits)
+
+    def _overlap(self, width: int) -> Callable[[int], Byte]:
+        """The bytes of s in this block."""
+        spared, self._spared = self._spared, []
+        self.high.cover(0, width)
+        return lambda index: spared[index] if index < len(spared) else self.high.read(index)
+
+    def _add_top(self, chain: str, digits: list[Byte]) -> list[Byte]:
+        """Add H_hi. Its very last bytes stay in registers for the fourth quarter."""
+        start, self._done = self._done, self._done + len(digits)
+        may_stay = not self.sweep.looped and self._done == self.half
+
+        def term(index: int) -> Byte:
+            byte = self.high.read(self.half + index)
+            if may_stay and len(digits) - index < SPARE_WITH_BLOCK - self.sweep.width:
+                self.top_bytes[start + index] = byte
+            return byte
+
+        self.high.cover(self.half, len(digits))
+        return self._chain(chain, digits, 1, term)
 
     def _subtract_middle(self, digits: list[Byte]) -> list[Byte]:
         flip = ("eor", self.signs[0]) if self.signs and not self.complement else None
