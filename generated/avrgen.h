@@ -95,9 +95,9 @@ void avrgen_mul64(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Overlap:    a may equal b, and r must overlap neither
  * Timing:     branch-free, with the same instructions and data addresses for all operands
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Cycles:     611 for the whole call, 531 in the body
- * Flash:      888 bytes
- * Stack:      20 bytes, with the return address
+ * Cycles:     610 for the whole call, 526 in the body
+ * Flash:      890 bytes
+ * Stack:      21 bytes, with the return address
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    complement-karatsuba, row-scanning
  * Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
@@ -347,8 +347,8 @@ void avrgen_mul224(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Overlap:    a may equal b, and r must overlap neither
  * Timing:     branch-free, with the same instructions and data addresses for all operands
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Cycles:     4580 for the whole call, 4496 in the body
- * Flash:      6876 bytes
+ * Cycles:     4570 for the whole call, 4486 in the body
+ * Flash:      6860 bytes
  * Stack:      61 bytes, with the return address
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    karatsuba, complement-karatsuba, row-scanning
@@ -389,9 +389,9 @@ void avrgen_mul256(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Overlap:    a may equal b, and r must overlap neither
  * Timing:     branch-free, with the same instructions and data addresses for all operands
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Cycles:     9598 for the whole call, 9517 in the body
- * Flash:      5960 bytes
- * Stack:      135 bytes, with the return address
+ * Cycles:     9544 for the whole call, 9463 in the body
+ * Flash:      5906 bytes
+ * Stack:      133 bytes, with the return address
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    complement-karatsuba, karatsuba, row-scanning
  * Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
@@ -431,9 +431,9 @@ void avrgen_mul384(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Overlap:    a may equal b, and r must overlap neither
  * Timing:     branch-free, with the same instructions and data addresses for all operands
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Cycles:     15468 for the whole call, 15387 in the body
- * Flash:      9214 bytes
- * Stack:      199 bytes, with the return address
+ * Cycles:     15395 for the whole call, 15314 in the body
+ * Flash:      9174 bytes
+ * Stack:      197 bytes, with the return address
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    complement-karatsuba, karatsuba, row-scanning
  * Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
@@ -725,9 +725,9 @@ void avrgen_sqr256(uint8_t *r, const uint8_t *a);
  * Overlap:    r must not overlap a
  * Timing:     branch-free, with the same instructions and data addresses for all operands
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Cycles:     6306 for the whole call, 6225 in the body
- * Flash:      4104 bytes
- * Stack:      101 bytes, with the return address
+ * Cycles:     6256 for the whole call, 6175 in the body
+ * Flash:      4054 bytes
+ * Stack:      100 bytes, with the return address
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    complement-karatsuba, karatsuba, row-squaring, sbd
  * Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
@@ -767,9 +767,9 @@ void avrgen_sqr384(uint8_t *r, const uint8_t *a);
  * Overlap:    r must not overlap a
  * Timing:     branch-free, with the same instructions and data addresses for all operands
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Cycles:     10119 for the whole call, 10038 in the body
- * Flash:      6338 bytes
- * Stack:      131 bytes, with the return address
+ * Cycles:     10081 for the whole call, 10000 in the body
+ * Flash:      6314 bytes
+ * Stack:      130 bytes, with the return address
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    complement-karatsuba, karatsuba, sbd
  * Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
@@ -805,7 +805,7 @@ void avrgen_sqr512(uint8_t *r, const uint8_t *a);
  * Element:    32 little-endian bytes, opaque to callers: for v, any number below 2^256 congruent to v
  * Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Flash:      16336 bytes in all; linking with --gc-sections drops the routines that go unused
+ * Flash:      16320 bytes in all; linking with --gc-sections drops the routines that go unused
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    folding, karatsuba, sbd, complement-karatsuba, row-scanning
  * Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
@@ -833,8 +833,8 @@ extern "C" {
  * Overlap:    r may equal a, r may equal b, a may equal b; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     5084 for the whole call, 5003 in the body
- * Flash:      7536 bytes, with all that it calls
+ * Cycles:     5073 for the whole call, 4992 in the body
+ * Flash:      7520 bytes, with all that it calls
  * Stack:      130 bytes, with the return address
  */
 void avrgen_curve25519_mul(uint8_t *r, const uint8_t *a, const uint8_t *b);
@@ -904,8 +904,8 @@ void avrgen_curve25519_neg(uint8_t *r, const uint8_t *a);
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     every memory access, the ABI, the timing and the figures
  * Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
- * Cycles:     901995 for the whole call, 901914 in the body
- * Flash:      13396 bytes, with all that it calls
+ * Cycles:     901863 for the whole call, 901782 in the body
+ * Flash:      13380 bytes, with all that it calls
  * Stack:      282 bytes, with the return address
  */
 void avrgen_curve25519_inv(uint8_t *r, const uint8_t *a);
@@ -993,7 +993,7 @@ void avrgen_curve25519_reduce(uint8_t *bytes, const uint8_t *wide);
  * Element:    32 little-endian bytes, opaque to callers: for v, any number below 2^256 congruent to v * 2^224-2^192-2^96+1
  * Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Flash:      14890 bytes in all; linking with --gc-sections drops the routines that go unused
+ * Flash:      14858 bytes in all; linking with --gc-sections drops the routines that go unused
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    montgomery, karatsuba, sbd, complement-karatsuba, row-scanning
  * Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
@@ -1021,9 +1021,9 @@ extern "C" {
  * Overlap:    r may equal a, r may equal b, a may equal b; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     5551 for the whole call, 5470 in the body
- * Flash:      4250 bytes, with all that it calls
- * Stack:      166 bytes, with the return address
+ * Cycles:     5519 for the whole call, 5438 in the body
+ * Flash:      4218 bytes, with all that it calls
+ * Stack:      164 bytes, with the return address
  */
 void avrgen_p256_mul(uint8_t *r, const uint8_t *a, const uint8_t *b);
 
@@ -1092,9 +1092,9 @@ void avrgen_p256_neg(uint8_t *r, const uint8_t *a);
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     every memory access, the ABI, the timing and the figures
  * Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
- * Cycles:     954701 for the whole call, 954620 in the body
- * Flash:      10422 bytes, with all that it calls
- * Stack:      382 bytes, with the return address
+ * Cycles:     954285 for the whole call, 954204 in the body
+ * Flash:      10390 bytes, with all that it calls
+ * Stack:      380 bytes, with the return address
  */
 void avrgen_p256_inv(uint8_t *r, const uint8_t *a);
 
@@ -1134,9 +1134,9 @@ uint8_t avrgen_p256_is_zero(const uint8_t *a);
  * Overlap:    r may equal bytes; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     5732 for the whole call, 5651 in the body
- * Flash:      4342 bytes, with all that it calls
- * Stack:      198 bytes, with the return address
+ * Cycles:     5700 for the whole call, 5619 in the body
+ * Flash:      4310 bytes, with all that it calls
+ * Stack:      196 bytes, with the return address
  */
 void avrgen_p256_encode(uint8_t *r, const uint8_t *bytes);
 
@@ -1181,7 +1181,7 @@ void avrgen_p256_reduce(uint8_t *bytes, const uint8_t *wide);
  * Element:    32 little-endian bytes, opaque to callers: for v, any number below 2^256 congruent to v
  * Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Flash:      16324 bytes in all; linking with --gc-sections drops the routines that go unused
+ * Flash:      16308 bytes in all; linking with --gc-sections drops the routines that go unused
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    folding, karatsuba, complement-karatsuba, row-scanning, sbd
  * Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
@@ -1209,8 +1209,8 @@ extern "C" {
  * Overlap:    r may equal a, r may equal b, a may equal b; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     5610 for the whole call, 5529 in the body
- * Flash:      8264 bytes, with all that it calls
+ * Cycles:     5599 for the whole call, 5518 in the body
+ * Flash:      8248 bytes, with all that it calls
  * Stack:      130 bytes, with the return address
  */
 void avrgen_secp256k1_mul(uint8_t *r, const uint8_t *a, const uint8_t *b);
@@ -1280,8 +1280,8 @@ void avrgen_secp256k1_neg(uint8_t *r, const uint8_t *a);
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     every memory access, the ABI, the timing and the figures
  * Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
- * Cycles:     1094479 for the whole call, 1094398 in the body
- * Flash:      13872 bytes, with all that it calls
+ * Cycles:     1094314 for the whole call, 1094233 in the body
+ * Flash:      13856 bytes, with all that it calls
  * Stack:      314 bytes, with the return address
  */
 void avrgen_secp256k1_inv(uint8_t *r, const uint8_t *a);
@@ -1935,7 +1935,7 @@ void avrgen_poly1305_reduce(uint8_t *bytes, const uint8_t *wide);
  * Keys:       any 32 bytes serve as scalar or as u; out is all zero if u has low order, which a caller may refuse
  * Secrets:    the stack that the call used is cleared before it returns; registers are not
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Flash:      16226 bytes
+ * Flash:      16210 bytes
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    folding, karatsuba, sbd, complement-karatsuba, row-scanning
  * Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
@@ -1964,8 +1964,8 @@ extern "C" {
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     every memory access, the ABI, the timing and the figures
  * Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
- * Cycles:     11574094 for the whole call, 11574013 in the body
- * Flash:      16226 bytes, with all that it calls
+ * Cycles:     11560058 for the whole call, 11559977 in the body
+ * Flash:      16210 bytes, with all that it calls
  * Stack:      367 bytes, with the return address
  */
 void avrgen_x25519(uint8_t *out, const uint8_t *scalar, const uint8_t *u);

@@ -10,9 +10,9 @@
 ; Overlap:    a may equal b, and r must overlap neither
 ; Timing:     branch-free, with the same instructions and data addresses for all operands
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Cycles:     9598 for the whole call, 9517 in the body
-; Flash:      5960 bytes
-; Stack:      135 bytes, with the return address
+; Cycles:     9544 for the whole call, 9463 in the body
+; Flash:      5906 bytes
+; Stack:      133 bytes, with the return address
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
 ; Methods:    complement-karatsuba, karatsuba, row-scanning
 ; Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
@@ -57,6 +57,25 @@ avrgen_mul384:
     out  63, r0
     out  61, r30
     ; product of 48 by 48 bytes, complement-karatsuba
+    ;   L = the product of the low halves
+    movw r30, r24
+    movw r26, r22
+    movw r28, r20
+    push r20
+    push r21
+    push r22
+    push r23
+    push r24
+    push r25
+    rcall .Lavrgen_mul384_sub1
+    pop  r25
+    pop  r24
+    pop  r23
+    pop  r22
+    pop  r21
+    pop  r20
+    ;! L[0:48] at r+0
+    ;! L[0:48] = a[0:24] * b[0:24]
     ;   da = a_hi - a_lo, wrapped
     movw r26, r22
     adiw r26, 24
@@ -270,29 +289,6 @@ avrgen_mul384:
     sbc  r1, r1
     ;! Db[0:24] at frame+72
     ;! Db[0:24] = b[24:48] - b[0:24]
-    ;   L = the product of the low halves
-    movw r30, r24
-    movw r26, r22
-    movw r28, r20
-    push r0
-    push r1
-    push r20
-    push r21
-    push r22
-    push r23
-    push r24
-    push r25
-    rcall .Lavrgen_mul384_sub1
-    pop  r25
-    pop  r24
-    pop  r23
-    pop  r22
-    pop  r21
-    pop  r20
-    pop  r1
-    pop  r0
-    ;! L[0:48] at r+0
-    ;! L[0:48] = a[0:24] * b[0:24]
     ;   H = the product of the high halves
     movw r30, r24
     adiw r30, 48
@@ -379,397 +375,384 @@ avrgen_mul384:
     ldd  r12, Y+11
     adc  r15, r12
     sbc  r12, r12
-    st   Y+, r18
-    st   Y+, r19
-    st   Y+, r20
-    st   Y+, r21
-    st   Y+, r22
-    st   Y+, r23
-    st   Y+, r24
-    st   Y+, r25
-    st   Y+, r16
-    st   Y+, r17
-    st   Y+, r14
-    st   Y+, r15
+    std  Y+8, r16
+    std  Y+9, r17
+    std  Y+10, r14
+    std  Y+11, r15
     sbiw r30, 24
     ld   r13, Z+
-    add  r18, r13
-    ld   r13, Z+
-    adc  r19, r13
-    ld   r13, Z+
-    adc  r20, r13
-    ld   r13, Z+
-    adc  r21, r13
-    ld   r13, Z+
-    adc  r22, r13
-    ld   r13, Z+
-    adc  r23, r13
-    ld   r13, Z+
-    adc  r24, r13
-    ld   r13, Z+
-    adc  r25, r13
-    ld   r13, Z+
-    adc  r16, r13
-    ld   r13, Z+
-    adc  r17, r13
-    ld   r13, Z+
-    adc  r14, r13
-    ld   r13, Z+
-    adc  r15, r13
-    sbc  r13, r13
-    ld   r10, X+
-    sub  r18, r10
-    ld   r10, X+
-    sbc  r19, r10
-    ld   r10, X+
-    sbc  r20, r10
-    ld   r10, X+
-    sbc  r21, r10
-    ld   r10, X+
-    sbc  r22, r10
-    ld   r10, X+
-    sbc  r23, r10
-    ld   r10, X+
-    sbc  r24, r10
-    ld   r10, X+
-    sbc  r25, r10
-    ld   r10, X+
-    sbc  r16, r10
-    ld   r10, X+
-    sbc  r17, r10
-    ld   r10, X+
-    sbc  r14, r10
-    ld   r10, X+
-    sbc  r15, r10
-    sbc  r10, r10
-    std  Z+12, r18
-    std  Z+13, r19
-    std  Z+14, r20
-    std  Z+15, r21
-    std  Z+16, r22
-    std  Z+17, r23
-    std  Z+18, r24
-    std  Z+19, r25
+    add  r13, r18
+    ld   r10, Z+
+    adc  r10, r19
+    ld   r11, Z+
+    adc  r11, r20
+    ld   r8, Z+
+    adc  r8, r21
+    ld   r9, Z+
+    adc  r9, r22
+    ld   r6, Z+
+    adc  r6, r23
+    ld   r7, Z+
+    adc  r7, r24
+    ld   r4, Z+
+    adc  r4, r25
+    ld   r5, Z+
+    adc  r16, r5
+    ld   r5, Z+
+    adc  r17, r5
+    ld   r5, Z+
+    adc  r14, r5
+    ld   r5, Z+
+    adc  r15, r5
+    sbc  r5, r5
+    ld   r2, X+
+    sub  r13, r2
+    ld   r2, X+
+    sbc  r10, r2
+    ld   r2, X+
+    sbc  r11, r2
+    ld   r2, X+
+    sbc  r8, r2
+    ld   r2, X+
+    sbc  r9, r2
+    ld   r2, X+
+    sbc  r6, r2
+    ld   r2, X+
+    sbc  r7, r2
+    ld   r2, X+
+    sbc  r4, r2
+    ld   r2, X+
+    sbc  r16, r2
+    ld   r2, X+
+    sbc  r17, r2
+    ld   r2, X+
+    sbc  r14, r2
+    ld   r2, X+
+    sbc  r15, r2
+    sbc  r2, r2
+    std  Z+12, r13
+    std  Z+13, r10
+    std  Z+14, r11
+    std  Z+15, r8
+    std  Z+16, r9
+    std  Z+17, r6
+    std  Z+18, r7
+    std  Z+19, r4
     std  Z+20, r16
     std  Z+21, r17
     std  Z+22, r14
     std  Z+23, r15
-    ldd  r11, Z+24
-    ldd  r18, Z+25
-    ldd  r19, Z+26
-    ldd  r20, Z+27
-    ldd  r21, Z+28
-    ldd  r22, Z+29
-    ldd  r23, Z+30
-    ldd  r24, Z+31
-    ldd  r25, Z+32
-    ldd  r16, Z+33
-    ldd  r17, Z+34
-    ldd  r14, Z+35
-    lsl  r12
-    ld   r12, Y
-    adc  r11, r12
-    ldd  r12, Y+1
-    adc  r18, r12
-    ldd  r12, Y+2
-    adc  r19, r12
-    ldd  r12, Y+3
-    adc  r20, r12
-    ldd  r12, Y+4
-    adc  r21, r12
-    ldd  r12, Y+5
-    adc  r22, r12
-    ldd  r12, Y+6
-    adc  r23, r12
-    ldd  r12, Y+7
-    adc  r24, r12
-    ldd  r12, Y+8
-    adc  r25, r12
-    ldd  r12, Y+9
-    adc  r16, r12
-    ldd  r12, Y+10
-    adc  r17, r12
-    ldd  r12, Y+11
-    adc  r14, r12
-    sbc  r15, r15
-    st   Y+, r11
-    st   Y+, r18
-    st   Y+, r19
-    st   Y+, r20
-    st   Y+, r21
-    st   Y+, r22
-    st   Y+, r23
-    st   Y+, r24
-    st   Y+, r25
-    st   Y+, r16
-    st   Y+, r17
-    st   Y+, r14
-    lsl  r13
-    ld   r12, Z+
-    adc  r11, r12
-    ld   r12, Z+
-    adc  r18, r12
-    ld   r12, Z+
-    adc  r19, r12
-    ld   r12, Z+
-    adc  r20, r12
-    ld   r12, Z+
-    adc  r21, r12
-    ld   r12, Z+
-    adc  r22, r12
-    ld   r12, Z+
-    adc  r23, r12
-    ld   r12, Z+
-    adc  r24, r12
-    ld   r12, Z+
-    adc  r25, r12
-    ld   r12, Z+
-    adc  r16, r12
-    ld   r12, Z+
-    adc  r17, r12
-    ld   r12, Z+
-    adc  r14, r12
-    sbc  r12, r12
-    lsl  r10
-    ld   r10, X+
-    sbc  r11, r10
-    ld   r10, X+
-    sbc  r18, r10
-    ld   r10, X+
-    sbc  r19, r10
-    ld   r10, X+
-    sbc  r20, r10
-    ld   r10, X+
-    sbc  r21, r10
-    ld   r10, X+
-    sbc  r22, r10
-    ld   r10, X+
-    sbc  r23, r10
-    ld   r10, X+
-    sbc  r24, r10
-    ld   r10, X+
-    sbc  r25, r10
-    ld   r10, X+
-    sbc  r16, r10
-    ld   r10, X+
-    sbc  r17, r10
-    ld   r10, X+
-    sbc  r14, r10
-    sbc  r13, r13
-    std  Z+12, r11
-    std  Z+13, r18
-    std  Z+14, r19
-    std  Z+15, r20
-    std  Z+16, r21
-    std  Z+17, r22
-    std  Z+18, r23
-    std  Z+19, r24
-    std  Z+20, r25
-    std  Z+21, r16
-    std  Z+22, r17
-    std  Z+23, r14
-    ;   the third quarter = s + H_hi - M_hi
-    sbiw r28, 24
-    ld   r14, Y+
-    ld   r18, Y+
-    ld   r19, Y+
-    ld   r20, Y+
-    ld   r21, Y+
-    ld   r22, Y+
-    ld   r23, Y+
-    ld   r24, Y+
-    ld   r25, Y+
-    ld   r16, Y+
-    ld   r17, Y+
-    ld   r10, Y+
+    ldd  r3, Z+24
+    ldd  r4, Z+25
+    ldd  r13, Z+26
+    ldd  r16, Z+27
+    ldd  r17, Z+28
+    ldd  r14, Z+29
+    ldd  r15, Z+30
+    ldd  r10, Z+31
+    ldd  r11, Z+32
+    ldd  r8, Z+33
+    ldd  r9, Z+34
+    ldd  r6, Z+35
     lsl  r12
     ldd  r12, Y+12
-    adc  r14, r12
+    adc  r3, r12
     ldd  r12, Y+13
-    adc  r18, r12
+    adc  r4, r12
     ldd  r12, Y+14
-    adc  r19, r12
+    adc  r13, r12
     ldd  r12, Y+15
-    adc  r20, r12
-    ldd  r12, Y+16
-    adc  r21, r12
-    ldd  r12, Y+17
-    adc  r22, r12
-    ldd  r12, Y+18
-    adc  r23, r12
-    ldd  r12, Y+19
-    adc  r24, r12
-    ldd  r12, Y+20
-    adc  r25, r12
-    ldd  r12, Y+21
     adc  r16, r12
-    ldd  r12, Y+22
+    ldd  r12, Y+16
     adc  r17, r12
-    ldd  r12, Y+23
+    ldd  r12, Y+17
+    adc  r14, r12
+    ldd  r12, Y+18
+    adc  r15, r12
+    ldd  r12, Y+19
     adc  r10, r12
-    sbc  r11, r11
-    lsl  r13
-    ld   r12, X+
-    sbc  r14, r12
-    ld   r12, X+
-    sbc  r18, r12
-    ld   r12, X+
-    sbc  r19, r12
-    ld   r12, X+
-    sbc  r20, r12
-    ld   r12, X+
-    sbc  r21, r12
-    ld   r12, X+
-    sbc  r22, r12
-    ld   r12, X+
-    sbc  r23, r12
-    ld   r12, X+
-    sbc  r24, r12
-    ld   r12, X+
-    sbc  r25, r12
-    ld   r12, X+
-    sbc  r16, r12
-    ld   r12, X+
-    sbc  r17, r12
-    ld   r12, X+
-    sbc  r10, r12
+    ldd  r12, Y+20
+    adc  r11, r12
+    ldd  r12, Y+21
+    adc  r8, r12
+    ldd  r12, Y+22
+    adc  r9, r12
+    ldd  r12, Y+23
+    adc  r6, r12
+    sbc  r7, r7
+    std  Y+12, r3
+    std  Y+13, r4
+    std  Y+14, r13
+    std  Y+15, r16
+    std  Y+16, r17
+    std  Y+17, r14
+    std  Y+18, r15
+    std  Y+19, r10
+    std  Y+20, r11
+    std  Y+21, r8
+    std  Y+22, r9
+    std  Y+23, r6
+    lsl  r5
+    ld   r5, Z+
+    adc  r3, r5
+    ld   r5, Z+
+    adc  r4, r5
+    ld   r5, Z+
+    adc  r13, r5
+    ld   r5, Z+
+    adc  r16, r5
+    ld   r5, Z+
+    adc  r17, r5
+    ld   r5, Z+
+    adc  r14, r5
+    ld   r5, Z+
+    adc  r15, r5
+    ld   r5, Z+
+    adc  r10, r5
+    ld   r5, Z+
+    adc  r11, r5
+    ld   r5, Z+
+    adc  r8, r5
+    ld   r5, Z+
+    adc  r9, r5
+    ld   r5, Z+
+    adc  r6, r5
+    sbc  r12, r12
+    lsl  r2
+    ld   r2, X+
+    sbc  r3, r2
+    ld   r2, X+
+    sbc  r4, r2
+    ld   r2, X+
+    sbc  r13, r2
+    ld   r2, X+
+    sbc  r16, r2
+    ld   r2, X+
+    sbc  r17, r2
+    ld   r2, X+
+    sbc  r14, r2
+    ld   r2, X+
+    sbc  r15, r2
+    ld   r2, X+
+    sbc  r10, r2
+    ld   r2, X+
+    sbc  r11, r2
+    ld   r2, X+
+    sbc  r8, r2
+    ld   r2, X+
+    sbc  r9, r2
+    ld   r2, X+
+    sbc  r6, r2
+    sbc  r5, r5
+    std  Z+12, r3
+    std  Z+13, r4
+    std  Z+14, r13
+    std  Z+15, r16
+    std  Z+16, r17
+    std  Z+17, r14
+    std  Z+18, r15
+    std  Z+19, r10
+    std  Z+20, r11
+    std  Z+21, r8
+    std  Z+22, r9
+    std  Z+23, r6
+    ;   the third quarter = s + H_hi - M_hi
+    ldd  r4, Y+8
+    ldd  r13, Y+9
+    ldd  r6, Y+10
+    ldd  r16, Y+11
+    lsl  r12
+    ldd  r12, Y+24
+    adc  r18, r12
+    ldd  r12, Y+25
+    adc  r19, r12
+    ldd  r12, Y+26
+    adc  r20, r12
+    ldd  r12, Y+27
+    adc  r21, r12
+    ldd  r12, Y+28
+    adc  r22, r12
+    ldd  r12, Y+29
+    adc  r23, r12
+    ldd  r12, Y+30
+    adc  r24, r12
+    ldd  r12, Y+31
+    adc  r25, r12
+    ldd  r12, Y+32
+    adc  r4, r12
+    ldd  r12, Y+33
+    adc  r13, r12
+    ldd  r12, Y+34
+    adc  r6, r12
+    ldd  r12, Y+35
+    adc  r16, r12
+    sbc  r17, r17
+    lsl  r5
+    ld   r5, X+
+    sbc  r18, r5
+    ld   r5, X+
+    sbc  r19, r5
+    ld   r5, X+
+    sbc  r20, r5
+    ld   r5, X+
+    sbc  r21, r5
+    ld   r5, X+
+    sbc  r22, r5
+    ld   r5, X+
+    sbc  r23, r5
+    ld   r5, X+
+    sbc  r24, r5
+    ld   r5, X+
+    sbc  r25, r5
+    ld   r5, X+
+    sbc  r4, r5
+    ld   r5, X+
+    sbc  r13, r5
+    ld   r5, X+
+    sbc  r6, r5
+    ld   r5, X+
+    sbc  r16, r5
     sbc  r12, r12
     adiw r26, 12
-    mov  r13, r15
-    lsl  r13
-    ld   r13, X+
-    and  r13, r1
-    adc  r14, r13
-    ld   r13, X+
-    and  r13, r1
-    adc  r18, r13
-    ld   r13, X+
-    and  r13, r1
-    adc  r19, r13
-    ld   r13, X+
-    and  r13, r1
-    adc  r20, r13
-    ld   r13, X+
-    and  r13, r1
-    adc  r21, r13
-    ld   r13, X+
-    and  r13, r1
-    adc  r22, r13
-    ld   r13, X+
-    and  r13, r1
-    adc  r23, r13
-    ld   r13, X+
-    and  r13, r1
-    adc  r24, r13
-    ld   r13, X+
-    and  r13, r1
-    adc  r25, r13
-    ld   r13, X+
-    and  r13, r1
-    adc  r16, r13
-    ld   r13, X+
-    and  r13, r1
-    adc  r17, r13
-    ld   r13, X+
-    and  r13, r1
-    adc  r10, r13
-    sbc  r13, r13
+    mov  r5, r7
+    lsl  r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r18, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r19, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r20, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r21, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r22, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r23, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r24, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r25, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r4, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r13, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r6, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r16, r5
+    sbc  r5, r5
     adiw r26, 12
-    ld   r8, X+
-    and  r8, r0
-    add  r14, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r18, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r19, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r20, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r21, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r22, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r23, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r24, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r25, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r16, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r17, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r10, r8
-    sbc  r8, r8
-    std  Z+24, r14
-    std  Z+25, r18
-    std  Z+26, r19
-    std  Z+27, r20
-    std  Z+28, r21
-    std  Z+29, r22
-    std  Z+30, r23
-    std  Z+31, r24
-    std  Z+32, r25
-    std  Z+33, r16
-    std  Z+34, r17
-    std  Z+35, r10
-    ld   r14, Y+
-    ld   r9, Y+
-    ld   r10, Y+
-    ld   r18, Y+
-    ld   r19, Y+
-    ld   r20, Y+
-    ld   r21, Y+
-    ld   r22, Y+
-    ld   r23, Y+
-    ld   r24, Y+
-    ld   r25, Y+
-    ld   r16, Y+
-    lsl  r11
-    ldd  r11, Y+12
-    adc  r14, r11
-    ldd  r11, Y+13
-    adc  r9, r11
-    ldd  r11, Y+14
-    adc  r10, r11
-    ldd  r11, Y+15
-    adc  r18, r11
-    ldd  r11, Y+16
-    adc  r19, r11
-    ldd  r11, Y+17
-    adc  r20, r11
-    ldd  r11, Y+18
+    ld   r14, X+
+    and  r14, r0
+    add  r18, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r19, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r20, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r21, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r22, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r23, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r24, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r25, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r4, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r13, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r6, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r16, r14
+    sbc  r14, r14
+    std  Z+24, r18
+    std  Z+25, r19
+    std  Z+26, r20
+    std  Z+27, r21
+    std  Z+28, r22
+    std  Z+29, r23
+    std  Z+30, r24
+    std  Z+31, r25
+    std  Z+32, r4
+    std  Z+33, r13
+    std  Z+34, r6
+    std  Z+35, r16
+    ldd  r6, Y+12
+    ldd  r15, Y+13
+    ldd  r4, Y+14
+    ldd  r13, Y+15
+    ldd  r16, Y+16
+    ldd  r18, Y+17
+    ldd  r19, Y+18
+    ldd  r20, Y+19
+    ldd  r21, Y+20
+    ldd  r22, Y+21
+    ldd  r23, Y+22
+    ldd  r24, Y+23
+    lsl  r17
+    ldd  r17, Y+36
+    adc  r6, r17
+    ldd  r17, Y+37
+    adc  r15, r17
+    ldd  r17, Y+38
+    adc  r4, r17
+    ldd  r17, Y+39
+    adc  r13, r17
+    ldd  r17, Y+40
+    adc  r16, r17
+    ldd  r25, Y+41
+    adc  r18, r25
+    ldd  r17, Y+42
+    adc  r19, r17
+    ldd  r10, Y+43
+    adc  r20, r10
+    ldd  r11, Y+44
     adc  r21, r11
-    ldd  r11, Y+19
-    adc  r22, r11
-    ldd  r11, Y+20
-    adc  r23, r11
-    ldd  r11, Y+21
-    adc  r24, r11
-    ldd  r11, Y+22
-    adc  r25, r11
-    ldd  r11, Y+23
-    adc  r16, r11
-    sbc  r17, r17
+    ldd  r8, Y+45
+    adc  r22, r8
+    ldd  r9, Y+46
+    adc  r23, r9
+    ldd  r2, Y+47
+    adc  r24, r2
+    sbc  r3, r3
     sbiw r26, 48
     lsl  r12
     ld   r12, X+
-    sbc  r14, r12
+    sbc  r6, r12
     ld   r12, X+
-    sbc  r9, r12
+    sbc  r15, r12
     ld   r12, X+
-    sbc  r10, r12
+    sbc  r4, r12
+    ld   r12, X+
+    sbc  r13, r12
+    ld   r12, X+
+    sbc  r16, r12
     ld   r12, X+
     sbc  r18, r12
     ld   r12, X+
@@ -784,114 +767,111 @@ avrgen_mul384:
     sbc  r23, r12
     ld   r12, X+
     sbc  r24, r12
-    ld   r12, X+
-    sbc  r25, r12
-    ld   r12, X+
-    sbc  r16, r12
-    sbc  r11, r11
-    adiw r26, 12
-    lsl  r13
-    ld   r12, X+
-    and  r12, r1
-    adc  r14, r12
-    ld   r12, X+
-    and  r12, r1
-    adc  r9, r12
-    ld   r12, X+
-    and  r12, r1
-    adc  r10, r12
-    ld   r12, X+
-    and  r12, r1
-    adc  r18, r12
-    ld   r12, X+
-    and  r12, r1
-    adc  r19, r12
-    ld   r12, X+
-    and  r12, r1
-    adc  r20, r12
-    ld   r12, X+
-    and  r12, r1
-    adc  r21, r12
-    ld   r12, X+
-    and  r12, r1
-    adc  r22, r12
-    ld   r12, X+
-    and  r12, r1
-    adc  r23, r12
-    ld   r12, X+
-    and  r12, r1
-    adc  r24, r12
-    ld   r12, X+
-    and  r12, r1
-    adc  r25, r12
-    ld   r12, X+
-    and  r12, r1
-    adc  r16, r12
     sbc  r12, r12
     adiw r26, 12
-    lsl  r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r14, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r9, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r10, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r18, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r19, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r20, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r21, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r22, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r23, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r24, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r25, r8
-    ld   r8, X+
-    and  r8, r0
-    adc  r16, r8
-    sbc  r13, r13
-    std  Z+36, r14
-    std  Z+37, r9
-    std  Z+38, r10
-    std  Z+39, r18
-    std  Z+40, r19
-    std  Z+41, r20
-    std  Z+42, r21
-    std  Z+43, r22
-    std  Z+44, r23
-    std  Z+45, r24
-    std  Z+46, r25
-    std  Z+47, r16
+    lsl  r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r6, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r15, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r4, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r13, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r16, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r18, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r19, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r20, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r21, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r22, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r23, r5
+    ld   r5, X+
+    and  r5, r1
+    adc  r24, r5
+    sbc  r5, r5
+    adiw r26, 12
+    lsl  r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r6, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r15, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r4, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r13, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r16, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r18, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r19, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r20, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r21, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r22, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r23, r14
+    ld   r14, X+
+    and  r14, r0
+    adc  r24, r14
+    sbc  r14, r14
+    std  Z+36, r6
+    std  Z+37, r15
+    std  Z+38, r4
+    std  Z+39, r13
+    std  Z+40, r16
+    std  Z+41, r18
+    std  Z+42, r19
+    std  Z+43, r20
+    std  Z+44, r21
+    std  Z+45, r22
+    std  Z+46, r23
+    std  Z+47, r24
     ;   the fourth quarter = H_hi + the carries
-    sub  r11, r15
-    sub  r11, r12
-    sub  r11, r17
-    sub  r11, r13
+    sub  r12, r7
+    sub  r12, r5
+    sub  r12, r3
+    sub  r12, r14
     and  r0, r1
-    add  r11, r0
-    mov  r0, r11
+    add  r12, r0
+    mov  r0, r12
     lsl  r0
     sbc  r0, r0
     adiw r30, 48
+    adiw r28, 24
     ld   r1, Y+
-    add  r1, r11
+    add  r1, r12
     st   Z+, r1
     ld   r1, Y+
     adc  r1, r0
@@ -941,27 +921,20 @@ avrgen_mul384:
     ld   r1, Y+
     adc  r1, r0
     st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
+    adc  r25, r0
+    st   Z+, r25
+    adc  r17, r0
+    st   Z+, r17
+    adc  r10, r0
+    st   Z+, r10
+    adc  r11, r0
+    st   Z+, r11
+    adc  r8, r0
+    st   Z+, r8
+    adc  r9, r0
+    st   Z+, r9
+    adc  r2, r0
+    st   Z+, r2
     ;! R[0:96] at r+0
     ;! R[0:96] = a[0:48] * b[0:48]
     ; close the frame

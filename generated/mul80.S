@@ -10,9 +10,9 @@
 ; Overlap:    a may equal b, and r must overlap neither
 ; Timing:     branch-free, with the same instructions and data addresses for all operands
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Cycles:     611 for the whole call, 531 in the body
-; Flash:      888 bytes
-; Stack:      20 bytes, with the return address
+; Cycles:     610 for the whole call, 526 in the body
+; Flash:      890 bytes
+; Stack:      21 bytes, with the return address
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
 ; Methods:    complement-karatsuba, row-scanning
 ; Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
@@ -29,6 +29,7 @@
 avrgen_mul80:
     ; save the caller's registers
     push r2
+    push r3
     push r4
     push r5
     push r6
@@ -49,425 +50,424 @@ avrgen_mul80:
     movw r30, r24
     ; product of 10 by 10 bytes, complement-karatsuba
     ;   L = a_lo * b_lo (5 by 5 bytes, row-scanning)
-    movw r26, r20
+    movw r26, r22
     ld   r18, X+
-    ld   r2, X+
-    ld   r13, X+
-    ld   r11, X+
-    ld   r10, X+
-    movw r28, r22
-    ld   r21, Y
-    mul  r21, r18
-    movw r22, r0            ;: P1[0]=r22
-    st   Z, r22
-    mul  r21, r13
-    movw r16, r0
-    mul  r21, r2
-    add  r23, r0
-    adc  r16, r1
-    clr  r22
-    adc  r17, r22
-    mul  r21, r10
-    movw r14, r0
-    mul  r21, r11
-    add  r17, r0
-    adc  r14, r1
-    adc  r15, r22
-    ldd  r12, Y+1
-    mul  r12, r10
-    movw r6, r0
-    mul  r12, r13
-    add  r17, r0
-    adc  r14, r1
-    adc  r15, r6
-    adc  r7, r22
-    mul  r12, r2
-    movw r8, r0
-    mul  r12, r18
-    add  r23, r0            ;: P1[1]=r23
-    std  Z+1, r23
-    adc  r16, r1
-    adc  r9, r22
-    mul  r12, r11
-    add  r16, r8
-    adc  r17, r9
-    adc  r14, r0
-    adc  r15, r1
-    adc  r7, r22
-    ldd  r6, Y+2
-    mul  r6, r10
-    movw r24, r0
-    mul  r6, r13
-    add  r14, r0
-    adc  r15, r1
-    adc  r7, r24
-    adc  r25, r22
-    mul  r6, r2
-    movw r8, r0
-    mul  r6, r18
-    add  r16, r0            ;: P1[2]=r16
-    std  Z+2, r16
-    adc  r17, r1
-    adc  r9, r22
-    mul  r6, r11
-    add  r17, r8
-    adc  r14, r9
-    adc  r15, r0
-    adc  r7, r1
-    adc  r25, r22
-    ldd  r24, Y+3
-    mul  r24, r10
-    movw r8, r0
-    mul  r24, r13
+    ld   r19, X+
+    ld   r22, X+
+    ld   r23, X+
+    ld   r24, X+
+    movw r28, r20
+    ld   r25, Y
+    ldd  r20, Y+1
+    ldd  r21, Y+2
+    ldd  r16, Y+3
+    ldd  r17, Y+4
+    mul  r18, r25
+    movw r14, r0            ;: P1[0]=r14
+    st   Z, r14
+    mul  r18, r21
+    movw r12, r0
+    mul  r18, r20
     add  r15, r0
+    adc  r12, r1
+    clr  r14
+    adc  r13, r14
+    mul  r18, r17
+    movw r10, r0
+    mul  r18, r16
+    add  r13, r0
+    adc  r10, r1
+    adc  r11, r14
+    mul  r19, r17
+    movw r8, r0
+    mul  r19, r21
+    add  r13, r0
+    adc  r10, r1
+    adc  r11, r8
+    adc  r9, r14
+    mul  r19, r20
+    movw r6, r0
+    mul  r19, r25
+    add  r15, r0            ;: P1[1]=r15
+    std  Z+1, r15
+    adc  r12, r1
+    adc  r7, r14
+    mul  r19, r16
+    add  r12, r6
+    adc  r13, r7
+    adc  r10, r0
+    adc  r11, r1
+    adc  r9, r14
+    mul  r22, r17
+    movw r6, r0
+    mul  r22, r21
+    add  r10, r0
+    adc  r11, r1
+    adc  r9, r6
+    adc  r7, r14
+    mul  r22, r20
+    movw r4, r0
+    mul  r22, r25
+    add  r12, r0            ;: P1[2]=r12
+    std  Z+2, r12
+    adc  r13, r1
+    adc  r5, r14
+    mul  r22, r16
+    add  r13, r4
+    adc  r10, r5
+    adc  r11, r0
+    adc  r9, r1
+    adc  r7, r14
+    mul  r23, r17
+    movw r4, r0
+    mul  r23, r21
+    add  r11, r0
+    adc  r9, r1
+    adc  r7, r4
+    adc  r5, r14
+    mul  r23, r20
+    movw r2, r0
+    mul  r23, r25
+    add  r13, r0            ;: P1[3]=r13
+    std  Z+3, r13
+    adc  r10, r1
+    adc  r3, r14
+    mul  r23, r16
+    add  r10, r2
+    adc  r11, r3
+    adc  r9, r0
     adc  r7, r1
-    adc  r25, r8
-    adc  r9, r22
-    mul  r24, r2
-    movw r4, r0
-    mul  r24, r18
-    add  r17, r0            ;: P1[3]=r17
-    std  Z+3, r17
-    adc  r14, r1
-    adc  r5, r22
-    mul  r24, r11
-    add  r14, r4
-    adc  r15, r5
-    adc  r7, r0
-    adc  r25, r1
-    adc  r9, r22
-    ldd  r8, Y+4
-    mul  r8, r10
-    movw r16, r0
-    mul  r8, r13
-    add  r7, r0
-    adc  r25, r1
-    adc  r9, r16
-    adc  r17, r22
-    mul  r8, r2
-    movw r4, r0
-    mul  r8, r18
-    add  r14, r0            ;: P1[4]=r14
-    std  Z+4, r14
-    adc  r15, r1
-    adc  r5, r22
-    mul  r8, r11
-    add  r15, r4            ;: P1[5]=r15
-    adc  r7, r5             ;: P1[6]=r7
-    adc  r25, r0            ;: P1[7]=r25
-    adc  r9, r1             ;: P1[8]=r9
-    adc  r17, r22           ;: P1[9]=r17
+    adc  r5, r14
+    mul  r24, r17
+    movw r12, r0
+    mul  r24, r21
+    add  r9, r0
+    adc  r7, r1
+    adc  r5, r12
+    adc  r13, r14
+    mul  r24, r20
+    movw r2, r0
+    mul  r24, r25
+    add  r10, r0            ;: P1[4]=r10
+    std  Z+4, r10
+    adc  r11, r1
+    adc  r3, r14
+    mul  r24, r16
+    add  r11, r2            ;: P1[5]=r11
+    adc  r9, r3             ;: P1[6]=r9
+    adc  r7, r0             ;: P1[7]=r7
+    adc  r5, r1             ;: P1[8]=r5
+    adc  r13, r14           ;: P1[9]=r13
     ;! P1[0:10] = a[0:5] * b[0:5]
     ;   da = a_lo - a_hi, as sign and magnitude
-    ldd  r14, Y+5
-    sub  r21, r14
-    ldd  r19, Y+6
-    sbc  r12, r19
-    ldd  r4, Y+7
-    sbc  r6, r4
-    ldd  r22, Y+8
-    sbc  r24, r22
-    ldd  r23, Y+9
-    sbc  r8, r23
-    sbc  r0, r0
-    eor  r21, r0
-    sub  r21, r0            ;: D1[0]=r21
-    eor  r12, r0
-    sbc  r12, r0            ;: D1[1]=r12
-    eor  r6, r0
-    sbc  r6, r0             ;: D1[2]=r6
-    eor  r24, r0
-    sbc  r24, r0            ;: D1[3]=r24
-    eor  r8, r0
-    sbc  r8, r0             ;: D1[4]=r8
+    ld   r10, X+
+    sub  r18, r10
+    ld   r8, X+
+    sbc  r19, r8
+    ld   r6, X+
+    sbc  r22, r6
+    ld   r4, X+
+    sbc  r23, r4
+    ld   r12, X
+    sbc  r24, r12
+    sbc  r26, r26
+    eor  r18, r26
+    sub  r18, r26           ;: D1[0]=r18
+    eor  r19, r26
+    sbc  r19, r26           ;: D1[1]=r19
+    eor  r22, r26
+    sbc  r22, r26           ;: D1[2]=r22
+    eor  r23, r26
+    sbc  r23, r26           ;: D1[3]=r23
+    eor  r24, r26
+    sbc  r24, r26           ;: D1[4]=r24
     ;! D1[0:5] = |a[0:5] - a[5:10]|
-    ;   db = b_lo - b_hi times the sign of the other difference, wrapped
-    asr  r0
-    ld   r28, X+
-    sbc  r18, r28
-    ld   r29, X+
-    sbc  r2, r29
-    ld   r20, X+
-    sbc  r13, r20
-    ld   r16, X+
-    sbc  r11, r16
-    ld   r5, X
-    sbc  r10, r5
-    sbc  r1, r1
-    eor  r18, r0            ;: D2[0]=r18
-    eor  r2, r0             ;: D2[1]=r2
-    eor  r13, r0            ;: D2[2]=r13
-    eor  r11, r0            ;: D2[3]=r11
-    eor  r10, r0            ;: D2[4]=r10
-    eor  r1, r0
-    ;! D2[0:5] = (b[0:5] - b[5:10]) * sign(D1[0:5])
-    push r1
     ;   H = a_hi * b_hi + L_hi (5 by 5 bytes, row-scanning)
-    mul  r28, r19
-    movw r26, r0
-    mul  r28, r14
-    add  r15, r0            ;: P2[0]=r15
-    std  Z+6, r15
-    adc  r7, r1
-    clr  r15
-    adc  r27, r15
-    mul  r28, r22
-    add  r7, r26
-    adc  r25, r27
-    adc  r9, r0
-    adc  r17, r1
-    adc  r15, r15
-    mul  r28, r4
-    movw r26, r0
-    mul  r28, r23
-    add  r25, r26
-    adc  r9, r27
-    adc  r17, r0
-    adc  r15, r1
-    mul  r29, r19
-    movw r26, r0
-    mul  r29, r14
-    add  r7, r0             ;: P2[1]=r7
-    adc  r25, r1
-    clr  r28
-    adc  r27, r28
-    mul  r29, r22
-    add  r25, r26
-    adc  r9, r27
-    adc  r17, r0
-    adc  r15, r1
-    adc  r28, r28
-    mul  r29, r4
-    movw r26, r0
-    mul  r29, r23
-    add  r9, r26
-    adc  r17, r27
-    adc  r15, r0
-    adc  r28, r1
-    mul  r20, r19
-    movw r26, r0
-    mul  r20, r14
-    add  r25, r0            ;: P2[2]=r25
+    ldd  r27, Y+5
+    ldd  r14, Y+6
+    ldd  r15, Y+7
+    ldd  r2, Y+8
+    ldd  r3, Y+9
+    mul  r10, r14
+    movw r28, r0
+    mul  r10, r27
+    add  r11, r0            ;: P2[0]=r11
+    push r11
     adc  r9, r1
-    clr  r29
-    adc  r27, r29
-    mul  r20, r22
-    add  r9, r26
-    adc  r17, r27
-    adc  r15, r0
-    adc  r28, r1
-    adc  r29, r29
-    mul  r20, r4
-    movw r26, r0
-    mul  r20, r23
-    add  r17, r26
-    adc  r15, r27
-    adc  r28, r0
-    adc  r29, r1
-    mul  r16, r19
-    movw r26, r0
-    mul  r16, r14
-    add  r9, r0             ;: P2[3]=r9
-    adc  r17, r1
-    clr  r20
-    adc  r27, r20
-    mul  r16, r22
-    add  r17, r26
-    adc  r15, r27
-    adc  r28, r0
-    adc  r29, r1
-    adc  r20, r20
-    mul  r16, r4
-    movw r26, r0
-    mul  r16, r23
-    add  r15, r26
-    adc  r28, r27
-    adc  r29, r0
-    adc  r20, r1
-    mul  r5, r19
-    movw r26, r0
-    mul  r5, r14
-    add  r17, r0            ;: P2[4]=r17
-    adc  r15, r1
-    clr  r14
-    adc  r27, r14
-    mul  r5, r22
-    add  r15, r26           ;: P2[5]=r15
-    adc  r28, r27
-    adc  r29, r0
-    adc  r20, r1
-    adc  r14, r14
-    mul  r5, r4
-    movw r26, r0
-    mul  r5, r23
-    add  r28, r26           ;: P2[6]=r28
-    adc  r29, r27           ;: P2[7]=r29
-    adc  r20, r0            ;: P2[8]=r20
-    adc  r14, r1            ;: P2[9]=r14
-    ;! P2[0:10] = a[5:10] * b[5:10] + P1[5:10]
-    ;   M = da * db (5 by 5 bytes, row-scanning)
-    mul  r18, r21
-    movw r22, r0            ;: P3[0]=r22
-    std  Z+5, r22
-    mul  r18, r6
-    movw r26, r0
-    mul  r18, r12
-    add  r23, r0
-    adc  r26, r1
-    clr  r16
-    adc  r27, r16
-    mul  r18, r8
-    movw r4, r0
-    mul  r18, r24
-    add  r27, r0
-    adc  r4, r1
-    adc  r5, r16
-    mul  r2, r8
-    movw r18, r0
-    mul  r2, r6
-    add  r27, r0
-    adc  r4, r1
-    adc  r5, r18
-    adc  r19, r16
-    mul  r2, r12
-    mov  r22, r19
-    movw r18, r0
-    mul  r2, r21
-    add  r23, r0            ;: P3[1]=r23
-    adc  r26, r1
-    adc  r19, r16
-    mul  r2, r24
-    add  r26, r18
-    adc  r27, r19
-    adc  r4, r0
-    adc  r5, r1
-    adc  r22, r16
-    mul  r13, r8
-    movw r18, r0
-    mul  r13, r6
-    add  r4, r0
-    adc  r5, r1
-    adc  r22, r18
-    adc  r19, r16
-    mul  r13, r12
-    mov  r2, r19
-    movw r18, r0
-    mul  r13, r21
-    add  r26, r0            ;: P3[2]=r26
-    adc  r27, r1
-    adc  r19, r16
-    mul  r13, r24
-    add  r27, r18
-    adc  r4, r19
+    clr  r11
+    adc  r29, r11
+    mul  r10, r2
+    add  r9, r28
+    adc  r7, r29
     adc  r5, r0
-    adc  r22, r1
-    adc  r2, r16
-    mul  r11, r8
-    movw r18, r0
-    mul  r11, r6
-    add  r5, r0
-    adc  r22, r1
-    adc  r2, r18
-    adc  r19, r16
-    mul  r11, r12
-    mov  r13, r19
-    movw r18, r0
-    mul  r11, r21
-    add  r27, r0            ;: P3[3]=r27
-    adc  r4, r1
-    adc  r19, r16
-    mul  r11, r24
-    add  r4, r18
-    adc  r5, r19
-    adc  r22, r0
-    adc  r2, r1
-    adc  r13, r16
-    mul  r10, r8
-    movw r18, r0
-    mul  r10, r6
-    add  r22, r0
-    adc  r2, r1
-    adc  r13, r18
-    adc  r19, r16
-    mul  r10, r12
-    mov  r18, r0
-    mov  r11, r1
-    mul  r10, r21
-    add  r4, r0             ;: P3[4]=r4
+    adc  r13, r1
+    adc  r11, r11
+    mul  r10, r15
+    movw r28, r0
+    mul  r10, r3
+    add  r7, r28
+    adc  r5, r29
+    adc  r13, r0
+    adc  r11, r1
+    mul  r8, r14
+    movw r28, r0
+    mul  r8, r27
+    add  r9, r0             ;: P2[1]=r9
+    adc  r7, r1
+    clr  r10
+    adc  r29, r10
+    mul  r8, r2
+    add  r7, r28
+    adc  r5, r29
+    adc  r13, r0
+    adc  r11, r1
+    adc  r10, r10
+    mul  r8, r15
+    movw r28, r0
+    mul  r8, r3
+    add  r5, r28
+    adc  r13, r29
+    adc  r11, r0
+    adc  r10, r1
+    mul  r6, r14
+    movw r28, r0
+    mul  r6, r27
+    add  r7, r0             ;: P2[2]=r7
     adc  r5, r1
-    adc  r11, r16
-    mul  r10, r24
-    add  r5, r18            ;: P3[5]=r5
-    adc  r22, r11           ;: P3[6]=r22
-    adc  r2, r0             ;: P3[7]=r2
-    adc  r13, r1            ;: P3[8]=r13
-    adc  r19, r16           ;: P3[9]=r19
+    clr  r8
+    adc  r29, r8
+    mul  r6, r2
+    add  r5, r28
+    adc  r13, r29
+    adc  r11, r0
+    adc  r10, r1
+    adc  r8, r8
+    mul  r6, r15
+    movw r28, r0
+    mul  r6, r3
+    add  r13, r28
+    adc  r11, r29
+    adc  r10, r0
+    adc  r8, r1
+    mul  r4, r14
+    movw r28, r0
+    mul  r4, r27
+    add  r5, r0             ;: P2[3]=r5
+    adc  r13, r1
+    clr  r6
+    adc  r29, r6
+    mul  r4, r2
+    add  r13, r28
+    adc  r11, r29
+    adc  r10, r0
+    adc  r8, r1
+    adc  r6, r6
+    mul  r4, r15
+    movw r28, r0
+    mul  r4, r3
+    add  r11, r28
+    adc  r10, r29
+    adc  r8, r0
+    adc  r6, r1
+    mul  r12, r14
+    movw r28, r0
+    mul  r12, r27
+    add  r13, r0            ;: P2[4]=r13
+    adc  r11, r1
+    clr  r4
+    adc  r29, r4
+    mul  r12, r2
+    add  r11, r28           ;: P2[5]=r11
+    adc  r10, r29
+    adc  r8, r0
+    adc  r6, r1
+    adc  r4, r4
+    mul  r12, r15
+    movw r28, r0
+    mul  r12, r3
+    add  r10, r28           ;: P2[6]=r10
+    adc  r8, r29            ;: P2[7]=r8
+    adc  r6, r0             ;: P2[8]=r6
+    adc  r4, r1             ;: P2[9]=r4
+    ;! P2[0:10] = a[5:10] * b[5:10] + P1[5:10]
+    ;   db = b_lo - b_hi times the sign of the other difference, wrapped
+    asr  r26
+    sbc  r25, r27
+    sbc  r20, r14
+    sbc  r21, r15
+    sbc  r16, r2
+    sbc  r17, r3
+    sbc  r12, r12
+    eor  r25, r26           ;: D2[0]=r25
+    eor  r20, r26           ;: D2[1]=r20
+    eor  r21, r26           ;: D2[2]=r21
+    eor  r16, r26           ;: D2[3]=r16
+    eor  r17, r26           ;: D2[4]=r17
+    eor  r12, r26
+    ;! D2[0:5] = (b[0:5] - b[5:10]) * sign(D1[0:5])
+    ;   M = da * db (5 by 5 bytes, row-scanning)
+    mul  r25, r18
+    movw r26, r0            ;: P3[0]=r26
+    mul  r25, r19
+    add  r27, r0
+    clr  r28
+    clr  r29
+    movw r14, r28
+    adc  r14, r1
+    mul  r25, r22
+    add  r14, r0
+    adc  r15, r1
+    mul  r25, r23
+    add  r15, r0
+    adc  r28, r1
+    mul  r25, r24
+    add  r28, r0
+    adc  r29, r1
+    mul  r20, r19
+    movw r2, r0
+    mul  r20, r18
+    add  r27, r0            ;: P3[1]=r27
+    adc  r14, r1
+    clr  r25
+    adc  r3, r25
+    mul  r20, r23
+    add  r14, r2
+    adc  r15, r3
+    adc  r28, r0
+    adc  r29, r1
+    adc  r25, r25
+    mul  r20, r22
+    movw r2, r0
+    mul  r20, r24
+    add  r15, r2
+    adc  r28, r3
+    adc  r29, r0
+    adc  r25, r1
+    mul  r21, r19
+    movw r2, r0
+    mul  r21, r18
+    add  r14, r0            ;: P3[2]=r14
+    adc  r15, r1
+    clr  r20
+    adc  r3, r20
+    mul  r21, r23
+    add  r15, r2
+    adc  r28, r3
+    adc  r29, r0
+    adc  r25, r1
+    adc  r20, r20
+    mul  r21, r22
+    movw r2, r0
+    mul  r21, r24
+    add  r28, r2
+    adc  r29, r3
+    adc  r25, r0
+    adc  r20, r1
+    mul  r16, r19
+    movw r2, r0
+    mul  r16, r18
+    add  r15, r0            ;: P3[3]=r15
+    adc  r28, r1
+    clr  r21
+    adc  r3, r21
+    mul  r16, r23
+    add  r28, r2
+    adc  r29, r3
+    adc  r25, r0
+    adc  r20, r1
+    adc  r21, r21
+    mul  r16, r22
+    movw r2, r0
+    mul  r16, r24
+    add  r29, r2
+    adc  r25, r3
+    adc  r20, r0
+    adc  r21, r1
+    mul  r17, r19
+    movw r2, r0
+    mul  r17, r18
+    add  r28, r0            ;: P3[4]=r28
+    adc  r29, r1
+    clr  r16
+    adc  r3, r16
+    mul  r17, r23
+    add  r29, r2            ;: P3[5]=r29
+    adc  r25, r3
+    adc  r20, r0
+    adc  r21, r1
+    adc  r16, r16
+    mul  r17, r22
+    movw r2, r0
+    mul  r17, r24
+    add  r25, r2            ;: P3[6]=r25
+    adc  r20, r3            ;: P3[7]=r20
+    adc  r21, r0            ;: P3[8]=r21
+    adc  r16, r1            ;: P3[9]=r16
     ;! P3[0:10] = D1[0:5] * D2[0:5]
     ;   correct M where a factor is negative
-    pop  r0
-    and  r21, r0
-    sub  r5, r21
-    and  r12, r0
-    sbc  r22, r12
-    and  r6, r0
-    sbc  r2, r6
-    and  r24, r0
-    sbc  r13, r24
-    and  r8, r0
-    sbc  r19, r8
+    and  r18, r12
+    sub  r29, r18
+    and  r19, r12
+    sbc  r25, r19
+    and  r22, r12
+    sbc  r20, r22
+    and  r23, r12
+    sbc  r21, r23
+    and  r24, r12
+    sbc  r16, r24
     sbc  r0, r0
     ;   sum the three products
-    ldd  r1, Z+6
-    ld   r10, Z
-    add  r10, r1
-    ldd  r8, Z+1
-    adc  r8, r7
-    ldd  r18, Z+2
-    adc  r18, r25
-    ldd  r11, Z+3
-    adc  r11, r9
-    ldd  r6, Z+4
-    adc  r6, r17
-    adc  r1, r15
-    adc  r7, r28
-    adc  r25, r29
-    adc  r9, r20
-    adc  r17, r14
-    sbc  r0, r16
-    mov  r21, r0
-    asr  r21
-    ldd  r16, Z+5
-    sub  r10, r16           ;: K1[5]=r10
-    std  Z+5, r10
-    sbc  r8, r23            ;: K1[6]=r8
-    std  Z+6, r8
-    sbc  r18, r26           ;: K1[7]=r18
-    std  Z+7, r18
-    sbc  r11, r27           ;: K1[8]=r11
-    std  Z+8, r11
-    sbc  r6, r4             ;: K1[9]=r6
-    std  Z+9, r6
-    sbc  r1, r5             ;: K1[10]=r1
+    pop  r1
+    ld   r24, Z
+    add  r24, r1
+    ldd  r17, Z+1
+    adc  r17, r9
+    ldd  r12, Z+2
+    adc  r12, r7
+    ldd  r18, Z+3
+    adc  r18, r5
+    ldd  r19, Z+4
+    adc  r19, r13
+    adc  r1, r11
+    adc  r9, r10
+    adc  r7, r8
+    adc  r5, r6
+    adc  r13, r4
+    clr  r22
+    sbc  r0, r22
+    mov  r22, r0
+    asr  r22
+    sub  r24, r26           ;: K1[5]=r24
+    std  Z+5, r24
+    sbc  r17, r27           ;: K1[6]=r17
+    std  Z+6, r17
+    sbc  r12, r14           ;: K1[7]=r12
+    std  Z+7, r12
+    sbc  r18, r15           ;: K1[8]=r18
+    std  Z+8, r18
+    sbc  r19, r28           ;: K1[9]=r19
+    std  Z+9, r19
+    sbc  r1, r29            ;: K1[10]=r1
     std  Z+10, r1
-    sbc  r7, r22            ;: K1[11]=r7
-    std  Z+11, r7
-    sbc  r25, r2            ;: K1[12]=r25
-    std  Z+12, r25
-    sbc  r9, r13            ;: K1[13]=r9
-    std  Z+13, r9
-    sbc  r17, r19           ;: K1[14]=r17
-    std  Z+14, r17
-    sbc  r15, r0            ;: K1[15]=r15
-    std  Z+15, r15
-    sbc  r28, r21           ;: K1[16]=r28
-    std  Z+16, r28
-    sbc  r29, r21           ;: K1[17]=r29
-    std  Z+17, r29
-    sbc  r20, r21           ;: K1[18]=r20
-    std  Z+18, r20
-    sbc  r14, r21           ;: K1[19]=r14
+    sbc  r9, r25            ;: K1[11]=r9
+    std  Z+11, r9
+    sbc  r7, r20            ;: K1[12]=r7
+    std  Z+12, r7
+    sbc  r5, r21            ;: K1[13]=r5
+    std  Z+13, r5
+    sbc  r13, r16           ;: K1[14]=r13
+    std  Z+14, r13
+    sbc  r11, r0            ;: K1[15]=r11
+    std  Z+15, r11
+    sbc  r10, r22           ;: K1[16]=r10
+    std  Z+16, r10
+    sbc  r8, r22            ;: K1[17]=r8
+    std  Z+17, r8
+    sbc  r6, r22            ;: K1[18]=r6
+    std  Z+18, r6
+    sbc  r4, r22            ;: K1[19]=r4
     ;! {P1[0:5], K1[5:20]} = a[0:10] * b[0:10]
-    std  Z+19, r14
+    std  Z+19, r4
     ; restore the caller's registers and return
     pop  r29
     pop  r28
@@ -485,6 +485,7 @@ avrgen_mul80:
     pop  r6
     pop  r5
     pop  r4
+    pop  r3
     pop  r2
     clr  r1
     ret

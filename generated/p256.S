@@ -6,7 +6,7 @@
 ; Element:    32 little-endian bytes, opaque to callers: for v, any number below 2^256 congruent to v * 2^224-2^192-2^96+1
 ; Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Flash:      14890 bytes in all; linking with --gc-sections drops the routines that go unused
+; Flash:      14858 bytes in all; linking with --gc-sections drops the routines that go unused
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
 ; Methods:    montgomery, karatsuba, sbd, complement-karatsuba, row-scanning
 ; Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
@@ -23,9 +23,9 @@
 ; Overlap:    r may equal a, r may equal b, a may equal b; no other is allowed
 ; Timing:     branch-free: the same instructions for all operands, and the same data addresses
 ; Proved:     the result and its range, every memory access, the ABI, the timing and the figures
-; Cycles:     5551 for the whole call, 5470 in the body
-; Flash:      4250 bytes, with all that it calls
-; Stack:      166 bytes, with the return address
+; Cycles:     5519 for the whole call, 5438 in the body
+; Flash:      4218 bytes, with all that it calls
+; Stack:      164 bytes, with the return address
 
     .section .text.avrgen_p256_mul,"ax",@progbits
     .global avrgen_p256_mul
@@ -3738,9 +3738,9 @@ avrgen_p256_neg:
 ; Timing:     branch-free: the same instructions for all operands, and the same data addresses
 ; Proved:     every memory access, the ABI, the timing and the figures
 ; Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
-; Cycles:     954701 for the whole call, 954620 in the body
-; Flash:      10422 bytes, with all that it calls
-; Stack:      382 bytes, with the return address
+; Cycles:     954285 for the whole call, 954204 in the body
+; Flash:      10390 bytes, with all that it calls
+; Stack:      380 bytes, with the return address
 
     .section .text.avrgen_p256_inv,"ax",@progbits
     .global avrgen_p256_inv
@@ -4426,9 +4426,9 @@ avrgen_p256_is_zero:
 ; Overlap:    r may equal bytes; no other is allowed
 ; Timing:     branch-free: the same instructions for all operands, and the same data addresses
 ; Proved:     the result and its range, every memory access, the ABI, the timing and the figures
-; Cycles:     5732 for the whole call, 5651 in the body
-; Flash:      4342 bytes, with all that it calls
-; Stack:      198 bytes, with the return address
+; Cycles:     5700 for the whole call, 5619 in the body
+; Flash:      4310 bytes, with all that it calls
+; Stack:      196 bytes, with the return address
 
     .section .text.avrgen_p256_encode,"ax",@progbits
     .global avrgen_p256_encode
@@ -5843,6 +5843,25 @@ avrgen_p256_reduce:
     movw r0, r30
     movw r18, r26
     movw r20, r28
+    ;   L = the product of the low halves
+    movw r30, r0
+    movw r26, r18
+    movw r28, r20
+    push r0
+    push r1
+    push r18
+    push r19
+    push r20
+    push r21
+    call .Lavrgen_p256_sub3
+    pop  r21
+    pop  r20
+    pop  r19
+    pop  r18
+    pop  r1
+    pop  r0
+    ;! L[0:32] at r+0
+    ;! L[0:32] = a[0:16] * b[0:16]
     ;   da = a_hi - a_lo, wrapped
     movw r26, r18
     adiw r26, 16
@@ -5991,29 +6010,6 @@ avrgen_p256_reduce:
     sbc  r23, r23
     ;! Db[0:16] at frame+48
     ;! Db[0:16] = b[16:32] - b[0:16]
-    ;   L = the product of the low halves
-    movw r30, r0
-    movw r26, r18
-    movw r28, r20
-    push r0
-    push r1
-    push r18
-    push r19
-    push r20
-    push r21
-    push r22
-    push r23
-    call .Lavrgen_p256_sub3
-    pop  r23
-    pop  r22
-    pop  r21
-    pop  r20
-    pop  r19
-    pop  r18
-    pop  r1
-    pop  r0
-    ;! L[0:32] at r+0
-    ;! L[0:32] = a[0:16] * b[0:16]
     ;   H = the product of the high halves
     movw r30, r0
     adiw r30, 32
@@ -6111,93 +6107,89 @@ avrgen_p256_reduce:
     ldd  r8, Y+15
     adc  r11, r8
     sbc  r8, r8
-    st   Y+, r0
-    st   Y+, r1
-    st   Y+, r18
-    st   Y+, r19
-    st   Y+, r20
-    st   Y+, r21
-    st   Y+, r24
-    st   Y+, r25
-    st   Y+, r16
-    st   Y+, r17
-    st   Y+, r14
-    st   Y+, r15
-    st   Y+, r12
-    st   Y+, r13
-    st   Y+, r10
-    st   Y+, r11
+    std  Y+4, r20
+    std  Y+5, r21
+    std  Y+6, r24
+    std  Y+7, r25
+    std  Y+8, r16
+    std  Y+9, r17
+    std  Y+10, r14
+    std  Y+11, r15
+    std  Y+12, r12
+    std  Y+13, r13
+    std  Y+14, r10
+    std  Y+15, r11
     sbiw r30, 16
     ld   r9, Z+
-    add  r0, r9
-    ld   r9, Z+
-    adc  r1, r9
-    ld   r9, Z+
-    adc  r18, r9
-    ld   r9, Z+
-    adc  r19, r9
-    ld   r9, Z+
-    adc  r20, r9
-    ld   r9, Z+
-    adc  r21, r9
-    ld   r9, Z+
-    adc  r24, r9
-    ld   r9, Z+
-    adc  r25, r9
-    ld   r9, Z+
-    adc  r16, r9
-    ld   r9, Z+
-    adc  r17, r9
-    ld   r9, Z+
-    adc  r14, r9
-    ld   r9, Z+
-    adc  r15, r9
-    ld   r9, Z+
-    adc  r12, r9
-    ld   r9, Z+
-    adc  r13, r9
-    ld   r9, Z+
-    adc  r10, r9
-    ld   r9, Z+
-    adc  r11, r9
-    sbc  r9, r9
-    ld   r6, X+
-    sub  r0, r6
-    ld   r6, X+
-    sbc  r1, r6
-    ld   r6, X+
-    sbc  r18, r6
-    ld   r6, X+
-    sbc  r19, r6
-    ld   r6, X+
-    sbc  r20, r6
-    ld   r6, X+
-    sbc  r21, r6
-    ld   r6, X+
-    sbc  r24, r6
-    ld   r6, X+
-    sbc  r25, r6
-    ld   r6, X+
-    sbc  r16, r6
-    ld   r6, X+
-    sbc  r17, r6
-    ld   r6, X+
-    sbc  r14, r6
-    ld   r6, X+
-    sbc  r15, r6
-    ld   r6, X+
-    sbc  r12, r6
-    ld   r6, X+
-    sbc  r13, r6
-    ld   r6, X+
-    sbc  r10, r6
-    ld   r6, X+
-    sbc  r11, r6
-    sbc  r6, r6
-    st   Z+, r0
-    st   Z+, r1
-    st   Z+, r18
-    st   Z+, r19
+    add  r9, r0
+    ld   r6, Z+
+    adc  r6, r1
+    ld   r7, Z+
+    adc  r7, r18
+    ld   r4, Z+
+    adc  r4, r19
+    ld   r5, Z+
+    adc  r20, r5
+    ld   r5, Z+
+    adc  r21, r5
+    ld   r5, Z+
+    adc  r24, r5
+    ld   r5, Z+
+    adc  r25, r5
+    ld   r5, Z+
+    adc  r16, r5
+    ld   r5, Z+
+    adc  r17, r5
+    ld   r5, Z+
+    adc  r14, r5
+    ld   r5, Z+
+    adc  r15, r5
+    ld   r5, Z+
+    adc  r12, r5
+    ld   r5, Z+
+    adc  r13, r5
+    ld   r5, Z+
+    adc  r10, r5
+    ld   r5, Z+
+    adc  r11, r5
+    sbc  r5, r5
+    ld   r2, X+
+    sub  r9, r2
+    ld   r2, X+
+    sbc  r6, r2
+    ld   r2, X+
+    sbc  r7, r2
+    ld   r2, X+
+    sbc  r4, r2
+    ld   r2, X+
+    sbc  r20, r2
+    ld   r2, X+
+    sbc  r21, r2
+    ld   r2, X+
+    sbc  r24, r2
+    ld   r2, X+
+    sbc  r25, r2
+    ld   r2, X+
+    sbc  r16, r2
+    ld   r2, X+
+    sbc  r17, r2
+    ld   r2, X+
+    sbc  r14, r2
+    ld   r2, X+
+    sbc  r15, r2
+    ld   r2, X+
+    sbc  r12, r2
+    ld   r2, X+
+    sbc  r13, r2
+    ld   r2, X+
+    sbc  r10, r2
+    ld   r2, X+
+    sbc  r11, r2
+    sbc  r2, r2
+    st   Z+, r9
+    st   Z+, r6
+    st   Z+, r7
+    st   Z+, r4
     st   Z+, r20
     st   Z+, r21
     st   Z+, r24
@@ -6211,91 +6203,86 @@ avrgen_p256_reduce:
     st   Z+, r10
     st   Z+, r11
     ;   the third quarter = s + H_hi - M_hi
-    sbiw r28, 16
-    ld   r0, Y+
-    ld   r1, Y+
-    ld   r7, Y+
-    ld   r18, Y+
-    ld   r19, Y+
-    ld   r20, Y+
-    ld   r21, Y+
-    ld   r24, Y+
-    ld   r25, Y+
-    ld   r16, Y+
-    ld   r17, Y+
-    ld   r14, Y+
-    ld   r15, Y+
-    ld   r12, Y+
-    ld   r13, Y+
-    ld   r10, Y+
-    lsl  r9
-    ld   r11, Y+
-    adc  r0, r11
-    ld   r11, Y+
-    adc  r1, r11
-    ld   r11, Y+
-    adc  r7, r11
-    ld   r11, Y+
-    adc  r18, r11
-    ld   r11, Y+
-    adc  r19, r11
-    ld   r11, Y+
-    adc  r20, r11
-    ld   r11, Y+
-    adc  r21, r11
-    ld   r11, Y+
-    adc  r24, r11
-    ld   r11, Y+
-    adc  r25, r11
-    ld   r11, Y+
-    adc  r16, r11
-    ld   r11, Y+
-    adc  r17, r11
-    ld   r11, Y+
-    adc  r14, r11
-    ld   r11, Y+
-    adc  r15, r11
-    ld   r11, Y+
-    adc  r12, r11
-    ld   r11, Y+
-    adc  r13, r11
-    ld   r11, Y+
-    adc  r10, r11
-    sbc  r9, r9
-    lsl  r6
-    ld   r6, X+
-    sbc  r0, r6
-    ld   r6, X+
-    sbc  r1, r6
-    ld   r6, X+
-    sbc  r7, r6
-    ld   r6, X+
-    sbc  r18, r6
-    ld   r6, X+
-    sbc  r19, r6
-    ld   r6, X+
-    sbc  r20, r6
-    ld   r6, X+
-    sbc  r21, r6
-    ld   r6, X+
-    sbc  r24, r6
-    ld   r6, X+
-    sbc  r25, r6
-    ld   r6, X+
-    sbc  r16, r6
-    ld   r6, X+
-    sbc  r17, r6
-    ld   r6, X+
-    sbc  r14, r6
-    ld   r6, X+
-    sbc  r15, r6
-    ld   r6, X+
-    sbc  r12, r6
-    ld   r6, X+
-    sbc  r13, r6
-    ld   r6, X+
-    sbc  r10, r6
+    ldd  r9, Y+4
+    ldd  r3, Y+5
+    ldd  r4, Y+6
+    ldd  r20, Y+7
+    ldd  r21, Y+8
+    ldd  r24, Y+9
+    ldd  r25, Y+10
+    ldd  r16, Y+11
+    ldd  r17, Y+12
+    ldd  r14, Y+13
+    ldd  r15, Y+14
+    ldd  r12, Y+15
+    lsl  r5
+    ldd  r5, Y+16
+    adc  r0, r5
+    ldd  r5, Y+17
+    adc  r1, r5
+    ldd  r5, Y+18
+    adc  r18, r5
+    ldd  r5, Y+19
+    adc  r19, r5
+    ldd  r5, Y+20
+    adc  r9, r5
+    ldd  r5, Y+21
+    adc  r3, r5
+    ldd  r5, Y+22
+    adc  r4, r5
+    ldd  r5, Y+23
+    adc  r20, r5
+    ldd  r5, Y+24
+    adc  r21, r5
+    ldd  r5, Y+25
+    adc  r24, r5
+    ldd  r5, Y+26
+    adc  r25, r5
+    ldd  r5, Y+27
+    adc  r16, r5
+    ldd  r5, Y+28
+    adc  r17, r5
+    ldd  r13, Y+29
+    adc  r14, r13
+    ldd  r5, Y+30
+    adc  r15, r5
+    ldd  r10, Y+31
+    adc  r12, r10
     sbc  r11, r11
+    lsl  r2
+    ld   r2, X+
+    sbc  r0, r2
+    ld   r2, X+
+    sbc  r1, r2
+    ld   r2, X+
+    sbc  r18, r2
+    ld   r2, X+
+    sbc  r19, r2
+    ld   r2, X+
+    sbc  r9, r2
+    ld   r2, X+
+    sbc  r3, r2
+    ld   r2, X+
+    sbc  r4, r2
+    ld   r2, X+
+    sbc  r20, r2
+    ld   r2, X+
+    sbc  r21, r2
+    ld   r2, X+
+    sbc  r24, r2
+    ld   r2, X+
+    sbc  r25, r2
+    ld   r2, X+
+    sbc  r16, r2
+    ld   r2, X+
+    sbc  r17, r2
+    ld   r2, X+
+    sbc  r14, r2
+    ld   r2, X+
+    sbc  r15, r2
+    ld   r2, X+
+    sbc  r12, r2
+    sbc  r2, r2
     mov  r6, r8
     lsl  r6
     ld   r6, X+
@@ -6306,13 +6293,19 @@ avrgen_p256_reduce:
     adc  r1, r6
     ld   r6, X+
     and  r6, r23
-    adc  r7, r6
-    ld   r6, X+
-    and  r6, r23
     adc  r18, r6
     ld   r6, X+
     and  r6, r23
     adc  r19, r6
+    ld   r6, X+
+    and  r6, r23
+    adc  r9, r6
+    ld   r6, X+
+    and  r6, r23
+    adc  r3, r6
+    ld   r6, X+
+    and  r6, r23
+    adc  r4, r6
     ld   r6, X+
     and  r6, r23
     adc  r20, r6
@@ -6340,67 +6333,63 @@ avrgen_p256_reduce:
     ld   r6, X+
     and  r6, r23
     adc  r12, r6
-    ld   r6, X+
-    and  r6, r23
-    adc  r13, r6
-    ld   r6, X+
-    and  r6, r23
-    adc  r10, r6
     sbc  r6, r6
-    ld   r4, X+
-    and  r4, r22
-    add  r0, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r1, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r7, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r18, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r19, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r20, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r21, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r24, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r25, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r16, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r17, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r14, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r15, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r12, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r13, r4
-    ld   r4, X+
-    and  r4, r22
-    adc  r10, r4
-    sbc  r26, r26
+    ld   r7, X+
+    and  r7, r22
+    add  r0, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r1, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r18, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r19, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r9, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r3, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r4, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r20, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r21, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r24, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r25, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r16, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r17, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r14, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r15, r7
+    ld   r7, X+
+    and  r7, r22
+    adc  r12, r7
+    sbc  r7, r7
     st   Z+, r0
     st   Z+, r1
-    st   Z+, r7
     st   Z+, r18
     st   Z+, r19
+    st   Z+, r9
+    st   Z+, r3
+    st   Z+, r4
     st   Z+, r20
     st   Z+, r21
     st   Z+, r24
@@ -6410,21 +6399,19 @@ avrgen_p256_reduce:
     st   Z+, r14
     st   Z+, r15
     st   Z+, r12
-    st   Z+, r13
-    st   Z+, r10
     ;   the fourth quarter = H_hi + the carries
-    sub  r11, r8
-    sub  r11, r6
-    sub  r11, r9
-    sub  r11, r26
+    sub  r2, r8
+    sub  r2, r6
+    sub  r2, r11
+    sub  r2, r7
     and  r22, r23
-    add  r11, r22
-    mov  r0, r11
+    add  r2, r22
+    mov  r0, r2
     lsl  r0
     sbc  r0, r0
-    sbiw r28, 16
+    adiw r28, 16
     ld   r1, Y+
-    add  r1, r11
+    add  r1, r2
     st   Z+, r1
     ld   r1, Y+
     adc  r1, r0
@@ -6462,15 +6449,12 @@ avrgen_p256_reduce:
     ld   r1, Y+
     adc  r1, r0
     st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
+    adc  r13, r0
+    st   Z+, r13
+    adc  r5, r0
+    st   Z+, r5
+    adc  r10, r0
+    st   Z+, r10
     ;! R[0:64] at r+0
     ;! R[0:64] = a[0:32] * b[0:32]
     ; close the frame

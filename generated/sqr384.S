@@ -10,9 +10,9 @@
 ; Overlap:    r must not overlap a
 ; Timing:     branch-free, with the same instructions and data addresses for all operands
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Cycles:     6306 for the whole call, 6225 in the body
-; Flash:      4104 bytes
-; Stack:      101 bytes, with the return address
+; Cycles:     6256 for the whole call, 6175 in the body
+; Flash:      4054 bytes
+; Stack:      100 bytes, with the return address
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
 ; Methods:    complement-karatsuba, karatsuba, row-squaring, sbd
 ; Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
@@ -57,6 +57,20 @@ avrgen_sqr384:
     out  63, r0
     out  61, r30
     ; square of 48 bytes, complement-karatsuba
+    ;   L = the product of the low halves
+    movw r30, r24
+    movw r28, r22
+    push r22
+    push r23
+    push r24
+    push r25
+    rcall .Lavrgen_sqr384_sub1
+    pop  r25
+    pop  r24
+    pop  r23
+    pop  r22
+    ;! L[0:48] at r+0
+    ;! L[0:48] = a[0:24] * a[0:24]
     ;   da = a_hi - a_lo, wrapped
     movw r26, r22
     adiw r26, 24
@@ -163,22 +177,6 @@ avrgen_sqr384:
     sbc  r0, r0
     ;! Da[0:24] at frame+48
     ;! Da[0:24] = a[24:48] - a[0:24]
-    ;   L = the product of the low halves
-    movw r30, r24
-    movw r28, r22
-    push r0
-    push r22
-    push r23
-    push r24
-    push r25
-    rcall .Lavrgen_sqr384_sub1
-    pop  r25
-    pop  r24
-    pop  r23
-    pop  r22
-    pop  r0
-    ;! L[0:48] at r+0
-    ;! L[0:48] = a[0:24] * a[0:24]
     ;   H = the product of the high halves
     movw r30, r24
     adiw r30, 48
@@ -255,336 +253,317 @@ avrgen_sqr384:
     ldd  r15, Y+11
     adc  r14, r15
     sbc  r15, r15
-    st   Y+, r1
-    st   Y+, r18
-    st   Y+, r19
-    st   Y+, r20
-    st   Y+, r21
-    st   Y+, r22
-    st   Y+, r23
-    st   Y+, r24
-    st   Y+, r25
-    st   Y+, r16
-    st   Y+, r17
-    st   Y+, r14
+    std  Y+8, r25
+    std  Y+9, r16
+    std  Y+10, r17
+    std  Y+11, r14
     sbiw r30, 24
     ld   r12, Z+
-    add  r1, r12
-    ld   r12, Z+
-    adc  r18, r12
-    ld   r12, Z+
-    adc  r19, r12
-    ld   r12, Z+
-    adc  r20, r12
-    ld   r12, Z+
-    adc  r21, r12
-    ld   r12, Z+
-    adc  r22, r12
-    ld   r12, Z+
-    adc  r23, r12
-    ld   r12, Z+
-    adc  r24, r12
-    ld   r12, Z+
-    adc  r25, r12
-    ld   r12, Z+
-    adc  r16, r12
-    ld   r12, Z+
-    adc  r17, r12
-    ld   r12, Z+
-    adc  r14, r12
-    sbc  r12, r12
-    ld   r13, X+
-    sub  r1, r13
-    ld   r13, X+
-    sbc  r18, r13
-    ld   r13, X+
-    sbc  r19, r13
-    ld   r13, X+
-    sbc  r20, r13
-    ld   r13, X+
-    sbc  r21, r13
-    ld   r13, X+
-    sbc  r22, r13
-    ld   r13, X+
-    sbc  r23, r13
-    ld   r13, X+
-    sbc  r24, r13
-    ld   r13, X+
-    sbc  r25, r13
-    ld   r13, X+
-    sbc  r16, r13
-    ld   r13, X+
-    sbc  r17, r13
-    ld   r13, X+
-    sbc  r14, r13
-    sbc  r13, r13
-    std  Z+12, r1
-    std  Z+13, r18
-    std  Z+14, r19
-    std  Z+15, r20
-    std  Z+16, r21
-    std  Z+17, r22
-    std  Z+18, r23
-    std  Z+19, r24
+    add  r12, r1
+    ld   r13, Z+
+    adc  r13, r18
+    ld   r10, Z+
+    adc  r10, r19
+    ld   r11, Z+
+    adc  r11, r20
+    ld   r8, Z+
+    adc  r8, r21
+    ld   r9, Z+
+    adc  r9, r22
+    ld   r6, Z+
+    adc  r6, r23
+    ld   r7, Z+
+    adc  r7, r24
+    ld   r4, Z+
+    adc  r25, r4
+    ld   r4, Z+
+    adc  r16, r4
+    ld   r4, Z+
+    adc  r17, r4
+    ld   r4, Z+
+    adc  r14, r4
+    sbc  r4, r4
+    ld   r5, X+
+    sub  r12, r5
+    ld   r5, X+
+    sbc  r13, r5
+    ld   r5, X+
+    sbc  r10, r5
+    ld   r5, X+
+    sbc  r11, r5
+    ld   r5, X+
+    sbc  r8, r5
+    ld   r5, X+
+    sbc  r9, r5
+    ld   r5, X+
+    sbc  r6, r5
+    ld   r5, X+
+    sbc  r7, r5
+    ld   r5, X+
+    sbc  r25, r5
+    ld   r5, X+
+    sbc  r16, r5
+    ld   r5, X+
+    sbc  r17, r5
+    ld   r5, X+
+    sbc  r14, r5
+    sbc  r5, r5
+    std  Z+12, r12
+    std  Z+13, r13
+    std  Z+14, r10
+    std  Z+15, r11
+    std  Z+16, r8
+    std  Z+17, r9
+    std  Z+18, r6
+    std  Z+19, r7
     std  Z+20, r25
     std  Z+21, r16
     std  Z+22, r17
     std  Z+23, r14
-    ldd  r1, Z+24
+    ldd  r25, Z+24
     ldd  r14, Z+25
-    ldd  r18, Z+26
-    ldd  r19, Z+27
-    ldd  r20, Z+28
-    ldd  r21, Z+29
-    ldd  r22, Z+30
-    ldd  r23, Z+31
-    ldd  r24, Z+32
-    ldd  r25, Z+33
-    ldd  r16, Z+34
-    ldd  r17, Z+35
+    ldd  r16, Z+26
+    ldd  r17, Z+27
+    ldd  r12, Z+28
+    ldd  r13, Z+29
+    ldd  r10, Z+30
+    ldd  r11, Z+31
+    ldd  r8, Z+32
+    ldd  r9, Z+33
+    ldd  r6, Z+34
+    ldd  r7, Z+35
     lsl  r15
-    ld   r15, Y
-    adc  r1, r15
-    ldd  r15, Y+1
-    adc  r14, r15
-    ldd  r15, Y+2
-    adc  r18, r15
-    ldd  r15, Y+3
-    adc  r19, r15
-    ldd  r15, Y+4
-    adc  r20, r15
-    ldd  r15, Y+5
-    adc  r21, r15
-    ldd  r15, Y+6
-    adc  r22, r15
-    ldd  r15, Y+7
-    adc  r23, r15
-    ldd  r15, Y+8
-    adc  r24, r15
-    ldd  r15, Y+9
+    ldd  r15, Y+12
     adc  r25, r15
-    ldd  r15, Y+10
+    ldd  r15, Y+13
+    adc  r14, r15
+    ldd  r15, Y+14
     adc  r16, r15
-    ldd  r15, Y+11
+    ldd  r15, Y+15
     adc  r17, r15
+    ldd  r15, Y+16
+    adc  r12, r15
+    ldd  r15, Y+17
+    adc  r13, r15
+    ldd  r15, Y+18
+    adc  r10, r15
+    ldd  r15, Y+19
+    adc  r11, r15
+    ldd  r15, Y+20
+    adc  r8, r15
+    ldd  r15, Y+21
+    adc  r9, r15
+    ldd  r15, Y+22
+    adc  r6, r15
+    ldd  r15, Y+23
+    adc  r7, r15
     sbc  r15, r15
-    st   Y+, r1
-    st   Y+, r14
-    st   Y+, r18
-    st   Y+, r19
-    st   Y+, r20
-    st   Y+, r21
-    st   Y+, r22
-    st   Y+, r23
-    st   Y+, r24
-    st   Y+, r25
-    st   Y+, r16
-    st   Y+, r17
-    lsl  r12
-    ld   r12, Z+
-    adc  r1, r12
-    ld   r12, Z+
-    adc  r14, r12
-    ld   r12, Z+
-    adc  r18, r12
-    ld   r12, Z+
-    adc  r19, r12
-    ld   r12, Z+
-    adc  r20, r12
-    ld   r12, Z+
-    adc  r21, r12
-    ld   r12, Z+
-    adc  r22, r12
-    ld   r12, Z+
-    adc  r23, r12
-    ld   r12, Z+
-    adc  r24, r12
-    ld   r12, Z+
-    adc  r25, r12
-    ld   r12, Z+
-    adc  r16, r12
-    ld   r12, Z+
-    adc  r17, r12
-    sbc  r12, r12
-    lsl  r13
-    ld   r13, X+
-    sbc  r1, r13
-    ld   r13, X+
-    sbc  r14, r13
-    ld   r13, X+
-    sbc  r18, r13
-    ld   r13, X+
-    sbc  r19, r13
-    ld   r13, X+
-    sbc  r20, r13
-    ld   r13, X+
-    sbc  r21, r13
-    ld   r13, X+
-    sbc  r22, r13
-    ld   r13, X+
-    sbc  r23, r13
-    ld   r13, X+
-    sbc  r24, r13
-    ld   r13, X+
-    sbc  r25, r13
-    ld   r13, X+
-    sbc  r16, r13
-    ld   r13, X+
-    sbc  r17, r13
-    sbc  r13, r13
-    std  Z+12, r1
+    std  Y+12, r25
+    std  Y+13, r14
+    std  Y+14, r16
+    std  Y+15, r17
+    std  Y+16, r12
+    std  Y+17, r13
+    std  Y+18, r10
+    std  Y+19, r11
+    std  Y+20, r8
+    std  Y+21, r9
+    std  Y+22, r6
+    std  Y+23, r7
+    lsl  r4
+    ld   r4, Z+
+    adc  r25, r4
+    ld   r4, Z+
+    adc  r14, r4
+    ld   r4, Z+
+    adc  r16, r4
+    ld   r4, Z+
+    adc  r17, r4
+    ld   r4, Z+
+    adc  r12, r4
+    ld   r4, Z+
+    adc  r13, r4
+    ld   r4, Z+
+    adc  r10, r4
+    ld   r4, Z+
+    adc  r11, r4
+    ld   r4, Z+
+    adc  r8, r4
+    ld   r4, Z+
+    adc  r9, r4
+    ld   r4, Z+
+    adc  r6, r4
+    ld   r4, Z+
+    adc  r7, r4
+    sbc  r4, r4
+    lsl  r5
+    ld   r5, X+
+    sbc  r25, r5
+    ld   r5, X+
+    sbc  r14, r5
+    ld   r5, X+
+    sbc  r16, r5
+    ld   r5, X+
+    sbc  r17, r5
+    ld   r5, X+
+    sbc  r12, r5
+    ld   r5, X+
+    sbc  r13, r5
+    ld   r5, X+
+    sbc  r10, r5
+    ld   r5, X+
+    sbc  r11, r5
+    ld   r5, X+
+    sbc  r8, r5
+    ld   r5, X+
+    sbc  r9, r5
+    ld   r5, X+
+    sbc  r6, r5
+    ld   r5, X+
+    sbc  r7, r5
+    sbc  r5, r5
+    std  Z+12, r25
     std  Z+13, r14
-    std  Z+14, r18
-    std  Z+15, r19
-    std  Z+16, r20
-    std  Z+17, r21
-    std  Z+18, r22
-    std  Z+19, r23
-    std  Z+20, r24
-    std  Z+21, r25
-    std  Z+22, r16
-    std  Z+23, r17
+    std  Z+14, r16
+    std  Z+15, r17
+    std  Z+16, r12
+    std  Z+17, r13
+    std  Z+18, r10
+    std  Z+19, r11
+    std  Z+20, r8
+    std  Z+21, r9
+    std  Z+22, r6
+    std  Z+23, r7
     ;   the third quarter = s + H_hi - M_hi
     adiw r26, 24
-    ld   r1, X+
-    and  r1, r0
-    ld   r14, X+
-    and  r14, r0
-    ld   r18, X+
-    and  r18, r0
-    ld   r19, X+
-    and  r19, r0
-    ld   r20, X+
-    and  r20, r0
-    ld   r21, X+
-    and  r21, r0
-    ld   r22, X+
-    and  r22, r0
-    ld   r23, X+
-    and  r23, r0
-    ld   r24, X+
-    and  r24, r0
     ld   r25, X+
     and  r25, r0
+    ld   r14, X+
+    and  r14, r0
     ld   r16, X+
     and  r16, r0
     ld   r17, X+
     and  r17, r0
-    mov  r10, r15
-    lsl  r10
-    adc  r1, r1
-    adc  r14, r14
-    adc  r18, r18
-    adc  r19, r19
-    adc  r20, r20
-    adc  r21, r21
-    adc  r22, r22
-    adc  r23, r23
-    adc  r24, r24
+    ld   r12, X+
+    and  r12, r0
+    ld   r13, X+
+    and  r13, r0
+    ld   r10, X+
+    and  r10, r0
+    ld   r11, X+
+    and  r11, r0
+    ld   r8, X+
+    and  r8, r0
+    ld   r9, X+
+    and  r9, r0
+    ld   r6, X+
+    and  r6, r0
+    ld   r7, X+
+    and  r7, r0
+    mov  r2, r15
+    lsl  r2
     adc  r25, r25
+    adc  r14, r14
     adc  r16, r16
     adc  r17, r17
-    sbc  r10, r10
-    sbiw r28, 24
-    lsl  r12
-    ld   r12, Y+
-    adc  r1, r12
-    ld   r12, Y+
-    adc  r14, r12
-    ld   r12, Y+
-    adc  r18, r12
-    ld   r12, Y+
-    adc  r19, r12
-    ld   r12, Y+
-    adc  r20, r12
-    ld   r12, Y+
-    adc  r21, r12
-    ld   r12, Y+
-    adc  r22, r12
-    ld   r12, Y+
-    adc  r23, r12
-    ld   r12, Y+
-    adc  r24, r12
-    ld   r12, Y+
-    adc  r25, r12
-    ld   r12, Y+
-    adc  r16, r12
-    ld   r12, Y+
-    adc  r17, r12
-    sbc  r11, r11
-    ldd  r12, Y+12
-    add  r1, r12
-    ldd  r12, Y+13
-    adc  r14, r12
-    ldd  r12, Y+14
-    adc  r18, r12
-    ldd  r12, Y+15
-    adc  r19, r12
-    ldd  r12, Y+16
-    adc  r20, r12
-    ldd  r12, Y+17
-    adc  r21, r12
-    ldd  r12, Y+18
-    adc  r22, r12
-    ldd  r12, Y+19
-    adc  r23, r12
-    ldd  r12, Y+20
-    adc  r24, r12
-    ldd  r12, Y+21
-    adc  r25, r12
-    ldd  r12, Y+22
-    adc  r16, r12
-    ldd  r12, Y+23
-    adc  r17, r12
-    sbc  r12, r12
+    adc  r12, r12
+    adc  r13, r13
+    adc  r10, r10
+    adc  r11, r11
+    adc  r8, r8
+    adc  r9, r9
+    adc  r6, r6
+    adc  r7, r7
+    sbc  r2, r2
+    lsl  r4
+    adc  r25, r1
+    adc  r14, r18
+    adc  r16, r19
+    adc  r17, r20
+    adc  r12, r21
+    adc  r13, r22
+    adc  r10, r23
+    adc  r11, r24
+    ldd  r1, Y+8
+    adc  r8, r1
+    ldd  r1, Y+9
+    adc  r9, r1
+    ldd  r1, Y+10
+    adc  r6, r1
+    ldd  r1, Y+11
+    adc  r7, r1
+    sbc  r1, r1
+    ldd  r4, Y+24
+    add  r25, r4
+    ldd  r4, Y+25
+    adc  r14, r4
+    ldd  r4, Y+26
+    adc  r16, r4
+    ldd  r4, Y+27
+    adc  r17, r4
+    ldd  r4, Y+28
+    adc  r12, r4
+    ldd  r4, Y+29
+    adc  r13, r4
+    ldd  r4, Y+30
+    adc  r10, r4
+    ldd  r4, Y+31
+    adc  r11, r4
+    ldd  r4, Y+32
+    adc  r8, r4
+    ldd  r4, Y+33
+    adc  r9, r4
+    ldd  r4, Y+34
+    adc  r6, r4
+    ldd  r4, Y+35
+    adc  r7, r4
+    sbc  r24, r24
     sbiw r26, 36
-    lsl  r13
-    ld   r13, X+
-    sbc  r1, r13
-    ld   r13, X+
-    sbc  r14, r13
-    ld   r13, X+
-    sbc  r18, r13
-    ld   r13, X+
-    sbc  r19, r13
-    ld   r13, X+
-    sbc  r20, r13
-    ld   r13, X+
-    sbc  r21, r13
-    ld   r13, X+
-    sbc  r22, r13
-    ld   r13, X+
-    sbc  r23, r13
-    ld   r13, X+
-    sbc  r24, r13
-    ld   r13, X+
-    sbc  r25, r13
-    ld   r13, X+
-    sbc  r16, r13
-    ld   r13, X+
-    sbc  r17, r13
-    sbc  r13, r13
-    std  Z+24, r1
+    lsl  r5
+    ld   r18, X+
+    sbc  r25, r18
+    ld   r18, X+
+    sbc  r14, r18
+    ld   r18, X+
+    sbc  r16, r18
+    ld   r18, X+
+    sbc  r17, r18
+    ld   r18, X+
+    sbc  r12, r18
+    ld   r18, X+
+    sbc  r13, r18
+    ld   r18, X+
+    sbc  r10, r18
+    ld   r18, X+
+    sbc  r11, r18
+    ld   r18, X+
+    sbc  r8, r18
+    ld   r18, X+
+    sbc  r9, r18
+    ld   r18, X+
+    sbc  r6, r18
+    ld   r18, X+
+    sbc  r7, r18
+    sbc  r18, r18
+    std  Z+24, r25
     std  Z+25, r14
-    std  Z+26, r18
-    std  Z+27, r19
-    std  Z+28, r20
-    std  Z+29, r21
-    std  Z+30, r22
-    std  Z+31, r23
-    std  Z+32, r24
-    std  Z+33, r25
-    std  Z+34, r16
-    std  Z+35, r17
+    std  Z+26, r16
+    std  Z+27, r17
+    std  Z+28, r12
+    std  Z+29, r13
+    std  Z+30, r10
+    std  Z+31, r11
+    std  Z+32, r8
+    std  Z+33, r9
+    std  Z+34, r6
+    std  Z+35, r7
     adiw r26, 24
-    ld   r1, X+
-    and  r1, r0
     ld   r14, X+
     and  r14, r0
-    ld   r18, X+
-    and  r18, r0
     ld   r19, X+
     and  r19, r0
+    ld   r25, X+
+    and  r25, r0
     ld   r20, X+
     and  r20, r0
     ld   r21, X+
@@ -593,131 +572,134 @@ avrgen_sqr384:
     and  r22, r0
     ld   r23, X+
     and  r23, r0
-    ld   r24, X+
-    and  r24, r0
-    ld   r25, X+
-    and  r25, r0
     ld   r16, X+
     and  r16, r0
     ld   r17, X+
     and  r17, r0
-    lsl  r10
-    adc  r1, r1
+    ld   r12, X+
+    and  r12, r0
+    ld   r13, X+
+    and  r13, r0
+    ld   r10, X+
+    and  r10, r0
+    lsl  r2
     adc  r14, r14
-    adc  r18, r18
     adc  r19, r19
+    adc  r25, r25
     adc  r20, r20
     adc  r21, r21
     adc  r22, r22
     adc  r23, r23
-    adc  r24, r24
-    adc  r25, r25
     adc  r16, r16
     adc  r17, r17
-    sbc  r10, r10
-    lsl  r11
-    ld   r11, Y+
-    adc  r1, r11
-    ld   r11, Y+
-    adc  r14, r11
-    ld   r11, Y+
-    adc  r18, r11
-    ld   r11, Y+
-    adc  r19, r11
-    ld   r11, Y+
-    adc  r20, r11
-    ld   r11, Y+
-    adc  r21, r11
-    ld   r11, Y+
-    adc  r22, r11
-    ld   r11, Y+
-    adc  r23, r11
-    ld   r11, Y+
-    adc  r24, r11
-    ld   r11, Y+
-    adc  r25, r11
-    ld   r11, Y+
-    adc  r16, r11
-    ld   r11, Y+
-    adc  r17, r11
+    adc  r12, r12
+    adc  r13, r13
+    adc  r10, r10
     sbc  r11, r11
-    lsl  r12
-    ldd  r12, Y+12
-    adc  r1, r12
-    ldd  r12, Y+13
-    adc  r14, r12
-    ldd  r12, Y+14
-    adc  r18, r12
-    ldd  r12, Y+15
-    adc  r19, r12
-    ldd  r12, Y+16
-    adc  r20, r12
-    ldd  r12, Y+17
-    adc  r21, r12
-    ldd  r12, Y+18
-    adc  r22, r12
-    ldd  r12, Y+19
-    adc  r23, r12
-    ldd  r12, Y+20
-    adc  r24, r12
-    ldd  r12, Y+21
-    adc  r25, r12
-    ldd  r12, Y+22
-    adc  r16, r12
-    ldd  r12, Y+23
-    adc  r17, r12
-    sbc  r12, r12
+    lsl  r1
+    ldd  r1, Y+12
+    adc  r14, r1
+    ldd  r1, Y+13
+    adc  r19, r1
+    ldd  r1, Y+14
+    adc  r25, r1
+    ldd  r1, Y+15
+    adc  r20, r1
+    ldd  r1, Y+16
+    adc  r21, r1
+    ldd  r1, Y+17
+    adc  r22, r1
+    ldd  r1, Y+18
+    adc  r23, r1
+    ldd  r1, Y+19
+    adc  r16, r1
+    ldd  r1, Y+20
+    adc  r17, r1
+    ldd  r1, Y+21
+    adc  r12, r1
+    ldd  r1, Y+22
+    adc  r13, r1
+    ldd  r1, Y+23
+    adc  r10, r1
+    sbc  r1, r1
+    lsl  r24
+    ldd  r24, Y+36
+    adc  r14, r24
+    ldd  r24, Y+37
+    adc  r19, r24
+    ldd  r24, Y+38
+    adc  r25, r24
+    ldd  r24, Y+39
+    adc  r20, r24
+    ldd  r24, Y+40
+    adc  r21, r24
+    ldd  r24, Y+41
+    adc  r22, r24
+    ldd  r8, Y+42
+    adc  r23, r8
+    ldd  r9, Y+43
+    adc  r16, r9
+    ldd  r6, Y+44
+    adc  r17, r6
+    ldd  r7, Y+45
+    adc  r12, r7
+    ldd  r4, Y+46
+    adc  r13, r4
+    ldd  r5, Y+47
+    adc  r10, r5
+    sbc  r2, r2
     sbiw r26, 36
-    lsl  r13
-    ld   r13, X+
-    sbc  r1, r13
-    ld   r13, X+
-    sbc  r14, r13
-    ld   r13, X+
-    sbc  r18, r13
-    ld   r13, X+
-    sbc  r19, r13
-    ld   r13, X+
-    sbc  r20, r13
-    ld   r13, X+
-    sbc  r21, r13
-    ld   r13, X+
-    sbc  r22, r13
-    ld   r13, X+
-    sbc  r23, r13
-    ld   r13, X+
-    sbc  r24, r13
-    ld   r13, X+
-    sbc  r25, r13
-    ld   r13, X+
-    sbc  r16, r13
-    ld   r13, X+
-    sbc  r17, r13
-    sbc  r13, r13
-    std  Z+36, r1
-    std  Z+37, r14
-    std  Z+38, r18
-    std  Z+39, r19
-    std  Z+40, r20
-    std  Z+41, r21
-    std  Z+42, r22
-    std  Z+43, r23
-    std  Z+44, r24
-    std  Z+45, r25
-    std  Z+46, r16
-    std  Z+47, r17
+    lsl  r18
+    ld   r18, X+
+    sbc  r14, r18
+    ld   r18, X+
+    sbc  r19, r18
+    ld   r18, X+
+    sbc  r25, r18
+    ld   r18, X+
+    sbc  r20, r18
+    ld   r18, X+
+    sbc  r21, r18
+    ld   r18, X+
+    sbc  r22, r18
+    ld   r18, X+
+    sbc  r23, r18
+    ld   r18, X+
+    sbc  r16, r18
+    ld   r18, X+
+    sbc  r17, r18
+    ld   r18, X+
+    sbc  r12, r18
+    ld   r18, X+
+    sbc  r13, r18
+    ld   r18, X+
+    sbc  r10, r18
+    sbc  r18, r18
+    std  Z+36, r14
+    std  Z+37, r19
+    std  Z+38, r25
+    std  Z+39, r20
+    std  Z+40, r21
+    std  Z+41, r22
+    std  Z+42, r23
+    std  Z+43, r16
+    std  Z+44, r17
+    std  Z+45, r12
+    std  Z+46, r13
+    std  Z+47, r10
     ;   the fourth quarter = H_hi + the carries
-    sub  r13, r15
-    sub  r13, r10
-    sub  r13, r11
-    sub  r13, r12
-    add  r13, r0
-    mov  r0, r13
+    sub  r18, r15
+    sub  r18, r11
+    sub  r18, r1
+    sub  r18, r2
+    add  r18, r0
+    mov  r0, r18
     lsl  r0
     sbc  r0, r0
     adiw r30, 48
+    adiw r28, 24
     ld   r1, Y+
-    add  r1, r13
+    add  r1, r18
     st   Z+, r1
     ld   r1, Y+
     adc  r1, r0
@@ -767,27 +749,20 @@ avrgen_sqr384:
     ld   r1, Y+
     adc  r1, r0
     st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
+    adc  r24, r0
+    st   Z+, r24
+    adc  r8, r0
+    st   Z+, r8
+    adc  r9, r0
+    st   Z+, r9
+    adc  r6, r0
+    st   Z+, r6
+    adc  r7, r0
+    st   Z+, r7
+    adc  r4, r0
+    st   Z+, r4
+    adc  r5, r0
+    st   Z+, r5
     ;! R[0:96] at r+0
     ;! R[0:96] = a[0:48] * a[0:48]
     ; close the frame

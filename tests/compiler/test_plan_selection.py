@@ -141,3 +141,12 @@ def test_a_damaged_file_is_refused(tmp_path, content, reason):
 def test_a_plan_file_may_have_a_byte_order_mark_and_crlf(tmp_path):
     (tmp_path / "plans.json").write_bytes(b"\xef\xbb\xbf" + FORMAT_1.read_bytes().replace(b"\n", b"\r\n"))
     assert PlanFile.load(tmp_path / "plans.json").dumps() == FORMAT_1.read_text()
+
+
+def test_the_table_of_records_shows_every_one_beaten():
+    """Another test keeps that table current."""
+    page = (Path(__file__).parents[2] / "docs/performance.md").read_text()
+    table = page.partition("<!-- records -->")[2].partition("<!-- /records -->")[0]
+    rows = [line.replace(",", "").split("|") for line in table.splitlines() if line.startswith("| `")]
+    assert len(rows) > 40
+    assert [row[1] for row in rows if int(row[4]) >= int(row[5])] == []
