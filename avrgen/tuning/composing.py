@@ -54,7 +54,9 @@ class Composer:
         kinds = self.family.kinds(shape, True)
         if self.family.method == AUTO and min(shape) > 3 * SMALLEST_SPLIT:
             kinds = tuple(kind for kind in kinds if "karatsuba" in kind.method or kind in (Blocks, Padded))
-        fresh = [Recipe(start(kind, shape, self)) for kind in kinds if kind not in (Padded, OperandScanning)]
+        # Operand scanning wins at a few small sizes only, which the stored plans cover.
+        unlikely = (Padded, OperandScanning) if self.family.method == AUTO else (Padded,)
+        fresh = [Recipe(start(kind, shape, self)) for kind in kinds if kind not in unlikely]
         padded = [replace(recipe, body=start(Padded, shape, self)) for recipe in near[:1] if Padded in kinds]
         return [item.recipe for item in self.stored(shape)] + padded + near[:1] + fresh + near[1:]
 
