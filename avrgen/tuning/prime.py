@@ -215,12 +215,19 @@ class _Planner:
             sqrs = [(procedure, squares[0]) for procedure in (*fused_sqr, shop.looped("sqr", shared))]
             sqrs += [(shop.looped("sqr", shared, True), item) for item in squares]
             rest = {name: shop.looped(name, shared if name in ("encode", "reduce") else None) for name in others}
+            for name, procedure in straight.items():
+                if procedure and self._flash_of(procedure, products) <= self._flash_of(rest[name], products):
+                    rest[name] = procedure
             for mul, multiplier, (sqr, squarer) in product(muls, products, sqrs):
                 integers = {shop.product: multiplier, shop.square: squarer}
                 procedures = {"mul": mul, "sqr": sqr} | rest
                 yield self._unrolled_further(
                     shop.measure({name: procedures[name] for name in operations}, integers), integers, straight
                 )
+
+    def _flash_of(self, procedure: Procedure, products: list[Stored]) -> int:
+        """With all that it calls, and the smallest product."""
+        return self.workshop.measure({"": procedure}, {self.workshop.product: products[-1]}).flash
 
     def _unrolled_further(
         self, choice: _Choice, integers: dict[Procedure, Stored], straight: dict[str, Procedure | None]
