@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from avrgen.calling import Simulation
 from avrgen.project.arduino import arduino_layout
-from avrgen.project.folder import Change, OutputFolder, mark
+from avrgen.project.folder import Change, OutputFolder
 from avrgen.project.layout import flat_layout
 from avrgen.project.manifest import Manifest, located
 from avrgen.project.products import produce
@@ -25,10 +25,12 @@ class Outcome:
 
 def build(manifest: Manifest, *, write: bool, simulate: bool, status: Callable[[str], None]) -> Outcome:
     """Nothing is written until every routine has passed."""
-    layout, folder, root = _LAYOUTS[manifest.layout](manifest), OutputFolder(manifest.output), manifest.path.parent
+    layout, root = _LAYOUTS[manifest.layout](manifest), manifest.path.parent
+    folder = OutputFolder(manifest.output, manifest.path)
 
     def check_folder() -> None:
         folder.check_paths(layout.files)
+        folder.check_unshared()
         if write:
             folder.check_owned(layout.files)
 
@@ -53,7 +55,7 @@ def build(manifest: Manifest, *, write: bool, simulate: bool, status: Callable[[
 
     # Again, since generating can take minutes.
     check_folder()
-    changes = folder.changes({name: text(mark(name), products) for name, text in layout.files.items()})
+    changes = folder.changes({name: text(folder.mark(name), products) for name, text in layout.files.items()})
     if write:
         folder.apply(changes)
     return Outcome(len(layout.files), changes, list(dict.fromkeys(remarks)), cases)

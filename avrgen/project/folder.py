@@ -8,9 +8,11 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from pathlib import Path
+from urllib.parse import quote, unquote_to_bytes
 
 from avrgen.errors import InputError
 from avrgen.files import explaining, read_bytes, write_all
+from avrgen.project.manifest import may_write_to
 from avrgen.wording import quoted
 
 # Where any layout puts files. The output folder may be a whole project, so the rest of it is never searched.
@@ -19,13 +21,12 @@ _MARK_WITHIN = 4096
 _MAX_BYTES = 64 << 20
 _DIFF_LINES = 5
 _DIFF_WIDTH = 160
+# Folders already written depend on these words and on those of _claim: never change them.
+_SOURCE = " Manifest: "
 
 
-def mark(name: str) -> str:
-    """What makes a file ours. It holds the file's name, so that a copy which a user has renamed is the user's.
-
-    Folders already written depend on these words: never change them.
-    """
+def _claim(name: str) -> str:
+    """What makes a file ours. It holds the file's name, so that a copy which a user has renamed is the user's."""
     return f"avrgen build wrote this file as {name} and may replace or delete it."
 
 
@@ -57,6 +58,25 @@ class Change:
 @dataclass(frozen=True)
 class OutputFolder:
     root: Path
+    manifest: Path
+
+    def mark(self, name: str) -> str:
+        """A file's first line. It names the manifest from this folder, escaped to suit any comment."""
+        # The manifest itself may be a link: its paths start from where the link is.
+        source = Path(os.path.realpath(self.manifest.parent), self.manifest.name)
+        # On Windows, no relative path leads to another drive.
+        with suppress(ValueError):
+            source = Path(os.path.relpath(source, os.path.realpath(self.root)))
+        return f"{_claim(name)}{_SOURCE}{quote(os.fsencode(source.as_posix()))}"
+
+    def check_unshared(self) -> None:
+        """Each of two manifests would delete the other's files. One that has gone or moved on loses its files."""
+        for source in sorted({source for name in self._our_files() if (source := self._source_of(name))}):
+            if may_write_to(source, self.root) and not source.samefile(self.manifest):
+                raise InputError(
+                    f"{quoted(self.root)} is already the output of {quoted(source)};"
+                    " give each manifest its own output, or list all the routines in one"
+                )
 
     def check_paths(self, names: Collection[str]) -> None:
         """Refuse a link, which could lead out of the folder, and a file where a folder must be."""
@@ -109,9 +129,19 @@ class OutputFolder:
     def _link_on_the_way(self, name: str) -> Path | None:
         return next((path for path in self._steps_up(name) if path.is_symlink()), None)
 
-    def _is_ours(self, name: str) -> bool:
+    def _opening(self, name: str) -> str:
         with (self.root / name).open("rb") as stream:
-            return os.fsencode(mark(name)) in stream.read(_MARK_WITHIN)
+            return stream.read(_MARK_WITHIN).decode(errors="replace")
+
+    def _is_ours(self, name: str) -> bool:
+        return _claim(name) in self._opening(name)
+
+    def _source_of(self, name: str) -> Path | None:
+        with explaining("read", self.root / name):
+            found = re.search(re.escape(_claim(name) + _SOURCE) + r"([\w%./~-]+)", self._opening(name))
+        if not found:
+            return None
+        return Path(os.path.normpath(self.root.resolve() / os.fsdecode(unquote_to_bytes(found[1]))))
 
     def _our_files(self) -> Iterator[str]:
         for path in (path for place in _PLACES for path in self.root.glob(place)):

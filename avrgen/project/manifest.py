@@ -10,7 +10,17 @@ from pathlib import Path
 from avrgen.errors import AvrgenError, InputError
 from avrgen.field_options import FieldOptions, parse_field_options
 from avrgen.options import Options, parse_options, parse_settings
-from avrgen.project.document import Table, find_manifest, folded, known_word, read_table, truth, with_known_keys
+from avrgen.project.document import (
+    PYPROJECT,
+    Table,
+    find_manifest,
+    folded,
+    known_word,
+    manifests_in,
+    read_table,
+    truth,
+    with_known_keys,
+)
 from avrgen.wording import quoted
 
 FORMAT = 1
@@ -83,7 +93,7 @@ def load_manifest(place: Path) -> Manifest:
     with located(quoted(path)):
         _check_format(table)
         top = with_known_keys(table, _TOP_KEYS, _PLACES)
-        output = path.parent / _path("output", top.get("output", "generated"))
+        output = _output(path, top)
         layout = known_word("layout", top.get("layout", LAYOUTS[0]), LAYOUTS)
         header = _file_name("header", top.get("header", "avrgen.h"), ".h")
         index = _file_name("index", top["index"], ".md") if "index" in top else None
@@ -92,6 +102,23 @@ def load_manifest(place: Path) -> Manifest:
         entries = tuple(_entry(number, each, defaults) for number, each in enumerate(_routines(top), 1))
         _check_distinct(entries)
     return Manifest(path, output, layout, header, index, entries)
+
+
+def may_write_to(path: Path, folder: Path) -> bool:
+    """Whether `path` is a manifest with that output. One that cannot be read just now may be."""
+    try:
+        if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long
+            return False
+        if path.name == PYPROJECT and path not in manifests_in(path.parent):
+            return False
+        output = _output(path, with_known_keys(read_table(path), _TOP_KEYS, _PLACES))
+    except InputError:
+        return True
+    return os.path.realpath(output) == os.path.realpath(folder)
+
+
+def _output(path: Path, top: Table) -> Path:
+    return path.parent / _path("output", top.get("output", "generated"))
 
 
 def _check_format(table: Table) -> None:

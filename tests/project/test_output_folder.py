@@ -151,3 +151,34 @@ def test_the_output_does_not_depend_on_the_current_folder(run, folder, monkeypat
     assert run("build").status == 0
     monkeypatch.chdir(folder.parent)
     assert run("build --check", folder).status == run("build --check", folder / "avrgen.toml").status == 0
+
+
+@pytest.mark.parametrize("other", ["other.toml", "a */ \xe9/avrgen.toml"])
+@pytest.mark.usefixtures("built")
+def test_two_manifests_cannot_share_a_folder(run, refusal, folder, other):
+    Path(other).parent.mkdir(parents=True, exist_ok=True)
+    Path(other).write_text(f"output = '{folder / OUTPUT}'\nheader = 'b.h'\nroutine = [{{command = 'sqr', bits = 8}}]")
+    for line in ("build", "build --check"):
+        assert re.search("already the output of .*avrgen.toml", refusal(line, other))
+    Path("avrgen.toml").write_text("being edited")
+    assert "already the output" in refusal("build", other)
+
+    manifest(8, top='output = "elsewhere"')
+    assert run("build", other).status == 0
+    assert sorted(path.name for path in OUTPUT.iterdir()) == ["b.h", "sqr8.S"]
+    assert (OUTPUT / "b.h").read_text().split("\n")[0].count("*/") == 1
+    manifest(8)
+    assert other in refusal("build")
+
+
+@pytest.mark.usefixtures("built")
+def test_a_manifest_that_moves_keeps_its_folder(run):
+    text = Path("avrgen.toml").read_text()
+    Path("avrgen.toml").unlink()
+    Path("pyproject.toml").write_text(text.replace("[[", "[[tool.avrgen."))
+    assert run("build").status == 0
+    Path("pyproject.toml").write_text("[project]")
+    Path("avrgen.toml").write_text(text)
+    assert run("build").status == 0
+    shutil.copytree(".", "copy")
+    assert run("build --check copy").status == 0
