@@ -1,5 +1,6 @@
 """`avrgen init` and `avrgen build`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -56,7 +57,8 @@ def build(place: str, check: bool, simulate: bool) -> None:
     folder, changes = quoted(manifest.output), outcome.changes
     if check and changes:
         show(_differences(manifest.output, changes))
-        tell(f"avrgen: {counted(len(changes), 'file')} in {folder} must change; run 'avrgen build'")
+        command = "avrgen build" if place == "." else f"avrgen build {shlex.quote(place)}"
+        tell(f"avrgen: {counted(len(changes), 'file')} in {folder} must change; run {command!r}")
         sys.exit(EXIT_FAULTY)
     for change in changes:
         tell(f"{'removed' if change.new is None else 'wrote'} {manifest.output / change.name}")

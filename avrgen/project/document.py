@@ -52,7 +52,13 @@ def read_table(path: Path) -> Table:
     table = _tool_table(document)
     if table is None and path.name == PYPROJECT:
         raise InputError(f"{quoted(path)} has no [tool.avrgen] table; add one, or run 'avrgen init'")
-    return document if table is None else table
+    if table is None:
+        return document
+    if stray := [key for key in document if folded(key) in ("routine", "defaults")]:
+        raise InputError(
+            f"{quoted(path)} has {folded(stray[0])} outside [tool.avrgen]; name it tool.avrgen.{folded(stray[0])}"
+        )
+    return table
 
 
 def _text(path: Path) -> str:
@@ -116,7 +122,8 @@ def with_known_keys(table: Mapping[str, Any], known: tuple[str, ...], misplaced:
 
 
 def _tidied(value: object) -> object:
-    if isinstance(value, float) and value.is_integer():
+    # A larger one has already lost digits.
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)
     return value.strip() if isinstance(value, str) else value
 

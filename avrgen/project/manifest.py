@@ -5,11 +5,15 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from avrgen.errors import AvrgenError, InputError
 from avrgen.field_options import FieldOptions, parse_field_options
-from avrgen.options import Options, parse_options, parse_settings
+from avrgen.methods import choices
+from avrgen.options import Options, parse_bits, parse_options, parse_settings
+from avrgen.polynomials import parse_polynomial
+from avrgen.primes import parse_prime
 from avrgen.project.document import (
     PYPROJECT,
     Table,
@@ -87,10 +91,20 @@ def located(place: str) -> Iterator[None]:
         raise kind(f"{place}: " + re.sub(r"(?<= )--(?=max-|mcu|method)", "", str(error))) from error
 
 
+@contextmanager
+def _naming_tables_of(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if path.name != PYPROJECT:
+            raise
+        raise InputError(re.sub(r"\[(?=(routine|defaults)\])", "[tool.avrgen.", str(error))) from error
+
+
 def load_manifest(place: Path) -> Manifest:
     path = find_manifest(place)
     table = read_table(path)
-    with located(quoted(path)):
+    with located(quoted(path)), _naming_tables_of(path):
         _check_format(table)
         top = with_known_keys(table, _TOP_KEYS, _PLACES)
         output = _output(path, top)
@@ -161,8 +175,14 @@ def _defaults(table: object) -> Table:
     if not isinstance(table, dict):
         raise InputError("it is not a table; start it with [defaults], in single brackets")
     values = _values(table, _DEFAULT_KEYS)
-    # Which methods exist depends on the command, so each routine checks that one.
     parse_settings("mul", **_as_arguments(values, tuple(key for key in _SETTINGS if key != "method")))
+    if "method" in values:
+        # Each routine checks that it suits its own command.
+        methods = tuple(dict.fromkeys(method for command in _SUBJECTS for method in choices(command)))
+        known_word("method", values["method"], methods)
+    for key, parse in (("bits", partial(parse_bits, "mul")), ("prime", parse_prime), ("poly", parse_polynomial)):
+        if key in values:
+            parse(values[key])
     return values
 
 
@@ -176,6 +196,9 @@ def _values(table: Table, known: tuple[str, ...]) -> Table:
         raise InputError("branch-free and branched contradict each other; give one")
     if modes:
         values["branch-free"] = modes.pop()
+    if isinstance(values.get("bits"), list):
+        # [160, 256] could as well mean two routines as one of 160 by 256 bits.
+        raise InputError('bits cannot be a list; give each size its own [[routine]], or two widths like "256x32"')
     if "plans" in values:
         values["plans"] = _path("plans", values["plans"])
     return values

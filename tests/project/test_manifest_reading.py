@@ -69,6 +69,20 @@ def test_pyproject_holds_the_same_manifest(refusal):
     assert "already has a manifest" in refusal("init")
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "add the lines [[tool.avrgen.routine]]"),
+        ("mcu = 'atmega8'", "under [tool.avrgen.defaults]"),
+        (MUL, "name it tool.avrgen.routine"),
+        ("routine = [{command = 'x25519'}]\n[defaults]\nmcu = 'atmega8'", "name it tool.avrgen.defaults"),
+    ],
+)
+def test_a_mistake_in_pyproject_is_told_with_the_tables_of_that_file(refusal, text, message):
+    Path("pyproject.toml").write_text(f"[tool.avrgen]\n{text}")
+    assert message in refusal("build")
+
+
 def test_a_default_serves_the_commands_that_take_it():
     manifest = loaded(
         'routine = [{command = "sqr"}, {command = "x25519"}, {command = "mul", branch_free = true},'
@@ -100,6 +114,12 @@ def test_a_default_serves_the_commands_that_take_it():
         ("mcu = 'atmega8'", r"move it under \[defaults\]"),
         ("defaults = 1", "single brackets"),
         ("[defaults]\nmcu = 'atmega382p'", r"\[defaults\]: .*did you mean"),
+        ("[defaults]\nmethod = 'karatsba'", r"\[defaults\]: .*did you mean karatsuba"),
+        ("[defaults]\nbits = true", r"\[defaults\]: .*not a size"),
+        ("[defaults]\nprime = 65536", r"\[defaults\]: .*composite"),
+        ("[defaults]\npoly = 'b232'", r"\[defaults\]: .*did you mean"),
+        (MUL.replace("16", "[160, 256]"), "routine 1: bits cannot be a list"),
+        ("[[routine]]\ncommand = 'field'\nprime = 2305843009213693951.0", "not a prime that avrgen can read"),
         ("[routine]\ncommand = 'mul'", "double brackets"),
         ("[[routines]]", "did you mean routine"),
         ("[[routine]]\nbits = 8", "routine 1: it has no command"),

@@ -48,6 +48,12 @@ def test_a_check_makes_no_folder(run):
     assert not OUTPUT.exists()
 
 
+def test_a_check_names_the_command_that_mends_it(run):
+    manifest(8)
+    Path("avrgen.toml").rename("small.toml")
+    assert run("build --check small.toml").err.endswith("run 'avrgen build small.toml'\n")
+
+
 def test_only_what_changed_is_touched(run, built):
     assert run("build").status == 0
     assert snapshot() == built
