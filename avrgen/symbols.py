@@ -19,6 +19,7 @@ _KEYWORDS = """
 _TAKEN = {
     "|".join(_KEYWORDS.split()): "a keyword of C or C++",
     r"_[A-Z_]\w*": "reserved for the compiler",
+    "[rR][0-9]+|[XYZxyz][HLhl]?": "the name of a register in AVR assembly",
     "AVR": "a macro that the compiler defines",
     "main": "the name of a C program's entry point",
     r"u?int\w*_t|U?INT\w*_(MIN|MAX|C|WIDTH)|(PTRDIFF|SIG_ATOMIC|SIZE|WCHAR|WINT)_(MIN|MAX)": "taken by <stdint.h>",
