@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from avrgen.files import check_writable, write_all
-from avrgen.options import FilePath, Options, parse_path
+from avrgen.options import FilePath, Options, parse_destination
 from avrgen.proof import prove
 from avrgen.render import render_assembly, render_header
 from avrgen.statement import Statement, read_statement
@@ -20,9 +20,9 @@ class Output:
 
     def write(self, path: FilePath, *, header: FilePath | None = None) -> None:
         """Write the assembly, and the C header if it is given a path: both or neither."""
-        texts = [(parse_path(path), self.assembly)]
+        texts = [(parse_destination(path), self.assembly)]
         if header is not None:
-            texts.append((parse_path(header), self.header))
+            texts.append((parse_destination(header), self.header))
         check_writable(path for path, _ in texts)
         write_all(dict(texts))
 

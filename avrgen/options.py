@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from os import PathLike, fsencode
+from os import PathLike, fsencode, fspath, sep
 from pathlib import Path
 from typing import Any
 
@@ -116,6 +116,8 @@ def parse_settings(
 
 def parse_bits(operation: str, bits: object) -> tuple[int, ...]:
     """One width for a square and two for a product."""
+    if isinstance(bits, str) and re.fullmatch(r"\s*0[xX][0-9a-fA-F]+\s*", bits):
+        raise InputError(f"{quoted(bits)} is not a size in bits; give it in decimal, from 1 to {MAX_BITS}")
     pieces = re.split("[xX*\N{MULTIPLICATION SIGN}]", bits) if isinstance(bits, str) else bits
     widths = [_width(piece, bits) for piece in (pieces if isinstance(pieces, list | tuple) else [pieces])]
     if operation == "sqr":
@@ -159,9 +161,17 @@ def parse_size(what: str, size: object) -> int:
 
 
 def parse_path(path: object) -> Path:
-    if not isinstance(path, str | PathLike) or not str(path) or "\0" in str(path):
-        raise InputError(f"{quoted(path)} is not a file name; give a path")
-    return Path(path)
+    name = fspath(path) if isinstance(path, PathLike) else path
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise InputError(f"{quoted(name)} is not a file name; give a path")
+    return Path(name)
+
+
+def parse_destination(path: object) -> Path:
+    """`Path` would drop a final slash, and the file would then take the name of the folder that was meant."""
+    if isinstance(path, str) and path.endswith(("/", sep)):
+        raise InputError(f"cannot write {path!r}: it names a folder; give a file name")
+    return parse_path(path)
 
 
 def find_part(name: object) -> Part:

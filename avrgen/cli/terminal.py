@@ -29,15 +29,19 @@ def tell(remark: str) -> None:
 
 def check_destinations(destinations: Iterable[str | None], inputs: Iterable[Path | None] = ()) -> None:
     from avrgen.files import check_writable
-    from avrgen.options import parse_path
+    from avrgen.options import parse_destination
 
     named = [destination for destination in destinations if destination is not None]
     if named.count(STANDARD_OUTPUT) > 1:
         raise InputError("only one output can go to standard output; give the others a file name")
-    for name in named:
-        if name.endswith(("/", os.sep)):
-            raise InputError(f"cannot write {name!r}: it names a folder; give a file name")
-    check_writable([parse_path(name) for name in named if name != STANDARD_OUTPUT], filter(None, inputs))
+    files = [name for name in named if name != STANDARD_OUTPUT]
+    for name in files:
+        # In `-o --simulate`, click takes the flag for the missing name, and the check would silently not run.
+        if name.startswith("-"):
+            raise InputError(
+                f"{name!r} stands where a file name should; put a name before it, or ./ if that is the name"
+            )
+    check_writable(map(parse_destination, files), filter(None, inputs))
 
 
 def deliver(outputs: Sequence[tuple[str | None, str]]) -> None:

@@ -32,6 +32,8 @@ def test_write_gives_both_files_or_neither(routine, tmp_path):
         routine.write(tmp_path / "a.S", header=tmp_path / "missing/a.h")
     with pytest.raises(avrgen.InputError, match="two outputs"):
         routine.write(tmp_path / "a.S", header=tmp_path / "a.S")
+    with pytest.raises(avrgen.InputError, match="names a folder"):
+        routine.write(f"{tmp_path}/new/")
     assert not any(tmp_path.iterdir())
     routine.write(str(tmp_path / "a.S"), header=tmp_path / "a.h")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
