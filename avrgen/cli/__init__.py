@@ -44,6 +44,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _fail(str(error), EXIT_FAULTY)
     except AvrgenError as error:
         _fail(str(error), EXIT_BAD_INPUT)
+    except OSError as error:
+        # Such as a full disk under the scratch folder, or under the help text that click prints.
+        place = f" at {error.filename}" if error.filename else ""
+        _fail(f"the system reports '{error.strerror or error}'{place}; mend that and try again", EXIT_BAD_INPUT)
     except (click.Abort, KeyboardInterrupt):
         _fail("interrupted", EXIT_INTERRUPTED)
 

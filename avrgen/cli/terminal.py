@@ -45,14 +45,24 @@ def check_destinations(destinations: Iterable[str | None], inputs: Iterable[Path
 
 
 def deliver(outputs: Sequence[tuple[str | None, str]]) -> None:
-    """Send each text to its destination, and drop those that have none."""
+    """Send each text to its destination, and drop those that have none.
+
+    Standard output goes first: it cannot be taken back, and if it fails, no file may have changed.
+    """
     from avrgen.files import write_all
 
+    unread = None
+    try:
+        for name, text in outputs:
+            if name == STANDARD_OUTPUT:
+                show(text)
+    except SystemExit as stop:
+        # Whether `head` leaves in time is a race, which must not decide whether the files are written.
+        unread = stop
     with _quiet_when_unread():
         write_all({Path(name): text for name, text in outputs if name is not None and name != STANDARD_OUTPUT})
-    for name, text in outputs:
-        if name == STANDARD_OUTPUT:
-            show(text)
+    if unread:
+        raise unread
 
 
 def show(text: str) -> None:

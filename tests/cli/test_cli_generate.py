@@ -94,6 +94,22 @@ def test_a_reader_that_leaves_early_ends_the_command_quietly(arguments):
     assert (done.returncode, done.stderr) == (141, b"")
 
 
+def test_a_reader_that_leaves_early_does_not_cost_the_files():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*AVRGEN, "mul", "--bits", "8", "--header", "out.h"], stdout=writer, check=False)
+    os.close(writer)
+    assert (done.returncode, Path("out.h").exists()) == (141, True)
+
+
+@pytest.mark.parametrize("line", ["mul --bits 8 --header out.h", "--help"])
+def test_a_full_standard_output_gets_one_line_and_no_file(folder, line):
+    with Path("/dev/full").open("wb") as full:
+        done = subprocess.run([*AVRGEN, *line.split()], stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert (done.returncode, list(folder.iterdir())) == (2, [])
+    assert re.fullmatch("avrgen: error: .*No space left.*\n", done.stderr)
+
+
 def test_generating_needs_no_other_program(run, monkeypatch, folder):
     monkeypatch.setenv("PATH", str(folder))
     assert run("mul --bits 16").status == 0
