@@ -4,6 +4,7 @@ import re
 
 from avrgen.errors import InputError
 from avrgen.fields import BinaryField
+from avrgen.primes import plain_name, plain_text
 from avrgen.wording import nearest, quoted
 
 MIN_DEGREE, MAX_DEGREE = 8, 2048
@@ -24,8 +25,7 @@ _STANDARD = {
 }
 NAMES = {name: exponents for exponents, names in _STANDARD.items() for name in names.split()}
 
-_SUPERSCRIPTS = "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079"
-_TERM = re.compile(r"\s*(?:1|([a-z])(?:\s*(?:\^|\*\*)\s*(?:([0-9]+)|\(\s*([0-9]+)\s*\)|\{\s*([0-9]+)\s*\}))?)\s*")
+_TERM = re.compile(r"\s*(?:1|([^\W\d_])(?:\s*(?:\^|\*\*)\s*(?:([0-9]+)|\(\s*([0-9]+)\s*\)))?)\s*")
 _EXPONENT_LIST = re.compile(r"[0-9]+(?:(?:\s*,\s*|\s+)[0-9]+)+")
 
 Polynomial = str | tuple[int, ...] | list[int]
@@ -72,12 +72,13 @@ def _exponents(polynomial: object) -> list[int]:
         raise InputError("the exponents of a polynomial are whole numbers from 0 up; give some like (233, 74, 0)")
     if not isinstance(polynomial, str) or len(polynomial) > _LONGEST_TEXT:
         raise InputError(f"{quoted(polynomial)} is not a polynomial; give one like {_EXAMPLES}")
-    text = re.sub(f"[{_SUPERSCRIPTS}]+", _as_power, polynomial.strip().lower())
-    name = re.sub(r"[\s_-]", "", text).removeprefix("nist")
+    text, name = plain_text(polynomial), plain_name(polynomial)
+    if text[:1] + text[-1:] in ("()", "[]"):
+        text = text[1:-1].strip()
     if name in NAMES:
         return list(NAMES[name])
-    if _EXPONENT_LIST.fullmatch(bare := text[1:-1].strip() if text[:1] + text[-1:] in ("()", "[]") else text):
-        return list(map(int, re.findall("[0-9]+", bare)))
+    if _EXPONENT_LIST.fullmatch(text):
+        return list(map(int, re.findall("[0-9]+", text)))
     terms = [term for piece in text.split("+") if (term := _TERM.fullmatch(piece))]
     if len(terms) <= text.count("+"):
         guess = nearest(name, NAMES)
@@ -85,8 +86,4 @@ def _exponents(polynomial: object) -> list[int]:
         raise InputError(f"{quoted(polynomial)} is not a polynomial or the name of one; {fix}")
     if len(letters := sorted({term[1] for term in terms if term[1]})) > 1:
         raise InputError(f"the polynomial has the variables {letters[0]} and {letters[1]}; use one letter")
-    return [int(term[2] or term[3] or term[4] or bool(term[1])) for term in terms]
-
-
-def _as_power(superscripts: re.Match[str]) -> str:
-    return "^" + "".join(str(_SUPERSCRIPTS.index(digit)) for digit in superscripts[0])
+    return [int(term[2] or term[3] or bool(term[1])) for term in terms]

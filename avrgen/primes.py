@@ -33,6 +33,34 @@ _STANDARD = {
 NAMES = {name: prime for prime, names in _STANDARD.items() for name in names.split()}
 
 _TOKEN = re.compile(r"0x[0-9a-f]+(?:_[0-9a-f]+)*|[0-9]+(?:_[0-9]+)*|\*\*|\S")
+# Standards print a long number in groups, or over several lines.
+_GROUPED = re.compile(r"0x[0-9a-f\s:]+|[0-9\s]+")
+
+_SUPERSCRIPTS = "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079"
+_TYPOGRAPHY = str.maketrans(
+    {
+        **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\N{MINUS SIGN}", "-"),
+        **dict.fromkeys("\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}\N{DOT OPERATOR}", "*"),
+        **dict.fromkeys("\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}", ""),
+        "{": "(",
+        "}": ")",
+    }
+)
+
+
+def plain_text(typed: str) -> str:
+    """A formula or a name as a keyboard has it, if it was pasted from a standard or a paper with its "p =" or not."""
+    text = re.sub(f"[{_SUPERSCRIPTS}]+", _as_power, typed.lower().translate(_TYPOGRAPHY))
+    return re.sub(r"^[a-z]\s*(?:\(\w\)\s*)?=", "", text.strip()).strip()
+
+
+def _as_power(superscripts: re.Match[str]) -> str:
+    return "^" + "".join(str(_SUPERSCRIPTS.index(digit)) for digit in superscripts[0])
+
+
+def plain_name(typed: str) -> str:
+    """The same for p256, P-256 and NIST P-256."""
+    return re.sub(r"[\s_-]", "", plain_text(typed)).removeprefix("nist")
 
 
 def name_of(prime: int) -> str | None:
@@ -55,7 +83,7 @@ def parse_number(text: str) -> int:
 
 def parse_prime(prime: object) -> int:
     if isinstance(prime, str) and len(prime) <= _LONGEST_TEXT:
-        number = NAMES.get(re.sub(r"[\s_-]", "", prime.lower()).removeprefix("nist")) or parse_number(prime)
+        number = NAMES.get(plain_name(prime)) or parse_number(prime)
     elif type(prime) is int:
         number = prime
     else:
@@ -64,7 +92,8 @@ def parse_prime(prime: object) -> int:
         size = "is negative" if number < 0 else f"has {number.bit_length()} bits"
         raise InputError(f"the number {size}; give a prime of {MIN_BITS} to {MAX_BITS} bits")
     if not is_prime(number):
-        raise InputError(f"{quoted(prime)} is composite, so it makes no field; give a prime, like 2^255-19")
+        subject = quoted(prime if isinstance(prime, str) else str(number))
+        raise InputError(f"{subject} is composite, so it makes no field; give a prime, like 2^255-19")
     return number
 
 
@@ -89,7 +118,10 @@ class _Expression:
 
     def __init__(self, typed: str) -> None:
         self._typed = typed
-        self._tokens = ["", *reversed(_TOKEN.findall(typed.lower().replace("\N{MINUS SIGN}", "-")))]
+        text = plain_text(typed)
+        if _GROUPED.fullmatch(text):
+            text = re.sub(r"[\s:]", "", text)
+        self._tokens = ["", *reversed(_TOKEN.findall(text))]
 
     def value(self) -> int:
         number = self._sum(0)
@@ -112,7 +144,7 @@ class _Expression:
 
     def _product(self, depth: int) -> int:
         product = self._power(depth)
-        while self._take("*"):
+        while self._take("*") or self._tokens[-1] == "(":
             product *= self._power(depth)
             self._check_size(product.bit_length())
         return product
@@ -144,6 +176,9 @@ class _Expression:
             raise InputError(f"the expression grows far too large; give a prime of {MIN_BITS} to {MAX_BITS} bits")
 
     def _unreadable(self) -> InputError:
-        guess = nearest(self._typed.lower(), NAMES)
-        fix = f"did you mean {guess}?" if guess else f"give one like {_EXAMPLES}"
+        name, fix = plain_name(self._typed), f"give one like {_EXAMPLES}"
+        if re.fullmatch("(?=.*[a-f])[0-9a-f:]{8,}", name):
+            fix = "put 0x before a hexadecimal number"
+        elif name.isalnum() and (guess := nearest(name, NAMES)):
+            fix = f"did you mean {guess}?"
         return InputError(f"{quoted(self._typed)} is neither an expression of + - * ^ nor the name of a prime; {fix}")

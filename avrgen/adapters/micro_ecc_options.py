@@ -1,12 +1,11 @@
 """What the user asks of the micro-ecc adapter, and the curves that micro-ecc has."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from avrgen.errors import InputError
 from avrgen.options import Settings, Size, parse_settings
-from avrgen.primes import NAMES
+from avrgen.primes import NAMES, plain_name
 from avrgen.wording import nearest, quoted
 
 
@@ -51,7 +50,7 @@ def parse_adapter_options(curves: Iterable[str], mcu: str | None, max_flash: Siz
 
 
 def _find_curve(name: str) -> Curve:
-    spelling = re.sub(r"[\s_-]", "", name.lower()).removeprefix("nist")
+    spelling = plain_name(name)
     if spelling in _BY_SPELLING:
         return _BY_SPELLING[spelling]
     guess = None if spelling in NAMES else nearest(spelling, _BY_SPELLING)

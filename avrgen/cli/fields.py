@@ -8,6 +8,7 @@ import click
 from avrgen.cli import completion, flags
 from avrgen.cli.generate import checks, simulated, summary
 from avrgen.cli.terminal import as_json, check_destinations, deliver, show_beside, status_line, tell
+from avrgen.errors import InputError
 
 if TYPE_CHECKING:
     from avrgen.field_generation import Library
@@ -24,7 +25,20 @@ _POLYNOMIAL = click.option(
 )
 
 
-@click.command(epilog="Example: avrgen gf2 --poly x^233+x^74+1 -o b233.S --header b233.h")
+class _TakesFormula(click.Command):
+    """The shell splits a formula that is typed with spaces and without quotes."""
+
+    allow_extra_args = True
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from avrgen.wording import quoted
+
+        if ctx.args:
+            raise InputError(f"{quoted(' '.join(ctx.args))} follows no option; put a value that has spaces in quotes")
+        return super().invoke(ctx)
+
+
+@click.command(cls=_TakesFormula, epilog="Example: avrgen gf2 --poly x^233+x^74+1 -o b233.S --header b233.h")
 @_POLYNOMIAL
 @partial(flags.generating, command="gf2", default_name="avrgen_gf2_M", name_is=_PREFIX)
 def gf2(**given: Any) -> None:
@@ -37,6 +51,7 @@ def gf2(**given: Any) -> None:
 
 
 @click.command(
+    cls=_TakesFormula,
     help=f"Write the eta_T pairing, for research only.\n\nIt is on y^2 + y = x^3 + x, for odd m. Warning: {_BROKEN}.",
     epilog="Example: avrgen pairing --poly x^271+x^201+1 --mcu atmega1284p -o eta.S",
 )
@@ -47,7 +62,7 @@ def pairing(**given: Any) -> None:
     tell(f"avrgen: warning: {_BROKEN}")
 
 
-@click.command(epilog="Example: avrgen field --prime p256 --name fe -o p256.S --header p256.h")
+@click.command(cls=_TakesFormula, epilog="Example: avrgen field --prime p256 --name fe -o p256.S --header p256.h")
 @click.option(
     "--prime",
     "modulus",

@@ -48,6 +48,8 @@ def test_pairing_warns(run):
     [
         ("gf2", "Missing option '--poly'"),
         ("gf2 --poly x^233+x^75+1 -o f.S", "reducible"),
+        ("gf2 --poly x^233 + x^74 + 1 -o f.S", "'+ x^74 + 1' follows no option; put a value that has spaces in quotes"),
+        ("field --prime 65537 - 16", "in quotes"),
         ("gf2 --poly b233 --method toom", "choose from auto, comb, karatsuba, tmvp"),
         ("gf2 --poly b233 --name 2f", "not a C identifier"),
         ("gf2 --poly b233 --name _", "reserved"),

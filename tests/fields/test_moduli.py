@@ -16,6 +16,7 @@ from avrgen.primes import is_prime, parse_number, parse_prime, spelling
         *("x^233+x^74+1", " x^233 + x^74 + 1 ", "x**233+x**74+1", "X^233+X^74+1", "z ^ 233 + z ^ 74 + z^0"),
         *("1+t^74+t^233", "x^{233}+x^(74)+1", "x\u00b2\u00b3\u00b3 + x\u2077\u2074 + 1", "233,74,0", "0, 74, 233"),
         *("233 74 0", "[233, 74, 0]", "b233", "K233", "B-233", "NIST K-233", "sect233r1", (233, 74, 0), [0, 233, 74]),
+        *("f(z) = z^233 + z^74 + 1", "(x^233+x^74+1)", "\u03b1^233+\u03b1^74+1", "{233, 74, 0}", "K\u2011233"),
     ],
 )
 def test_every_spelling_of_a_polynomial(typed):
@@ -77,6 +78,14 @@ def test_each_name_makes_a_field_of_its_size():
     [
         *("2^255-19", " 2 ** 255 - 19 ", "2^255 \N{MINUS SIGN} 0x13", "-19+2*2^254", "(2^5)^51-(20-1)", "2^(2^8-1)-19"),
         *("Curve25519", "X25519", "ed25519", str(2**255 - 19), hex(2**255 - 19).upper(), f"{2**255 - 19:_}"),
+        *(
+            "2\u00b2\u2075\u2075 \u2013 19",
+            "p = 2^{255} - 19",
+            "2\u00d72^254-19",
+            "2^250(33-1)-19",
+            "\ufeffX\u201125519",
+        ),
+        *(f"0x{2**255 - 19:_X}".replace("_", " "), "0x7f:" + "ff:" * 30 + "ed", f"{2**255 - 19:_}".replace("_", "\n")),
         2**255 - 19,
     ],
 )
@@ -102,6 +111,9 @@ def test_every_spelling_of_a_prime(typed):
         ("2^255 19", "neither an expression"),
         ("(2^255-19", "neither an expression"),
         ("2^255-", "neither an expression"),
+        ("1<<255-19", "give one like 2^255-19"),
+        ("FFFFFFFF 00000001", "put 0x before"),
+        (2**127 + 1, "105729' is composite"),
         ("1<<255", "neither an expression"),
         ("", "neither an expression"),
         ("secp256", "did you mean secp256"),
