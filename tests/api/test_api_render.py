@@ -77,14 +77,14 @@ def test_a_header_that_contradicts_itself_is_refused(old, new):
 
 @pytest.mark.parametrize("path", ["my plans.json", "a/*b*/c\\", "x\nret", "_Pragma('$(true)')", "\udcff??/x", "-x"])
 def test_a_path_stays_text_in_comments_and_a_shell_reads_it_back(path, tmp_path):
-    options = parse_options("mul", 8, name="r5", plans=path)
+    options = parse_options("mul", 8, name="f5", plans=path)
     statement = Statement(options.contract, FIGURES, Target())
     text = assembly(statement, options.command)
     (tmp_path / "f.S").write_text(text)
     (tmp_path / "f.h").write_text(render_header(statement, ["karatsuba"], options.command))
-    (tmp_path / "main.c").write_text('#include "f.h"\nint main(void) { r5(0, 0, 0); }\n')
+    (tmp_path / "main.c").write_text('#include "f.h"\nint main(void) { f5(0, 0, 0); }\n')
     subprocess.run(
         ["avr-gcc", "-mmcu=atmega8", "-std=c99", "-Wall", "-Werror", "main.c", "f.S"], cwd=tmp_path, check=True
     )
-    word = re.search("--plans (.*) --name r5", text)[1]
+    word = re.search("--plans (.*) --name f5", text)[1]
     assert subprocess.check_output(["bash", "-c", f"printf %s {word}"]) == os.fsencode(path)
