@@ -13,7 +13,7 @@ from avrgen.cli.build import build, init
 from avrgen.cli.compare import compare
 from avrgen.cli.fields import field, gf2, pairing, x25519
 from avrgen.cli.generate import mul, sqr
-from avrgen.cli.terminal import EXIT_BAD_INPUT, EXIT_FAULTY, EXIT_INTERRUPTED, tell
+from avrgen.cli.terminal import EXIT_BAD_INPUT, EXIT_FAULTY, EXIT_INTERRUPTED, abandon_standard_output, tell
 from avrgen.cli.tune import tune
 from avrgen.cli.verify import verify
 from avrgen.errors import AvrgenError, ProofError, SimulationError
@@ -46,6 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         _fail(str(error), EXIT_BAD_INPUT)
     except OSError as error:
         # Such as a full disk under the scratch folder, or under the help text that click prints.
+        abandon_standard_output()
         place = f" at {error.filename}" if error.filename else ""
         _fail(f"the system reports '{error.strerror or error}'{place}; mend that and try again", EXIT_BAD_INPUT)
     except (click.Abort, KeyboardInterrupt):

@@ -89,11 +89,16 @@ def _quiet_when_unread() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        # Python would otherwise try again at exit, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        abandon_standard_output()
         if isinstance(error, BrokenPipeError):
             sys.exit(EXIT_BROKEN_PIPE)
         raise InputError(f"cannot write to standard output: {error.strerror}; send it elsewhere") from error
+
+
+def abandon_standard_output() -> None:
+    """Python would otherwise try a failed write again at exit, and complain."""
+    if sys.stdout is not None:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def as_json(document: object) -> str:

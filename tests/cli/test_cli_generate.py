@@ -103,7 +103,8 @@ def test_a_reader_that_leaves_early_does_not_cost_the_files():
 
 
 @pytest.mark.parametrize("line", ["mul --bits 8 --header out.h", "--help"])
-def test_a_full_standard_output_gets_one_line_and_no_file(folder, line):
+def test_a_full_standard_output_gets_one_line_and_no_file(folder, monkeypatch, line):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     with Path("/dev/full").open("wb") as full:
         done = subprocess.run([*AVRGEN, *line.split()], stdout=full, stderr=subprocess.PIPE, text=True, check=False)
     assert (done.returncode, list(folder.iterdir())) == (2, [])
