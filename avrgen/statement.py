@@ -96,5 +96,7 @@ def read_statement(text: str) -> Statement:
     )
     field("Result", f"r has {contract.result.size} bytes")
     field("Formula", re.escape(contract.formula))
+    field("Layout", "little-endian, and any bits above the width of an operand must be zero")
+    field("Overlap", "a may equal b, and r must overlap neither" if second else "r must not overlap a")
 
     return Statement(contract, read_figures(lines), read_target(lines))

@@ -1,7 +1,7 @@
 """Judge assembly as it is on disk: ours by proof and in simavr, anyone's in simavr alone."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -43,7 +43,7 @@ class Verdict:
         return not self.faults
 
     def as_dict(self) -> dict[str, Any]:
-        measured = self.report.as_dict() if self.report else {}
+        measured = self.report.as_dict() if self.report else {key.name: None for key in fields(Report)}
         if self.routines:
             measured["routines"] = {operation: verdict.as_dict() for operation, verdict in self.routines.items()}
         return {**measured, "ok": self.ok, "findings": [asdict(finding) for finding in self.findings]}
@@ -86,13 +86,20 @@ def after_proof(
     proof: Finding, blank: Verdict, path: Path, part: Part | None, target: Target, simulate: Callable[[Device], Verdict]
 ) -> Verdict:
     """Simulate the file too. A failed proof does not hide what simavr finds."""
+    if proof.holds and part and part.target != target:
+        proof = replace(proof, detail=f"{proof.detail}, on the header's target, which {part.name} is not")
     try:
         with Device.from_files([path], part.name if part else None, target=part.target if part else target) as device:
             simulated = simulate(device)
     except (InputError, ToolchainError) as error:
-        if isinstance(error, ToolchainError) and proof.holds:
+        lacks_tools = isinstance(error, ToolchainError)
+        if proof.holds and lacks_tools:
             raise ToolchainError(f"the proof holds, but {error}") from error
-        simulated = replace(blank, findings=(Finding("simulation", False, str(error)),))
+        if proof.holds and part:
+            raise InputError(
+                f"the proof holds, but the file does not suit {part.name} ({error}); generate it with --mcu {part.name}"
+            ) from error
+        simulated = replace(blank, findings=(Finding("simulation", None if lacks_tools else False, str(error)),))
     return replace(simulated, findings=(proof, *simulated.findings), proved=proof.holds)
 
 
@@ -120,7 +127,7 @@ def figure_findings(report: Report, stated: dict[str, int], names: Iterable[str]
         measured, unit = getattr(report, name), _FIGURES[name]
         detail = f"{measured} {unit}{', modelled' if name == 'cycles' and report.modelled else ''}"
         if not measured:
-            findings.append(Finding(name, False, "unknown, since no call ended", required=False))
+            findings.append(Finding(name, None, "unknown, since no call ended", required=False))
         elif name not in stated:
             findings.append(Finding(name, True, detail, required=False))
         elif measured == stated[name]:

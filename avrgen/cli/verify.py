@@ -10,6 +10,7 @@ from avrgen.errors import InputError
 from avrgen.methods import METHODS
 
 if TYPE_CHECKING:
+    from avrgen.simulation import Finding
     from avrgen.verification import Verdict
 
 
@@ -92,22 +93,28 @@ def _judge(
 def _as_text(verdict: "Verdict") -> str:
     from avrgen.tables import aligned
 
-    rows = [
-        ["ok" if finding.holds else "FAULT" if finding.required else "no", finding.name, finding.detail]
-        for finding in verdict.findings
-    ]
+    rows = [[_result(finding), finding.name, finding.detail] for finding in verdict.findings]
     heading = ("result", "property", "detail")
     return f"{aligned(heading, rows, text_columns=heading)}\n{_conclusion(verdict)}\n"
+
+
+def _result(finding: "Finding") -> str:
+    if finding.holds is None:
+        return "unknown"
+    return "ok" if finding.holds else "FAULT" if finding.required else "no"
 
 
 def _conclusion(verdict: "Verdict") -> str:
     from avrgen.wording import proved_except
 
     symbol, report = verdict.name, verdict.report
-    if not verdict.ok or report is None:
-        return f"{symbol} is faulty: {', '.join(finding.name for finding in verdict.faults)}."
+    faults = [finding.name for finding in verdict.faults if finding.holds is not None]
+    if report is None or any(finding.name != "proof" for finding in verdict.faults):
+        return f"{symbol} is faulty: {', '.join(faults)}."
     tested = f"passed {report.cases} cases in simavr as {report.part}"
     tested += ", which stands in for this core" if report.modelled else ""
+    if faults:
+        return f"{symbol} fails its proof, though it {tested}. Undo the edit, or generate the file again."
     if verdict.proved:
         return f"{symbol} is {proved_except(verdict.only_tested)}, and {tested}."
     return f"{symbol} {tested}. This is a test and no proof."

@@ -32,7 +32,9 @@ def judge(
         ),
         Finding("values", False, f"wrong in {wrong} of {len(ended)} cases: {counterexample}")
         if wrong
-        else Finding("values", bool(ended), f"{promises.formula} in {len(ended)} cases" if ended else _UNKNOWN),
+        else Finding("values", True, f"{promises.formula} in {len(ended)} cases")
+        if ended
+        else Finding("values", None, _UNKNOWN),
         _first_fault(
             "abi",
             (faults.abi_fault(trial.run) for trial in ended),
@@ -59,7 +61,7 @@ def judge(
 
 
 def _first_fault(name: str, outcomes: Iterable[str | None], success: str) -> Finding:
-    finding = Finding(name, False, _UNKNOWN)
+    finding = Finding(name, None, _UNKNOWN)
     for fault in outcomes:
         if fault:
             return Finding(name, False, fault)
@@ -78,7 +80,7 @@ def _comparable(trials: Sequence[Trial]) -> list[list[Run]]:
 
 def _constant_time(groups: list[list[Run]]) -> Finding:
     if not groups:
-        return Finding("constant time", False, _UNKNOWN)
+        return Finding("constant time", None, _UNKNOWN)
     counts = max(({run.cycles for run in group} for group in groups), key=lambda counts: (len(counts), max(counts)))
     if len(counts) > 1:
         return Finding("constant time", False, f"takes {min(counts)} to {max(counts)} cycles, depending on the data")
@@ -87,5 +89,7 @@ def _constant_time(groups: list[list[Run]]) -> Finding:
 
 def _same_trace(name: str, groups: list[list[Run]], trace: Callable[[Run], int], what: str, required: bool) -> Finding:
     variants = max((len(set(map(trace, group))) for group in groups), default=0)
-    details = {0: _UNKNOWN, 1: f"the same {what} for all operands"}
-    return Finding(name, variants == 1, details.get(variants, f"the {what} depend on the data"), required)
+    if not variants:
+        return Finding(name, None, _UNKNOWN, required)
+    detail = f"the same {what} for all operands" if variants == 1 else f"the {what} depend on the data"
+    return Finding(name, variants == 1, detail, required)

@@ -47,8 +47,9 @@ def link(
     command += [f"-Wl,--defsym=__DATA_REGION_ORIGIN__={data_start},--section-start=.data={data_start}"]
     command += [f"-I{Path(folder).absolute()}" for folder in include_dirs] + [f"-D{define}" for define in defines]
     for source in sources:
-        # An absolute path cannot be taken for an option.
-        command += ["-x", "c" if source.suffix == ".c" else "assembler-with-cpp", str(source.absolute())]
+        # An absolute path cannot be taken for an option, and avr-gcc does not share our /dev/stdin or /dev/fd.
+        path = source.resolve() if source.is_relative_to("/dev") else source.absolute()
+        command += ["-x", "c" if source.suffix == ".c" else "assembler-with-cpp", str(path)]
     failure = run_program(command)
     if failure:
         raise InputError(f"avr-gcc cannot build the code: {failure.replace(f'{scratch}{os.sep}', '')}")

@@ -7,7 +7,8 @@ from typing import Any
 @dataclass(frozen=True)
 class Finding:
     name: str
-    holds: bool
+    # None if it could not be judged, which does not pass either.
+    holds: bool | None
     detail: str
     # False for a property that the contract does not promise.
     required: bool = True

@@ -91,6 +91,38 @@ def test_a_generated_file_can_be_tried_on_another_kind_of_part(run, routine):
     routine.write("ours.S")
     status, out, _ = run("verify ours.S --mcu atmega2560 --report -")
     assert (status, json.loads(out)["cycles"]) == (0, routine.cycles + 2)
+    assert "which atmega2560 is not" in json.loads(out)["findings"][0]["detail"]
+
+
+def test_a_part_that_cannot_take_a_sound_file_is_bad_input(refusal):
+    avrgen.mul(248, method="product-scanning").write("large.S")
+    assert "generate it with --mcu atmega88" in refusal("verify large.S --mcu atmega88")
+
+
+def test_a_harmless_edit_that_stops_the_proof_is_told_from_a_wrong_result(run, routine):
+    Path("ours.S").write_text(f"/* Ours */\n{routine.assembly}")
+    status, out, _ = run("verify ours.S")
+    assert (status, faults(out)) == (1, ["proof"])
+    assert "fails its proof, though it passed" in out
+
+
+@pytest.mark.parametrize(("old", "new"), [("must overlap neither", "may overlap both"), ("little-", "big-")])
+def test_a_header_that_promises_more_than_the_proof_is_refused(refusal, routine, old, new):
+    Path("ours.S").write_text(routine.assembly.replace(old, new))
+    assert "line is missing or damaged" in refusal("verify ours.S")
+
+
+def test_a_report_has_the_same_keys_when_nothing_was_simulated(run, routine):
+    routine.write("sound.S")
+    Path("typo.S").write_text(routine.assembly.replace("adc ", "adk "))
+    sound, typo = (json.loads(run(f"verify {name}.S --report -").out) for name in ("sound", "typo"))
+    assert (typo.keys(), typo["cycles"]) == (sound.keys(), None)
+
+
+def test_a_file_can_come_through_a_descriptor(run, routine):
+    routine.write("ours.S")
+    with Path("ours.S").open() as file:
+        assert run(f"verify /dev/fd/{file.fileno()}").status == 0
 
 
 def test_a_macro_cannot_make_the_simulated_code_differ_from_the_proved(refusal, routine):
@@ -126,8 +158,9 @@ def test_a_branch_is_a_fault_only_on_request(run, foreign):
 
 def test_a_routine_that_never_returns_is_faulty(run, foreign):
     status, out, _ = run(f"{foreign} -D 'FINISH=1: rjmp 1b'")
-    assert status == 1
-    assert "returns" in faults(out)
+    assert (status, faults(out)) == (1, ["returns"])
+    assert re.search("^unknown +values", out, re.MULTILINE)
+    assert out.endswith("their_mul is faulty: returns.\n")
 
 
 def test_foreign_code_that_cannot_be_judged_is_bad_input(refusal, foreign):
