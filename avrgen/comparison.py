@@ -59,6 +59,8 @@ def parse_sizes(operation: str, text: str) -> list[str]:
 def _expand(operation: str, item: str) -> Sequence[int | str]:
     span = _RANGE.fullmatch(item)
     if not span:
+        if re.search(r"[0-9]\s*(\.\.|[-:;\s])[.\s]*[0-9]", item):
+            raise InputError(f"{quoted(item)} is no list or range; write 64,128 or 64..256 or 64..256:32")
         return [item]
     first, last = (parse_bits(operation, end)[0] for end in span.groups()[:2])
     step = int(span[3] or _DEFAULT_STEP)
@@ -78,7 +80,10 @@ def method_row(options: Options) -> Row:
 
 def tradeoff_rows(options: Options) -> list[Row]:
     """From the smallest routine to the fastest."""
-    front = sorted(tradeoff(to_request(options)), key=lambda compiled: compiled.figures.flash)
+    try:
+        front = sorted(tradeoff(to_request(options)), key=lambda compiled: compiled.figures.flash)
+    except InputError as refusal:
+        return [replace(_blank_row(options), note=str(refusal))]
     rows, refusals = [], []
     for compiled in front:
         try:
@@ -110,7 +115,10 @@ def as_table(rows: Sequence[Row], *, with_plans: bool) -> str:
         ]
         for row in rows
     ]
-    legend = "cycles: the whole call. body: as the papers count. flash, stack: bytes. load to add: instructions run."
+    legend = (
+        f"cycles: the whole call. {'body' if with_plans else 'body, published'}: as the papers count."
+        " flash, stack: bytes. load to add: instructions run."
+    )
     table = aligned(("bits", "method", *figures, *last), cells, text_columns=("method", "plan", "source"))
     return "\n".join([table, legend, *table_notes(rows), ""])
 

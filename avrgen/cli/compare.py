@@ -143,6 +143,8 @@ def _check_outputs(output: str, plot: str | None, plans: Path | None) -> None:
     from avrgen import plots
 
     check_destinations([output, plot], [plans])
+    if PurePath(output).suffix.lower() == ".svg":
+        raise InputError(f"-o writes the figures as text, so {output!r} would mislead; draw them with --plot")
     if plot is not None:
         if PurePath(plot).suffix.lower() not in ("", ".svg"):
             raise InputError(f"a plot is an SVG image, so {plot!r} would mislead; end its name in .svg")

@@ -67,6 +67,12 @@ def test_in_the_tradeoff_more_flash_always_buys_fewer_cycles(run):
     assert "bytes of flash" in plotted_text("out.svg")
 
 
+def test_a_size_that_does_not_fit_does_not_stop_the_tradeoff_of_another(run):
+    fits, too_large = rows(run, "mul --bits 8,24 --tradeoff --max-flash 30")
+    assert (fits["note"], too_large["cycles"]) == (None, None)
+    assert "30 bytes of flash" in too_large["note"]
+
+
 def test_a_plot_without_matplotlib_names_the_fix(refusal, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     assert "pip install matplotlib" in refusal("compare mul --bits 8 -o out.csv --plot out.svg")
