@@ -32,6 +32,9 @@ def avrgen() -> None:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # A termination then unwinds as Ctrl-C does: scratch files go, and a search saves its best.
     signal.signal(signal.SIGTERM, _interrupt)
+    # So does a lost terminal, unless nohup asks to carry on. Windows has no such signal.
+    if (hang_up := getattr(signal, "SIGHUP", None)) and signal.getsignal(hang_up) == signal.SIG_DFL:
+        signal.signal(hang_up, _interrupt)
     try:
         sys.exit(avrgen.main(arguments, prog_name="avrgen", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

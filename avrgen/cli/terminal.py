@@ -115,7 +115,9 @@ def status_line() -> Iterator[Callable[[str], None]]:
         nonlocal shown
         if is_terminal:
             line = status[: shutil.get_terminal_size().columns - 1]
-            click.echo(f"\r{' ' * shown}\r{line}", nl=False, err=True)
+            # The terminal may have gone, and the work must still be saved.
+            with suppress(OSError):
+                click.echo(f"\r{' ' * shown}\r{line}", nl=False, err=True)
             shown = len(line)
 
     try:

@@ -3,6 +3,7 @@
 import os
 import time
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -69,8 +70,6 @@ def _tune(
     output: str,
     **wanted: Any,
 ) -> None:
-    from pathlib import Path
-
     from avrgen.options import parse_options
 
     options = parse_options(operation, branch_free=flags.is_branch_free(branch_free, branched), **wanted)
@@ -83,31 +82,47 @@ def _tune(
     if jobs > (most_jobs := 4 * (os.cpu_count() or 1)):
         raise InputError(f"{jobs} jobs would only slow this machine down; give at most {most_jobs}")
     check_destinations([output])
+    _search(options, _plans_so_far(output), output, seconds, evaluations=evaluations, seed=seed, jobs=jobs)
 
+
+def _plans_so_far(output: str) -> "PlanFile":
     from avrgen.tuning import PlanFile
 
-    is_continued = output != STANDARD_OUTPUT and Path(output).is_file()
-    plans = PlanFile.load(Path(output)) if is_continued else PlanFile()
-    _search(options, plans, output, seconds=seconds, evaluations=evaluations, seed=seed, jobs=jobs)
+    path = Path(output)
+    # An empty file, as mktemp leaves, holds nothing to lose.
+    if output == STANDARD_OUTPUT or not path.is_file() or not path.stat().st_size:
+        return PlanFile()
+    try:
+        return PlanFile.load(path)
+    except InputError as error:
+        # Its own advice is to tune again, which would end here again.
+        cause = str(error).rpartition("; ")[0]
+        raise InputError(f"{cause}; the search adds to the file after -o, so mend it or name a new one") from error
 
 
-def _search(options: "Options", plans: "PlanFile", output: str, **effort: Any) -> None:
+def _search(options: "Options", plans: "PlanFile", output: str, seconds: float | None, **effort: Any) -> None:
     from avrgen.generation import check_ram, to_request
     from avrgen.statement import is_modelled
     from avrgen.tuning import tune
+    from avrgen.wording import counted
 
     check_ram(options, stack=options.target.return_address_bytes)
     unit = "modelled cycles" if is_modelled(options.target) else "cycles"
-    outcome, interrupted, start = None, False, time.monotonic()
+    outcome, first, interrupted, start = None, 0, False, time.monotonic()
     try:
         with status_line() as status:
-            for progress in tune(to_request(options), plans, **effort):
-                outcome = f"{progress.cycles} {unit} after {progress.evaluations} evaluations"
+            for progress in tune(to_request(options), plans, seconds=seconds, **effort):
+                first = first or progress.cycles
+                gain = f"down from {first}" if progress.cycles < first else "as at the start"
+                outcome = f"{progress.cycles} {unit}, {gain}, after {counted(progress.evaluations, 'evaluation')}"
                 status(f"{time.monotonic() - start:.0f} s: {outcome}")
     except KeyboardInterrupt:
         if outcome is None:
             raise
         interrupted = True
+    is_out_of_time = seconds is not None and time.monotonic() - start >= seconds
+    if not (interrupted or progress.evaluations or is_out_of_time):
+        tell("avrgen: note: the best routine within these budgets is all loops, which leave nothing to search")
     deliver([(output, plans.dumps())])
     tell(f"{options.contract.symbol}: {outcome}{'; interrupted, and kept the best so far' if interrupted else ''}")
     if interrupted:

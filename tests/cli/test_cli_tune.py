@@ -2,10 +2,12 @@ import json
 import os
 import pty
 import re
+import shlex
 import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -50,5 +52,28 @@ def test_a_terminal_shows_progress_and_an_interrupt_keeps_the_best(run, stop, jo
     os.close(screen)
     assert search.returncode == 130
     assert b"Traceback" not in shown
-    best = re.search(rb"(\d+) cycles after \d+ evaluations; interrupted", shown)
+    best = re.search(rb"(\d+) cycles, [\w ]+, after \d+ evaluations; interrupted", shown)
     assert cycles_with_plans(run, "mul --bits 40x24") <= int(best[1])
+
+
+def test_a_lost_terminal_keeps_the_best(run):
+    screen, terminal = pty.openpty()
+    command = [sys.executable, "-m", "avrgen", *shlex.split("tune mul --bits 40x24 -o plans.json")]
+    default = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=terminal, preexec_fn=default) as search:  # noqa: PLW1509
+        os.close(terminal)
+        os.read(screen, 4096)
+        os.close(screen)
+        search.send_signal(signal.SIGHUP)
+    assert cycles_with_plans(run, "mul --bits 40x24")
+
+
+def test_an_empty_file_is_a_fresh_start_and_a_foreign_one_is_kept(run, refusal):
+    Path("plans.json").touch()
+    assert run("tune mul --bits 8 --evaluations 1 -o plans.json").err.endswith("as at the start, after 1 evaluation\n")
+    Path("plans.json").write_text("notes")
+    assert "name a new one" in refusal("tune mul --bits 8 --evaluations 1 -o plans.json")
+
+
+def test_a_search_with_nothing_to_try_says_why(run):
+    assert "all loops" in run("tune mul --bits 24 --max-flash 90 -o plans.json").err
