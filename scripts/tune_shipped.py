@@ -14,23 +14,23 @@ from avrgen.avr.cores import Target
 from avrgen.ir.values import PlanError
 from avrgen.methods import AUTO, METHODS
 from avrgen.tuning.composing import Composer
-from avrgen.tuning.families import QUADRATIC, Family
-from avrgen.tuning.frontier import LARGEST_UNROLLED_TREE
+from avrgen.tuning.families import QUADRATIC, Family, start
 from avrgen.tuning.planfile import SHIPPED, PlanFile, Stored, plan_name
 from avrgen.tuning.recipes import Recipe, compile_recipe
 from avrgen.tuning.search import Annealer, Problem
 
-EVERY_SIZE = range(1, 33)
-# Larger unrolled routines still fit the default budget, and serve as subroutines of the sizes twice as large.
-LARGER_SIZES = range(33, LARGEST_UNROLLED_TREE + 1)
+LARGEST_FOR_EVERY_METHOD = 32
+# Up to these many bytes, an unrolled routine fits the default budget. It also serves as a subroutine of larger ones.
+LARGEST_FOR_AUTO = {"mul": 48, "sqr": 64}
 FINALISTS = 4
+ROOT_STEPS = 120
 
 
 def problems() -> list[Problem]:
     found: dict[str, Problem] = {}
-    for size in (*EVERY_SIZE, *LARGER_SIZES):
-        for operation, methods in METHODS.items():
-            for method in (*methods, AUTO) if size in EVERY_SIZE else (AUTO,):
+    for operation, methods in METHODS.items():
+        for size in range(1, LARGEST_FOR_AUTO[operation] + 1):
+            for method in (*methods, AUTO) if size <= LARGEST_FOR_EVERY_METHOD else (AUTO,):
                 for branch_free in (True, False):
                     problem = Problem((size,) * (1 + (operation == "mul")), Family(method, branch_free), Target())
                     found.setdefault(plan_name(problem), problem)
@@ -45,6 +45,14 @@ def relatives(problem: Problem, plans: PlanFile) -> list[Recipe]:
     return [] if problem.family.method in QUADRATIC else list(dict.fromkeys(item.recipe for item in found))[:5]
 
 
+def over_stored_parts(annealer: Annealer, composer: Composer, steps: int) -> None:
+    """Put a Karatsuba root over the best plans of its parts, which may have improved since, and suit it to them."""
+    shape, family = annealer.problem.shape, annealer.problem.family
+    kinds = [kind for kind in family.kinds(shape, True) if "karatsuba" in kind.method]
+    for kind in kinds[:1]:
+        annealer.run(annealer.fit(Recipe(start(kind, shape, composer))), steps, heat=shape[0] / 4, root_only=True)
+
+
 def improve(problem: Problem, evaluations: int, seed: int) -> Stored:
     composer = Composer(problem.family, PlanFile.load(SHIPPED))
     annealer = Annealer(problem, composer, seed)
@@ -54,6 +62,7 @@ def improve(problem: Problem, evaluations: int, seed: int) -> Stored:
     if evaluations or not finalists:
         for recipe in composer.starts(problem.shape) + borrowed:
             annealer.cost(annealer.fit(recipe))
+        over_stored_parts(annealer, composer, min(evaluations // 3, ROOT_STEPS))
         annealer.run(annealer.best(1)[0], evaluations, heat=(1, 2, 4)[seed % 3])
         finalists += [replace(best, seed=best.seed ^ 2 * rank) for rank, best in enumerate(annealer.best(FINALISTS))]
     measured = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final
 
 from avrgen.avr.abi import MAX_DISPLACEMENT, X
-from avrgen.backend.webs import NOWHERE, Insn, Stay
+from avrgen.backend.webs import NOWHERE, Insn, Stay, Web, measure, pressure_of
 
 READS_CARRY: Final = frozenset(("adc", "sbc", "sbci", "rol", "ror", "mask"))
 SETS_CARRY: Final = frozenset(("add", "sub", "subi", "lsl", "lsr", "asr", "com", "neg", "mul"))
@@ -120,3 +120,12 @@ def address(insns: list[Insn], stays: list[Stay], anchor: Stay, anchor_position:
             addressed += moves[index]
         addressed.append(insn)
     return addressed, end
+
+
+def shelter_flags(insns: list[Insn], registers: int) -> None:
+    """Let each guarded move keep the flags in a free register, if there is one, which halves its cost."""
+    if any(insn.code == "guarded" for insn in insns):
+        for insn, load in zip(insns, pressure_of(measure(insns), len(insns)), strict=False):
+            if insn.code == "guarded" and load < registers:
+                insn.code = "sheltered"
+                insn.webs.append(Web())

@@ -152,7 +152,7 @@ class Emitter:
         if name in ("load", "store", "read", "write"):
             pointer = insn.stay.register if insn.stay else registers[1]
             return [_access(name in ("load", "read"), registers[0], pointer, insn.stride, insn.number)]
-        if name in ("adjust", "guarded", "advance"):
+        if name in ("adjust", "guarded", "sheltered", "advance"):
             return self._pointer_move(insn, registers)
         if name == "stack":
             return [Instruction("in", (registers[0], SPL)), Instruction("in", (registers[1], SPH))]
@@ -167,6 +167,8 @@ class Emitter:
             low, high = ("add", "adc") if insn.stride > 0 else ("sub", "sbc")
             return [Instruction(low, (registers[2], registers[0])), Instruction(high, (registers[3], registers[1]))]
         steps = step_pointer(insn.stay.register if insn.stay else registers[0], insn.number)
+        if insn.code == "sheltered":
+            return [Instruction("in", (registers[-1], SREG)), *steps, Instruction("out", (SREG, registers[-1]))]
         if insn.code != "guarded":
             return steps
         save = [Instruction("push", (PRODUCT_LOW,)), Instruction("in", (PRODUCT_LOW, SREG))]

@@ -9,13 +9,13 @@ from avrgen.avr.abi import CALL_SAVED, REGISTER_COUNT, Y, Z
 from avrgen.avr.code import Instruction
 from avrgen.avr.cores import Target
 from avrgen.avr.instructions import cycles
-from avrgen.backend.address import address
+from avrgen.backend.address import address, shelter_flags
 from avrgen.backend.colour import Colouring
 from avrgen.backend.emit import Emitter
 from avrgen.backend.frame import Frame
 from avrgen.backend.listing import Entry
 from avrgen.backend.pairs import pair_up
-from avrgen.backend.slots import OutOfSlotsError, place_spills
+from avrgen.backend.slots import OutOfSlotsError, Placing, place_spills
 from avrgen.backend.spill import Spiller
 from avrgen.backend.straight import StraightLowering
 from avrgen.backend.untangle import Untangler
@@ -27,6 +27,8 @@ from avrgen.ir.values import Buffer
 
 SCRATCH: Final[list[int]] = [register for register in range(REGISTER_COUNT) if register not in CALL_SAVED]
 UNTANGLE_ROUNDS: Final = 320
+# Enough to compare plans.
+QUICK_ROUNDS: Final = 20
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Allocation:
     # Whether spare registers are spent on making zeros and copies in pairs.
     pairs: bool = True
     seed: int = 0
+    # Whether the spills that wait longest are placed first. It matters where one pointer cannot reach them all.
+    lasting_first: bool = False
 
 
 class Draft:
@@ -75,10 +79,12 @@ class Draft:
         lowering.run()
         if lowering.spills and procedure.works_in_place and anchor is procedure.result:
             raise OutOfSlotsError
-        insns = place_spills(lowering.insns, lowering.spills, lowering.anchor, allocation.pushes, procedure.in_place)
+        placing = Placing(allocation.pushes, procedure.in_place, allocation.lasting_first)
+        insns = place_spills(lowering.insns, lowering.spills, lowering.anchor, placing)
         in_frame = anchor is not procedure.result
         # SP, and so Z, points just below a frame.
         insns, end = address(insns, lowering.stays, lowering.anchor, -1 if in_frame else 0)
+        shelter_flags(insns, allocation.registers - self.reserved)
         return insns, Frame(procedure, is_entry, anchor.size if in_frame else 0, end if in_frame else None)
 
     def estimate(self, target: Target) -> int:
@@ -111,11 +117,11 @@ class Draft:
     def colouring_loss(self) -> int:
         """About how many cycles colouring adds to the estimate. This uses the draft up."""
         assumed = sum(insn.code == "copy" for insn in self.insns)
-        return sum(move.price() for move in self._colour(UNTANGLE_ROUNDS // 16)[1].moves) - assumed
+        return sum(move.price() for move in self._colour(QUICK_ROUNDS)[1].moves) - assumed
 
-    def finish(self, target: Target) -> list[Entry]:
+    def finish(self, target: Target, rounds: int = UNTANGLE_ROUNDS) -> list[Entry]:
         """Colour and emit. This uses the draft up."""
-        insns = self._colour(UNTANGLE_ROUNDS)[0]
+        insns = self._colour(rounds)[0]
         calls = any(insn.code == "call" for insn in insns)
         self.frame.save(list(CALL_SAVED) if calls else [web.register for insn in insns for web in insn.webs])
         body = Emitter(self.procedure, insns, len(self.frame.saved) + self.frame.size).run()
@@ -125,5 +131,6 @@ class Draft:
 def _prices(target: Target) -> dict[str, int]:
     stands_for = {"load": "ldd", "store": "std", "push": "push", "pop": "pop", "mul": "mul", "adjust": "adiw"}
     prices = {code: cycles(Instruction(mnemonic), target) for code, mnemonic in stands_for.items()}
-    guarded = prices["adjust"] + prices["push"] + prices["pop"] + 2
-    return prices | {"guarded": guarded, "fork": 3, "join": 0, "fetch": 0, "enter": 0, "note": 0}
+    prices["sheltered"] = prices["adjust"] + 2
+    prices["guarded"] = prices["sheltered"] + prices["push"] + prices["pop"]
+    return prices | {"fork": 3, "join": 0, "fetch": 0, "enter": 0, "note": 0}

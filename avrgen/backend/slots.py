@@ -6,12 +6,21 @@ With the result as the anchor, those are its bytes that are not final yet, and n
 from __future__ import annotations
 
 from bisect import bisect_left
+from dataclasses import dataclass
 
 from avrgen.backend.webs import NOWHERE, Insn, Stay
 
 
 class OutOfSlotsError(Exception):
     """The result has too few unwritten bytes, so the procedure needs a frame."""
+
+
+@dataclass(frozen=True)
+class Placing:
+    use_stack: bool
+    # Whether the anchor may be an operand, whose bytes are taken until they have been read.
+    in_place: bool
+    lasting_first: bool
 
 
 class Spill:
@@ -112,17 +121,22 @@ def _store_once(spills: list[Spill], slots: _Slots, insns: list[Insn]) -> None:
                 slots.toggle(spill.slots, _span(spill.store, spill.reload))
 
 
-def place_spills(insns: list[Insn], spills: list[Spill], anchor: Stay, use_stack: bool, in_place: bool) -> list[Insn]:
+def _by_lifetime(spill: Spill) -> tuple[int, int]:
+    """Only roughly, so that the bytes of one number stay in a row."""
+    return -(spill.reload - spill.store).bit_length(), spill.store
+
+
+def place_spills(insns: list[Insn], spills: list[Spill], anchor: Stay, placing: Placing) -> list[Insn]:
     """Replace each spill and reload by real accesses. A frame's size is left in its buffer."""
-    pushes = _nest(spills, len(insns)) if use_stack else []
+    pushes = _nest(spills, len(insns)) if placing.use_stack else []
     in_frame = anchor.buffer.frame_offset is not None
     slots = _Slots([0] * anchor.buffer.size, in_frame)
     for index, insn in enumerate(insns):
         if insn.code == "store" and insn.stay is anchor:
             slots.taken[insn.number] |= _span(index, len(insns))
-        elif in_place and insn.code == "load" and insn.stay and insn.stay.buffer.size == anchor.buffer.size:
+        elif placing.in_place and insn.code == "load" and insn.stay and insn.stay.buffer.size == anchor.buffer.size:
             slots.taken[insn.number] |= _span(0, index) * (insn.stay is not anchor)
-    for spill in reversed(spills):
+    for spill in sorted(spills, key=_by_lifetime) if placing.lasting_first else spills[::-1]:
         if spill.push_at == NOWHERE:
             spill.slots = slots.take(_span(spill.store, spill.reload), len(insns[spill.store].webs))
             if not spill.slots:

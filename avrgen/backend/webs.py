@@ -50,6 +50,7 @@ class Insn:
     zeros           two zeros, copied from two others if there are any
     stack           a cursor takes the value of SP
     adjust          a pointer moves by `number`; `guarded` does so without changing the carry
+    sheltered       as `guarded`, with a last web to keep the flags in
     """
 
     def __init__(self, code: str, webs: list[Web], op: Op, defines: tuple[Byte, ...] = ()) -> None:

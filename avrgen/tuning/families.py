@@ -11,10 +11,11 @@ from avrgen.integer.blocks import Blocks, Padded
 from avrgen.integer.hybrid import Hybrid
 from avrgen.integer.karatsuba import Karatsuba
 from avrgen.integer.karatsuba_squaring import KaratsubaSquaring
+from avrgen.integer.looped.bordered import Bordered
 from avrgen.integer.looped.caching import LoopedOperandCaching
 from avrgen.integer.looped.scanning import LoopedProductScanning, LoopedSlidingBlockDoubling
 from avrgen.integer.looped.shared_blocks import SharedBlocks
-from avrgen.integer.looped.shared_karatsuba import SharedKaratsuba
+from avrgen.integer.looped.shared_karatsuba import SharedKaratsuba, UnevenKaratsuba
 from avrgen.integer.looped.strips import LoopedRows
 from avrgen.integer.operand_caching import ConsecutiveOperandCaching, OperandCaching
 from avrgen.integer.operand_scanning import OperandScanning
@@ -93,9 +94,10 @@ class Family:
         own = (LOOPED[self.method],) if self.method in LOOPED else ()
         if self.method not in (AUTO, "karatsuba"):
             return own
+        sharing = (SharedKaratsuba, UnevenKaratsuba, Bordered)
         if len(shape) == 1:
-            return SharedKaratsuba, LoopedRows, LoopedSlidingBlockDoubling
-        return SharedKaratsuba, SharedBlocks, LoopedRows, LoopedProductScanning
+            return *sharing, LoopedRows, LoopedSlidingBlockDoubling
+        return *sharing, SharedBlocks, LoopedRows, LoopedProductScanning
 
     def fit(self, plan: Plan, shape: Shape, is_root: bool, compose: Composer) -> Plan:
         """The nearest unrolled plan of this family that suits the shape; `compose` supplies what cannot be kept."""

@@ -10,10 +10,12 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from avrgen.backend.link import Program
+from avrgen.backend.pipeline import QUICK_ROUNDS
 from avrgen.contract import Figures
+from avrgen.integer.looped.bordered import Bordered
 from avrgen.integer.looped.caching import LoopedOperandCaching
 from avrgen.integer.looped.shared_blocks import SharedBlocks
-from avrgen.integer.looped.shared_karatsuba import WIDEST_BLOCK, SharedKaratsuba
+from avrgen.integer.looped.shared_karatsuba import WIDEST_BLOCK, SharedKaratsuba, UnevenKaratsuba
 from avrgen.integer.looped.strips import WIDEST_STRIP, LoopedRows
 from avrgen.integer.plans import Plan, Shape, Walk
 from avrgen.ir.ops import Procedure
@@ -26,8 +28,8 @@ from avrgen.tuning.recipes import Recipe, compile_recipe
 from avrgen.tuning.search import Problem
 
 SEARCH_EFFORT = 5000
-# Past these, unrolling gains too little over shared subroutines for the time that it takes to generate.
-LARGEST_UNROLLED_TREE = 40
+# Past these, unrolling without a stored plan gains too little over shared subroutines for the time that it takes.
+LARGEST_SEARCHED_TREE = 40
 LARGEST_UNROLLED_LEVEL = 64
 # Up to this size, no arrangement of subroutines beats unrolling.
 SURELY_UNROLLED = 32
@@ -83,6 +85,8 @@ class Frontier:
         kinds = self.family.walks(shape)
         if SharedKaratsuba in kinds:
             found += self._levels(shape, is_entry)
+        if Bordered in kinds and max(shape) > SURELY_UNROLLED:
+            found += self._bordered(shape, is_entry)
         if (
             SharedBlocks in kinds
             and max(shape) > min(shape) >= 2 * SMALLEST_HALF
@@ -119,7 +123,11 @@ class Frontier:
             return least_unrolled_flash(problem) <= self.scope.max_flash
         products = problem.shape[0] * problem.shape[-1]
         lopsided = max(problem.shape) > min(problem.shape)
-        return (is_entry or lopsided or products < 33**2) and products <= LARGEST_UNROLLED_TREE**2
+        if products > LARGEST_SEARCHED_TREE**2:
+            # It must not fall behind the stored plan for the square size above it.
+            above = Composer(self.family, self.plans).stored((max(problem.shape),) * len(problem.shape))
+            return is_entry and bool(above)
+        return is_entry or lopsided or products < 33**2
 
     def _measure_all(self, recipes: list[Recipe], shape: Shape, is_entry: bool) -> list[Stored]:
         found = []
@@ -137,7 +145,7 @@ class Frontier:
                 plans += self._strips(shape)
             elif kind is LoopedOperandCaching:
                 plans += [LoopedOperandCaching(width) for width in range(2, 8)]
-            elif kind not in (SharedKaratsuba, SharedBlocks):
+            elif kind not in (SharedKaratsuba, UnevenKaratsuba, SharedBlocks, Bordered):
                 plans.append(kind())
         return [Recipe(plan, pairs=False) for plan in plans]
 
@@ -160,11 +168,26 @@ class Frontier:
         possible = outline.choices(shape)["half"]
         least = -(-max(shape) // 2)
         halves = dict.fromkeys(-(-least // step) * step for step in (1, 2, 4, 8, 16) if step == 1 or 16 * step <= least)
-        found = []
+        found, may_be_uneven = [], is_entry and max(shape) > SURELY_UNROLLED
         for half in list(halves)[: None if is_entry else 1]:
             if half in possible and half >= (SMALLEST_HALF if self.scope.frugal else 3 * SMALLEST_HALF):
                 for width, looped in self._passes(half):
-                    found += self._over(replace(outline, half=half, width=width, looped=looped), shape, is_entry)
+                    level = replace(outline, half=half, width=width, looped=looped)
+                    found += self._over(level, shape, is_entry)
+                    # Narrow passes save flash, which a second subroutine would spend again.
+                    if may_be_uneven and min(shape) < 2 * half and 2 * width >= WIDEST_BLOCK:
+                        found += self._over(UnevenKaratsuba(**vars(level), high=Plan()), shape, is_entry)
+        return found
+
+    def _bordered(self, shape: Shape, is_entry: bool) -> list[Stored]:
+        """The core is the shorter operand, or the size below that has only three significant bits."""
+        shift = (max(shape) - 1).bit_length() - 3
+        found = []
+        for core in dict.fromkeys((max(shape) - 1 >> shift << shift, min(shape))):
+            if core in Bordered(core, Plan()).choices(shape)["core"]:
+                turn = max(shape) - core + 1
+                for unroll in (turn, turn * (16 // turn)):
+                    found += self._over(Bordered(core, Plan(), unroll), shape, is_entry)
         return found
 
     def _passes(self, half: int) -> list[tuple[int, bool]]:
@@ -190,7 +213,7 @@ class Frontier:
         callees = {inner: Procedure("", inner, inner[0] + inner[-1]) for inner in children.values()}
         try:
             draft = Recipe(outline).draft(shape, is_entry, {name: callees[inner] for name, inner in children.items()})
-            entries = draft.finish(self.problem.target)
+            entries = draft.finish(self.problem.target, QUICK_ROUNDS)
         except PlanError:
             return []
         listings = {draft.procedure: entries, **{callee: [] for callee in callees.values()}}

@@ -17,8 +17,9 @@ from avrgen.integer.additive_karatsuba import AdditiveKaratsuba
 from avrgen.integer.blocks import Blocks, Padded
 from avrgen.integer.karatsuba import Karatsuba
 from avrgen.integer.karatsuba_squaring import KaratsubaSquaring
+from avrgen.integer.looped.bordered import Bordered
 from avrgen.integer.looped.shared_blocks import SharedBlocks
-from avrgen.integer.looped.shared_karatsuba import SharedKaratsuba
+from avrgen.integer.looped.shared_karatsuba import SharedKaratsuba, UnevenKaratsuba
 from avrgen.integer.looped.strips import LoopedRows
 from avrgen.integer.plans import Plan, Product, Shape, Square, Walk
 from avrgen.integer.row_squaring import RowSquaring
@@ -36,7 +37,7 @@ KINDS: dict[str, type[Plan]] = {
     kind.__name__: kind
     for kind in (
         *(Recipe, Rows, Blocks, Padded, Karatsuba, AdditiveKaratsuba, RowSquaring, KaratsubaSquaring, HybridKaratsuba),
-        *(LoopedRows, SharedKaratsuba, SharedBlocks, *QUADRATIC.values(), *LOOPED.values()),
+        *(LoopedRows, SharedKaratsuba, UnevenKaratsuba, SharedBlocks, Bordered, *QUADRATIC.values(), *LOOPED.values()),
     )
 }
 
@@ -77,7 +78,7 @@ def decode(data: object, shape: Shape, family: Family, expected: tuple[type[Plan
             raise PlanError(f"{field.name} of {kind.__name__} must be of type {field.type}")
     outline = kind(**values)
     # Sizes come first, since the children's depend on them; the other fields may depend on the children.
-    _check_choices(outline, shape, family, ("split", "half", "piece"))
+    _check_choices(outline, shape, family, ("split", "half", "piece", "core"))
     for name, inner in outline.children(shape).items():
         unrolled = Product if len(inner) == 2 else Square
         below = (Recipe,) if isinstance(outline, Walk) else (unrolled, Walk) if kind is Recipe else (unrolled,)

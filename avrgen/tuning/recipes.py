@@ -27,6 +27,7 @@ class Recipe(Plan):
     pushes: bool = True
     pairs: bool = True
     seed: int = 0
+    lasting_first: bool = False
 
     def choices(self, shape: Shape) -> Choices:  # noqa: ARG002
         return {
@@ -35,13 +36,14 @@ class Recipe(Plan):
             "pushes": EITHER,
             "pairs": EITHER,
             "seed": range(1 << 16),
+            "lasting_first": EITHER,
         }
 
     def children(self, shape: Shape) -> dict[str, Shape]:
         return {"body": shape}
 
     def draft(self, shape: Shape, is_entry: bool, subroutines: dict[str, Procedure]) -> Draft:
-        allocation = Allocation(self.registers, self.thrift, self.pushes, self.pairs, self.seed)
+        allocation = Allocation(self.registers, self.thrift, self.pushes, self.pairs, self.seed, self.lasting_first)
         if isinstance(self.body, Walk):
             return Draft(walking(self.body, shape, subroutines), allocation, is_entry)
         # A subroutine gets a in X, which takes no displacement. Its plan may have been tuned for the other way round.
@@ -53,17 +55,23 @@ class Recipe(Plan):
 
 
 @lru_cache(maxsize=16)
-def _listings(recipe: Recipe, shape: Shape, is_entry: bool, target: Target) -> dict[Procedure, list[Entry]]:
-    """The procedure first, and each subroutine after those that call it."""
-    subroutines, below = {}, dict[Procedure, list[Entry]]()
-    for name, inner in recipe.body.children(shape).items() if isinstance(recipe.body, Walk) else ():
-        listings = _listings(getattr(recipe.body, name), inner, False, target)
-        subroutines[name] = next(iter(listings))
-        below = {procedure: entries for procedure, entries in below.items() if procedure not in listings} | listings
-    draft = recipe.draft(shape, is_entry, subroutines)
-    return {draft.procedure: draft.finish(target)} | below
+def _compiled(
+    recipe: Recipe, shape: Shape, is_entry: bool, target: Target, subroutines: tuple[tuple[str, Procedure], ...]
+) -> tuple[Procedure, list[Entry]]:
+    draft = recipe.draft(shape, is_entry, dict(subroutines))
+    return draft.procedure, draft.finish(target)
 
 
 def compile_recipe(recipe: Recipe, shape: Shape, target: Target, is_entry: bool = True) -> Program:
-    """Raises PlanError if the recipe does not suit the shape."""
-    return Program(_listings(recipe, shape, is_entry, target), target)
+    """Equal recipes for one shape become one subroutine. Raises PlanError if the recipe does not suit the shape."""
+    done: dict[tuple[Recipe, Shape], tuple[Procedure, list[Entry]]] = {}
+
+    def visit(node: Recipe, size: Shape, as_entry: bool) -> Procedure:
+        if (node, size) not in done:
+            children = node.body.children(size).items() if isinstance(node.body, Walk) else ()
+            subroutines = tuple((name, visit(getattr(node.body, name), inner, False)) for name, inner in children)
+            done[node, size] = _compiled(node, size, as_entry, target, subroutines)
+        return done[node, size][0]
+
+    visit(recipe, shape, is_entry)
+    return Program(dict(reversed(done.values())), target)

@@ -78,10 +78,10 @@ class Annealer:
         latest_first = list(reversed(self.costs))
         return sorted(latest_first, key=self.cost)[:count]
 
-    def run(self, current: Recipe, steps: int, heat: float) -> Recipe:
+    def run(self, current: Recipe, steps: int, heat: float, root_only: bool = False) -> Recipe:
         """The temperature, in cycles, falls from `heat` to nothing."""
         for step in range(steps):
-            candidate = self._neighbour(current)
+            candidate = self._neighbour(current, root_only)
             rise = self.cost(candidate) - self.cost(current)
             if rise <= 0 or self._random() < exp(-rise / (heat * (1 - step / steps) + 1e-9)):
                 current = candidate
@@ -90,15 +90,15 @@ class Annealer:
     def _pick(self, items: Sequence[Item]) -> Item:
         return items[int(self._random() * len(items))]
 
-    def _neighbour(self, recipe: Recipe) -> Recipe:
+    def _neighbour(self, recipe: Recipe, root_only: bool) -> Recipe:
         for _ in range(20):
-            candidate = self.fit(self._mutate(recipe))
+            candidate = self.fit(self._mutate(recipe, root_only))
             if candidate not in self.costs:
                 break
         return candidate
 
-    def _mutate(self, recipe: Recipe) -> Recipe:
-        nodes = _nodes(recipe.body, self.problem.shape, ())
+    def _mutate(self, recipe: Recipe, root_only: bool) -> Recipe:
+        nodes = _nodes(recipe.body, self.problem.shape, ())[: 1 if root_only else None]
         if self._random() * (len(nodes) + 6) < 1:
             return self._reallocate(recipe)
         # Inner nodes have more choices than leaves, and these matter more.
@@ -131,6 +131,6 @@ class Annealer:
 
     def _reallocate(self, recipe: Recipe) -> Recipe:
         choices = recipe.choices(self.problem.shape)
-        name = self._pick(["thrift", "thrift", "registers", "pairs", "seed"])
+        name = self._pick(["thrift", "thrift", "registers", "pairs", "seed", "lasting_first"])
         change: dict[str, Any] = {name: self._pick(choices[name])}
         return replace(recipe, **change)

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from avrgen.avr.cores import Core, Target
 from avrgen.contract import Contract
+from avrgen.integer.looped.bordered import Bordered
 from avrgen.integer.looped.caching import LoopedOperandCaching
 from avrgen.integer.looped.scanning import LoopedProductScanning, LoopedSlidingBlockDoubling
 from avrgen.integer.looped.shared_blocks import SharedBlocks
-from avrgen.integer.looped.shared_karatsuba import SharedKaratsuba
+from avrgen.integer.looped.shared_karatsuba import SharedKaratsuba, UnevenKaratsuba
 from avrgen.integer.looped.strips import LoopedRows
 from avrgen.integer.plans import Plan
 from avrgen.ir.values import PlanError
@@ -90,7 +91,7 @@ def over_stored(outline, shape):
 def walks(draw):
     a_size, b_size, width = draw(st.integers(1, 26)), draw(st.integers(1, 26)), draw(st.integers(1, 7))
     shape = draw(st.sampled_from([(a_size, b_size), (a_size,)]))
-    kind = draw(st.integers(0, 4))
+    kind = draw(st.integers(0, 6))
     if kind == 0:
         return LoopedRows(width, draw(st.integers(1, 8)), draw(st.booleans()), draw(st.booleans())), shape
     if kind == 1:
@@ -99,12 +100,17 @@ def walks(draw):
         return LoopedOperandCaching(max(width, 2)), (a_size, b_size)
     if kind == 3:
         return over_stored(SharedBlocks(width, Plan(), Plan()), (width, width + a_size)), (width, width + a_size)
+    if kind == 4:
+        shape = (a_size + draw(st.integers(0, 4)), a_size + draw(st.integers(1, 4)))[-len(shape) :]
+        shape = shape[:: draw(st.sampled_from((1, -1)))]
+        return over_stored(Bordered(a_size, Plan(), width), shape), shape
     half = draw(st.integers(2, 12))
     shape = tuple(2 * half - draw(st.integers(0, half // 2)) for _ in shape)
-    return over_stored(SharedKaratsuba(half, Plan(), width, draw(st.booleans()), draw(st.booleans())), shape), shape
+    fields = (half, Plan(), width, draw(st.booleans()), draw(st.booleans()))
+    return over_stored(SharedKaratsuba(*fields) if kind == 5 else UnevenKaratsuba(*fields, high=Plan()), shape), shape
 
 
-@settled(120)
+@settled(150)
 @given(walks())
 def test_any_loop_or_shared_subroutine(judge, case):
     plan, shape = case

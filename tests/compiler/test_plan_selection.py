@@ -43,6 +43,12 @@ def test_no_cliff_where_the_kind_of_plan_changes(operands):
     assert all(count <= 1.02 * min(cycles[index:]) for index, count in enumerate(cycles))
 
 
+@pytest.mark.parametrize(("size", "below", "rise"), [(81, 80, 1.09), (57, 56, 1.09), (161, 160, 1.06)])
+def test_one_byte_more_than_a_size_that_halves_well_costs_little(size, below, rise):
+    more, less = (select(request(8 * count, 8 * count)).figures.cycles for count in (size, below))
+    assert less < more < rise * less
+
+
 def test_a_larger_budget_is_never_slower():
     figures = [select(request(256, 256, max_flash=flash)).figures for flash in (100, 300, 1024, 2500, 3600, 16384)]
     assert all(found.flash <= flash for found, flash in zip(figures, (100, 300, 1024, 2500, 3600, 16384), strict=True))

@@ -108,7 +108,13 @@ def assert_runs_as_interpreted(procedure, allocation, rng):
 
 
 ALLOCATIONS = st.builds(
-    Allocation, st.sampled_from((14, 20, 27, 32)), st.integers(0, 10), st.booleans(), st.booleans(), st.integers(0, 9)
+    Allocation,
+    registers=st.sampled_from((14, 20, 27, 32)),
+    thrift=st.integers(0, 10),
+    pushes=st.booleans(),
+    pairs=st.booleans(),
+    seed=st.integers(0, 9),
+    lasting_first=st.booleans(),
 )
 
 

@@ -1,13 +1,14 @@
 """One Karatsuba level over a subroutine that all three products share.
 
 With s = L_hi + H_lo, the result's quarters are L_lo, s + L_lo - M_lo, s + H_hi - M_hi and H_hi, and three
-passes make the last three. A high half that is shorter than `half` is copied out with zeros on top.
+passes make the last three. High halves that are shorter than `half` are copied out with zeros on top, unless
+they have a subroutine of their own.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import ClassVar
 
@@ -50,15 +51,26 @@ class SharedKaratsuba(Walk):
         return "complement-karatsuba" if self.complement else self.method
 
     def walk_through(self, walker: Walker, subroutines: dict[str, Procedure]) -> None:
-        _Level(walker, self, subroutines["child"]).run()
+        _Level(walker, self, subroutines["child"], subroutines.get("high")).run()
+
+
+@dataclass(frozen=True)
+class UnevenKaratsuba(SharedKaratsuba):
+    """Spends flash on a second subroutine, for high halves that are shorter than the low ones."""
+
+    high: Plan = field(kw_only=True)
+
+    def children(self, shape: Shape) -> dict[str, Shape]:
+        return super().children(shape) | {"high": tuple(size - self.half for size in shape)}
 
 
 class _Level:
-    def __init__(self, walker: Walker, plan: SharedKaratsuba, child: Procedure) -> None:
+    def __init__(self, walker: Walker, plan: SharedKaratsuba, child: Procedure, short_child: Procedure | None) -> None:
         self.walker = walker
         self.m = walker.m
         self.plan = plan
         self.child = child
+        self.short_child = short_child
         self.half = half = plan.half
         self.operands = walker.procedure.operands
         self.result = walker.procedure.result
@@ -66,7 +78,8 @@ class _Level:
             raise PlanError("the halves do not suit the operands")
         # M and the differences lie in a row, so that one cursor serves them all.
         self.middle = walker.local((2 + len(self.operands)) * half)
-        self.high = self.result.at(2 * half) if self.result.size == 4 * half else walker.local(2 * half)
+        in_result = short_child or self.result.size == 4 * half
+        self.high = self.result.at(2 * half) if in_result else walker.local(2 * half)
         self.signs: list[Byte] = []
 
     def run(self) -> None:
@@ -97,16 +110,18 @@ class _Level:
 
     def _call(self, name: str, result: Address, operands: list[Address], spelled: list[str]) -> None:
         part = {"L": "the low halves", "H": "the high halves", "M": "the differences"}[name]
+        callee = self.short_child if name == "H" and self.short_child else self.child
+        size = callee.result.size
         with self.m.step(f"{name} = the product of {part}"):
-            self.walker.call(self.child, result, *operands)
-            self.walker.hint(f"{name}[0:{2 * self.half}]", result)
-            self.walker.hint(f"{name}[0:{2 * self.half}] = {spelled[0]} * {spelled[-1]}")
+            self.walker.call(callee, result, *operands)
+            self.walker.hint(f"{name}[0:{size}]", result)
+            self.walker.hint(f"{name}[0:{size}] = {spelled[0]} * {spelled[-1]}")
 
     def _difference(self, operand: Buffer, target: Address) -> Address:
-        """Write high half minus low half, keep its sign, and return where a high half of full size is."""
+        """Write high half minus low half, keep its sign, and return where H finds its high half."""
         m, walker, half = self.m, self.walker, self.half
         present = operand.size - half
-        copy = walker.local(half) if present < half else None
+        copy = walker.local(half) if present < half and not self.short_child else None
         copy_at = (copy.buffer.frame_offset or 0) - (target.buffer.frame_offset or 0) - target.offset if copy else 0
         name, formula = f"D{operand.name}[0:{half}]", f"{self._spell_high(operand)} - {operand.name}[0:{half}]"
         title = f"d{operand.name} = {operand.name}_hi - {operand.name}_lo, wrapped"
@@ -152,7 +167,8 @@ class _Level:
         m, walker, half = self.m, self.walker, self.half
         out, high = Stream(walker, self.result.at(half), True), Stream(walker, self.high, True)
         middle = Stream(walker, self.middle)
-        passes = _Passes(self._sweep([out, high, middle]), half, self.signs, self.plan.complement)
+        top_size = self.result.size - 3 * half if self.short_child else half
+        passes = _Passes(self._sweep([out, high, middle]), self.plan, self.signs, top_size)
         masks, flips = passes.sweep.masks, not self.plan.complement and bool(self.signs)
         with m.step("s = L_hi + H_lo, and the second quarter = s + L_lo - M_lo"):
             if flips:
@@ -162,7 +178,10 @@ class _Level:
             # The carry of s belongs to both the third quarter and the fourth.
             carry_of_s = masks["s"]
             high.back(half)
-            passes.sweep.run(half, passes.third_quarter, "slmv" if self.plan.complement else "slm")
+            # A loop cannot cross the end of H_hi.
+            for size in (top_size, half - top_size) if self.plan.looped else (half,):
+                passes.sweep.run(size, passes.third_quarter, "slmv" if self.plan.complement else "slm")
+                passes.top_size = 0
         if self.result.size > 3 * half:
             with m.step("the fourth quarter = H_hi + the carries"):
                 tally = Tally(m)
@@ -193,13 +212,15 @@ class _Level:
 class _Passes:
     """The bodies of the two long passes. Each chain of the first hands its carry to one of the second."""
 
-    def __init__(self, sweep: Sweep, half: int, signs: list[Byte], complement: bool) -> None:
+    def __init__(self, sweep: Sweep, plan: SharedKaratsuba, signs: list[Byte], top_size: int) -> None:
         self.sweep = sweep
         self.m = sweep.walker.m
         self.out, self.high, self.middle = sweep.streams
-        self.half = half
+        self.half = plan.half
         self.signs = signs
-        self.complement = complement
+        self.complement = plan.complement
+        # Past this many bytes, H_hi is zero and not in memory.
+        self.top_size = top_size
         # The first bytes of s wait in the registers that the blocks leave free.
         self._spared: list[Byte] = []
         self._done = 0
@@ -245,14 +266,18 @@ class _Passes:
         """Add H_hi. Its very last bytes stay in registers for the fourth quarter."""
         start, self._done = self._done, self._done + len(digits)
         may_stay = not self.sweep.looped and self._done == self.half
+        present = min(len(digits), self.top_size - start)
 
         def term(index: int) -> Byte:
+            if index >= present:
+                return self.m.zero
             byte = self.high.read(self.half + index)
             if may_stay and len(digits) - index < SPARE_WITH_BLOCK - self.sweep.width:
                 self.top_bytes[start + index] = byte
             return byte
 
-        self.high.cover(self.half, len(digits))
+        if present > 0:
+            self.high.cover(self.half, present)
         return self._chain(chain, digits, 1, term)
 
     def _subtract_middle(self, digits: list[Byte]) -> list[Byte]:

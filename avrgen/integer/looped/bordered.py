@@ -1,0 +1,99 @@
+"""Operands a few bytes longer than a size that halves well: a subroutine for that core, and rows for the border.
+
+With B = 256**core, a * b = a_lo * b_lo + B * (a_lo * b_hi + b * a_hi). One pass adds both strips, each byte
+going from one row to the other in a register.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from avrgen.integer.plans import Choices, Plan, Shape, Walk
+from avrgen.integer.row_sum import RowSum
+from avrgen.ir.cursors import Walker
+from avrgen.ir.ops import Procedure
+from avrgen.ir.values import Byte, Number
+
+WIDEST_BORDER = 4
+
+
+@dataclass(frozen=True)
+class Bordered(Walk):
+    core: int
+    child: Plan
+    # Columns in one iteration. At a multiple of the border's width + 1, the sums end in the registers they began in.
+    unroll: int = 1
+
+    def choices(self, shape: Shape) -> Choices:
+        cores = range(max(1, max(shape) - WIDEST_BORDER), min(min(shape) + 1, max(shape)))
+        return {"core": cores, "unroll": range(1, 33)}
+
+    def children(self, shape: Shape) -> dict[str, Shape]:
+        return {"child": (self.core,) * len(shape)}
+
+    def walk_through(self, walker: Walker, subroutines: dict[str, Procedure]) -> None:
+        core, result, operands = self.core, walker.procedure.result, walker.procedure.operands
+        a, b = operands[0], operands[-1]
+        with walker.m.step(f"the product of the low {core} bytes"):
+            walker.call(subroutines["child"], result.at(), *(operand.at() for operand in operands))
+            walker.hint(f"C[0:{2 * core}]", result.at())
+            walker.hint(f"C[0:{2 * core}] = {a.name}[0:{core}] * {b.name}[0:{core}]")
+        with walker.m.step("add the products of the other bytes"):
+            _Border(walker, core).run(self.unroll)
+        walker.hint(f"R[0:{result.size}]", result.at())
+        walker.hint(f"R[0:{result.size}] = {a.name}[0:{a.size}] * {b.name}[0:{b.size}]")
+
+
+class _Border:
+    def __init__(self, walker: Walker, core: int) -> None:
+        self.walker = walker
+        self.core = core
+        operands = walker.procedure.operands
+        self.cursors = [walker.point(operand.at(core)) for operand in operands]
+        tops = []
+        for cursor, operand in zip(self.cursors, operands, strict=True):
+            tops.append([walker.read(cursor) for _ in range(operand.size - core)])
+            walker.advance(cursor, -operand.size)
+        self.a_top, self.b_top = tops[0], tops[-1]
+        self.out = walker.point(walker.procedure.result.at(core))
+
+    def run(self, unroll: int) -> None:
+        """`sums` holds the running sum of b_hi's strip, then that of a_hi's."""
+        walker = self.walker
+        iterations = self.core // unroll if self.core >= 2 * unroll else 0
+        sums = [walker.m.fresh_zero() for _ in self.b_top + self.a_top]
+        sums = self._columns(self.core - iterations * unroll, sums)
+        if iterations:
+            loop = walker.loop(iterations, sums)
+            sums = self._columns(unroll, loop.values)
+            walker.repeat(loop, sums)
+        with walker.m.step("the corner, a_hi * b_hi"):
+            left, total = sums[: len(self.b_top)], sums[len(self.b_top) :]
+            for x in self.b_top if total else ():
+                digit, *total = self._row(total, x, self.a_top, partial(left.pop, 0))
+                walker.write(self.out, digit)
+            for byte in total or left:
+                walker.write(self.out, byte)
+
+    def _columns(self, count: int, sums: list[Byte]) -> list[Byte]:
+        walker = self.walker
+        first, second = sums[: len(self.b_top)], sums[len(self.b_top) :]
+        for _ in range(count):
+            with walker.m.step("a column"):
+                below: Callable[[], Byte] = partial(walker.read, self.out, 0)
+                if first:
+                    x = walker.read(self.cursors[0])
+                    digit, *first = self._row(first, x, self.b_top, below)
+                    below = [digit].pop
+                if second:
+                    x = x if len(self.cursors) == 1 else walker.read(self.cursors[1])
+                    digit, *second = self._row(second, x, self.a_top, below)
+                walker.write(self.out, digit)
+        return first + second
+
+    def _row(self, total: list[Byte], x: Byte, held: list[Byte], extra: Callable[[], Byte]) -> list[Byte]:
+        row = RowSum(self.walker.m, Number(total), parks_top=False)
+        row.add_row(0, x, held, extra)
+        return row.digits
