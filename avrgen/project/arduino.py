@@ -14,6 +14,8 @@ from avrgen.project.manifest import Entry, Manifest
 from avrgen.render import fill
 
 _MEGA = "atmega2560"
+# That of an ATmega8 or an ATmega168. No Arduino board with a multiplier has less.
+_LEAST_RAM = 1024
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,15 @@ class _Variant:
             **({"__AVR_HAVE_JMP_CALL__": True} if target.has_long_call else {}),
         }
         return " && ".join(f"{'' if is_defined else '!'}defined({macro})" for macro, is_defined in macros.items())
+
+    def large_calls(self, products: Products) -> dict[str, int]:
+        """By symbol, the bytes of RAM that a call takes with its buffers, if some board has fewer."""
+        figures = products[self.job.options].figures
+        needs = {
+            answer.symbol: figures[answer.symbol].stack + sum(buffer.size for buffer in answer.buffers)
+            for answer in known_answers(self.job.options)
+        }
+        return {symbol: need for symbol, need in needs.items() if need > _LEAST_RAM}
 
 
 def arduino_layout(manifest: Manifest) -> Layout:

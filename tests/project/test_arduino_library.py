@@ -120,6 +120,20 @@ def test_a_named_part_gets_only_its_own_code(run, part):
     assert not Path("generated/examples/KeyExchange").exists()
 
 
+def test_a_call_that_overruns_the_board_does_not_compile(run):
+    routines = '{command = "mul", bits = "4096x8", method = "operand-scanning", name = "large"}'
+    Path("avrgen.toml").write_text(f'layout = "arduino"\nroutine = [{routines}, {{command = "sqr", bits = 8}}]')
+    assert run("build").status == 0
+
+    def errors(part, statement):
+        Path("main.cpp").write_text(f'#include "generated/src/avrgen.h"\nuint8_t *p;\nint main() {{ {statement}; }}')
+        command = ["avr-g++", f"-mmcu={part}", "-Os", "-flto", "-Wall", "main.cpp", *Path("generated/src").glob("*.S")]
+        return subprocess.run(command, capture_output=True, text=True, check=False).stderr
+
+    assert "more than this part's RAM" in errors("atmega168", "large(p, p, p)")
+    assert errors("atmega168", "avrgen_sqr8(p, p)") == errors("atmega328p", "large(p, p, p)") == ""
+
+
 def test_both_descriptions_name_the_library(library):
     assert "\nname=FastMath\n" in (library / "library.properties").read_text()
     assert json.loads((library / "library.json").read_text())["name"] == "FastMath"
