@@ -43,7 +43,7 @@ class Verdict:
         return not self.faults
 
     def as_dict(self) -> dict[str, Any]:
-        measured = self.report.as_dict() if self.report else {key.name: None for key in fields(Report)}
+        measured = self.report.as_dict() if self.report else dict.fromkeys(key.name for key in fields(Report))
         if self.routines:
             measured["routines"] = {operation: verdict.as_dict() for operation, verdict in self.routines.items()}
         return {**measured, "ok": self.ok, "findings": [asdict(finding) for finding in self.findings]}
