@@ -16,6 +16,8 @@ from avrgen.wording import nearest, quoted
 
 MAX_BITS = 4096
 DEFAULT_MAX_FLASH = 16 * 1024
+# Users meet these in headers, and the nearest name that --method takes is another method.
+_INNER_METHODS = ("row-scanning", "row-squaring", "complement-karatsuba")
 
 Bits = int | str | tuple[int, int]
 Size = int | str
@@ -144,6 +146,8 @@ def parse_method(operation: str, method: object) -> str:
     spelling = method.strip().lower().replace("_", "-") if isinstance(method, str) else ""
     if spelling in known:
         return spelling
+    if spelling in _INNER_METHODS:
+        raise InputError(f"{spelling} is chosen by auto and cannot be asked for; choose from {', '.join(known)}")
     guess = nearest(spelling, known)
     fix = f"did you mean {guess}?" if guess else f"choose from {', '.join(known)}"
     raise InputError(f"{operation} has no method {quoted(method)}; {fix}")
