@@ -12,14 +12,14 @@ class InputError(AvrgenError):
 class BudgetError(InputError):
     """Even the smallest code needs more flash or stack than the request allows."""
 
-    def __init__(self, resource: str, budget: int, needed: int) -> None:
-        super().__init__(resource, budget, needed)
-        self.resource, self.budget, self.needed = resource, budget, needed
+    def __init__(self, resource: str, budget: int, needed: int, what: str = "code") -> None:
+        super().__init__(resource, budget, needed, what)
+        self.resource, self.budget, self.needed, self.what = resource, budget, needed, what
 
     def __str__(self) -> str:
         return (
-            f"nothing fits {self.budget} bytes of {self.resource}: the smallest code needs {self.needed};"
-            f" raise --max-{self.resource} to that"
+            f"nothing fits {self.budget} byte{'s' * (self.budget != 1)} of {self.resource}:"
+            f" the smallest {self.what} needs {self.needed}; raise --max-{self.resource} to that"
         )
 
 

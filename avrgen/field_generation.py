@@ -36,17 +36,10 @@ def choose_library(options: FieldOptions) -> CompiledLibrary:
         for operation, symbol in options.symbols.items()
     }
     options.check_ram(max(buffers.values()), options.target.return_address_bytes)
-    compiled = select_library(
-        LibraryRequest(
-            options.name,
-            options.field,
-            options.symbols,
-            options.method,
-            options.target,
-            options.flash_budget,
-            options.max_stack,
-        )
-    )
+    budgets = options.flash_budget, options.max_stack
+    request = LibraryRequest(options.name, options.field, options.symbols, options.method, options.target, *budgets)
+    with options.within_part():
+        compiled = select_library(request)
     # With the largest buffers, so that the stack budget that a refusal suggests suits every routine.
     options.check_ram(max(buffers.values()), max(entry.figures.stack for entry in compiled.entries.values()))
     return compiled

@@ -54,7 +54,7 @@ def field_lines(field: Field) -> dict[str, str]:
             "Field": f"GF(2^{field.bits}), modulo {field}",
             "Element": f"{size}; bit i is the coefficient of x^i, and bits from {field.bits} up must be zero",
         }
-    stored = "v" if field.factor == 1 else f"v * {spelling(field.factor)}"
+    stored = "v" if field.factor == 1 else f"v * ({spelling(field.factor)})"
     return {
         "Field": f"the integers modulo {spelling(field.prime)}",
         "Element": f"{size}, opaque to callers: for v, any number below {spelling(field.limit)} congruent to {stored}",
@@ -107,11 +107,12 @@ def read_library(text: str) -> LibraryStatement:
 
 def _read_field(lines: Sequence[str]) -> Field:
     kind, modulus = read_line(lines, "Field", f"(GF.*,|the integers) modulo {_EXPRESSION}")
+    element = rf".* below {_EXPRESSION} congruent to v(?: \* \({_EXPRESSION}\))?"
+    limit, factor = ("", "") if kind.startswith("GF") else read_line(lines, "Element", element)
     try:
         if kind.startswith("GF"):
             return parse_polynomial(modulus)
         prime = parse_prime(modulus)
-        limit, factor = read_line(lines, "Element", rf".* below {_EXPRESSION} congruent to v(?: \* {_EXPRESSION})?")
         field = PrimeField(prime, parse_number(factor or "1"), parse_number(limit))
     except InputError as error:
         raise InputError(f"the header is damaged: {error}") from error

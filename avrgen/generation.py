@@ -47,7 +47,8 @@ def to_request(options: Options) -> Request:
 def choose(options: Options) -> Compiled:
     """The fastest code within the budgets, not yet proved."""
     check_ram(options, stack=options.target.return_address_bytes)
-    compiled = select(to_request(options), PlanFile.load(options.plans) if options.plans else None)
+    with options.within_part():
+        compiled = select(to_request(options), PlanFile.load(options.plans) if options.plans else None)
     check_ram(options, compiled.figures.stack)
     return compiled
 

@@ -1,6 +1,8 @@
 """What the user asks for, checked once for the command line and the library alike."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike, fsencode, fspath, sep
 from pathlib import Path
@@ -9,7 +11,7 @@ from typing import Any
 from avrgen.avr.cores import Target
 from avrgen.avr.parts import Part, parts
 from avrgen.contract import Contract
-from avrgen.errors import InputError
+from avrgen.errors import BudgetError, InputError
 from avrgen.methods import AUTO, choices
 from avrgen.symbols import check_symbol
 from avrgen.wording import nearest, quoted
@@ -57,6 +59,19 @@ class Settings:
         return " ".join(
             ["avrgen", *words, *(f"{flag} {value}" for flag, value in optional.items() if value is not None)]
         )
+
+    @contextmanager
+    def within_part(self) -> Iterator[None]:
+        """A larger budget is no advice where the part has too little flash."""
+        try:
+            yield
+        except BudgetError as error:
+            if self.part is None or error.resource != "flash" or error.needed <= self.part.flash:
+                raise
+            raise InputError(
+                f"{self.part.name} has {self.part.flash} bytes of flash, but the smallest {error.what} needs"
+                f" {error.needed}; choose a larger part{'' if self.method == AUTO else ', or --method auto'}"
+            ) from None
 
     def check_ram(self, buffers: int, stack: int) -> None:
         part = self.part

@@ -1,4 +1,4 @@
-"""Improve avrgen/tuning/plans.json. A stored plan is replaced only by one that is no slower.
+"""Improve avrgen/tuning/plans.json. A stored plan gives way to one that is no slower, or that matches its paper.
 
 Run it with --evaluations 0 after a change to the back end, to measure the stored plans again.
 """
@@ -6,22 +6,32 @@ Run it with --evaluations 0 after a change to the back end, to measure the store
 from __future__ import annotations
 
 import argparse
+import gc
+import os
 import re
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 from avrgen.avr.cores import Target
-from avrgen.ir.values import PlanError
+from avrgen.backend.link import Program
+from avrgen.backend.pipeline import Draft
+from avrgen.contract import Figures
+from avrgen.ir.values import PlanError, bytes_to_hold
 from avrgen.methods import AUTO, METHODS
-from avrgen.tuning.composing import Composer
+from avrgen.prime.routines import unrolled
+from avrgen.primes import NAMES
+from avrgen.published import published_figures
+from avrgen.tuning.composing import LARGEST_FOR_EVERY_METHOD, Composer
 from avrgen.tuning.families import QUADRATIC, Family, start
 from avrgen.tuning.planfile import SHIPPED, PlanFile, Stored, plan_name
+from avrgen.tuning.prime import choose_representation
 from avrgen.tuning.recipes import Recipe, compile_recipe
 from avrgen.tuning.search import Annealer, Problem
 
-LARGEST_FOR_EVERY_METHOD = 32
 # Up to these many bytes, an unrolled routine fits the default budget. It also serves as a subroutine of larger ones.
 LARGEST_FOR_AUTO = {"mul": 48, "sqr": 64}
+# Their products are tuned once more, together with the reduction.
+FUSED_FIELDS = ("poly1305", "secp160r1", "p192", "p224", "curve25519", "p256", "secp256k1")
 FINALISTS = 4
 ROOT_STEPS = 120
 
@@ -34,12 +44,44 @@ def problems() -> list[Problem]:
                 for branch_free in (True, False):
                     problem = Problem((size,) * (1 + (operation == "mul")), Family(method, branch_free), Target())
                     found.setdefault(plan_name(problem), problem)
+    for prime in (NAMES[name] for name in FUSED_FIELDS):
+        for operands in (2, 1):
+            problem = Problem((bytes_to_hold(prime),) * operands, Family(AUTO, True), Target(), prime)
+            found[plan_name(problem)] = problem
     return list(found.values())
+
+
+class FusedAnnealer(Annealer):
+    """The reduction needs a frame and the result's low half twice, so it favours other plans than the bare product."""
+
+    def draft(self, recipe: Recipe) -> Draft:
+        representation = choose_representation(self.problem.prime, self.problem.target)
+        procedure = unrolled(representation, operation_of(self.problem), recipe.body)
+        assert procedure
+        return Draft(procedure, recipe.allocation, True)
+
+
+class PaperAnnealer(Annealer):
+    """Saving fewer registers can shorten the call and lengthen the body, but a named method must keep up in both."""
+
+    def measure(self, recipe: Recipe) -> int:
+        figures = compile_recipe(recipe, self.problem.shape, self.problem.target).figures()
+        return figures.cycles + 2 * behind_its_paper(self.problem, figures)
+
+
+def behind_its_paper(problem: Problem, figures: Figures) -> int:
+    operation, bits, method, mode, *_ = plan_name(problem).split()
+    published = published_figures().get((operation, method, bits, mode))
+    return max(0, figures.body_cycles - published.body_cycles) if published else 0
+
+
+def operation_of(problem: Problem) -> str:
+    return "mul" if len(problem.shape) == 2 else "sqr"
 
 
 def relatives(problem: Problem, plans: PlanFile) -> list[Recipe]:
     """What the other methods and the other mode found for this size."""
-    methods = (AUTO, *METHODS["mul" if len(problem.shape) == 2 else "sqr"])
+    methods = (AUTO, *METHODS[operation_of(problem)])
     others = [replace(problem, family=Family(method, mode)) for method in methods for mode in (True, False)]
     found = sorted((item for other in others for item in plans.find(other)), key=lambda item: item.figures.cycles)
     return [] if problem.family.method in QUADRATIC else list(dict.fromkeys(item.recipe for item in found))[:5]
@@ -55,7 +97,8 @@ def over_stored_parts(annealer: Annealer, composer: Composer, steps: int) -> Non
 
 def improve(problem: Problem, evaluations: int, seed: int) -> Stored:
     composer = Composer(problem.family, PlanFile.load(SHIPPED))
-    annealer = Annealer(problem, composer, seed)
+    lags = any(behind_its_paper(problem, item.figures) for item in composer.plans.find(problem))
+    annealer = (FusedAnnealer if problem.prime else PaperAnnealer if lags else Annealer)(problem, composer, seed)
     borrowed = relatives(problem, composer.plans)
     finalists = [item.recipe for item in composer.plans.find(problem)]
     finalists += [recipe for recipe in borrowed if recipe not in finalists and annealer.fit(recipe) == recipe][:1]
@@ -63,15 +106,18 @@ def improve(problem: Problem, evaluations: int, seed: int) -> Stored:
         for recipe in composer.starts(problem.shape) + borrowed:
             annealer.cost(annealer.fit(recipe))
         over_stored_parts(annealer, composer, min(evaluations // 3, ROOT_STEPS))
+        annealer.run(annealer.best(1)[0], min(evaluations // 6, ROOT_STEPS), heat=4, root_only=True)
         annealer.run(annealer.best(1)[0], evaluations, heat=(1, 2, 4)[seed % 3])
         finalists += [replace(best, seed=best.seed ^ 2 * rank) for rank, best in enumerate(annealer.best(FINALISTS))]
     measured = []
     for recipe in finalists:
         try:
-            measured.append(Stored(recipe, compile_recipe(recipe, problem.shape, problem.target).figures()))
+            draft = annealer.draft(recipe)
+            program = Program({draft.procedure: draft.finish(problem.target)}, problem.target)
         except PlanError:
             continue
-    return min(reversed(measured), key=lambda item: (item.figures.cycles, item.figures.flash, item.figures.stack))
+        measured.append(Stored(recipe, program.figures()))
+    return min(reversed(measured), key=lambda item: (behind_its_paper(problem, item.figures), astuple(item.figures)))
 
 
 def main() -> None:
@@ -81,6 +127,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
+    gc.set_threshold(100_000)
     chosen = [problem for problem in problems() if re.search(options.match, plan_name(problem))]
     count = len(chosen)
     with ProcessPoolExecutor(options.jobs) as pool:
@@ -89,7 +136,7 @@ def main() -> None:
             plans = PlanFile.load(SHIPPED)
             before = [entry["cycles"] for entry in plans.entries.get(plan_name(problem), [])]
             plans.keep(problem, [best])
-            draft = SHIPPED.with_suffix(".tmp")
+            draft = SHIPPED.with_suffix(f".{os.getpid()}.tmp")
             draft.write_text(plans.dumps())
             draft.replace(SHIPPED)
             print(plan_name(problem), *before, "->", best.figures.cycles, flush=True)

@@ -73,7 +73,8 @@ def generate_adapter(options: AdapterOptions, status: Callable[[str], None]) -> 
     status("choosing the products and squares")
     demands = _demands(moduli)
     taken = sum(library.flash for library in libraries)
-    chosen = share_flash(list(demands.values()), options.target, options.flash_budget, taken)
+    with options.within_part():
+        chosen = share_flash(list(demands.values()), options.target, options.flash_budget, taken)
     outputs: list[Routine | Library] = []
     for contract, compiled in chosen.items():
         status(f"proving {contract.symbol}")

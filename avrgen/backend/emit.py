@@ -190,9 +190,11 @@ class Emitter:
         insn, depth, step = self.insns[start], self.depth, self._step
         other, join = self._label("other"), self._label("join")
         self._held_claims = []
-        first = [*self._stretch(start + 1, end), self._entry(Instruction("rjmp", (join,)), insn)]
+        first = [self._arm_title("if the sign is set", insn), *self._stretch(start + 1, end)]
+        first.append(self._entry(Instruction("rjmp", (join,)), insn))
         self.depth, self._step, self._in_second_arm = depth, step, True
-        second = [self._entry(Label(other), insn), *self._stretch(start + 1, end)]
+        second = [self._entry(Label(other), insn), self._arm_title("if it is clear, in as many cycles", insn)]
+        second += self._stretch(start + 1, end)
         second += [self._entry(Instruction("nop"), insn), self._entry(Label(join), insn)]
         jump = self._entry(Instruction("rjmp", (other,)), insn)
         claims, self._held_claims, self._in_second_arm = self._held_claims, None, False
@@ -209,6 +211,10 @@ class Emitter:
         for entry in test:
             entry.depth = depth
         return test + first + second + [self._entry(Hint(text), insn) for text in claims]
+
+    def _arm_title(self, condition: str, fork: Insn) -> Entry:
+        step = fork.op.step
+        return self._entry(code.Step(f"{step.title}: {condition}", step.depth + 1), fork)
 
     def _loop(self, start: int, end: int) -> list[Entry]:
         opening, closing = self.insns[start], self.insns[end]

@@ -1,5 +1,6 @@
 """The command line. Its modules import the compiler only when a command runs."""
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -30,6 +31,8 @@ def avrgen() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    # Compiling makes many small objects. Collecting less often saves up to a fifth of the time, for under 1 MB.
+    gc.set_threshold(100_000)
     # A termination then unwinds as Ctrl-C does: scratch files go, and a search saves its best.
     signal.signal(signal.SIGTERM, _interrupt)
     # So does a lost terminal, unless nohup asks to carry on. Windows has no such signal.

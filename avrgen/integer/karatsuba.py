@@ -146,8 +146,8 @@ class _Node:
             elif name == "H":
                 total.high = self._child(name, "H = a_hi * b_hi", a_hi, b_hi, NOTHING)
             elif name == "M":
-                addend = total.take_low() if folds else middle_plus
-                middle = self._middle(addend, total.tally, sign * total.closing_sign)
+                addend, title = (total.take_low(), "L_lo") if folds else (middle_plus, "the addend's high half")
+                middle = self._middle(addend, title, total.tally, sign * total.closing_sign)
             elif name not in self.differences:
                 self.take_difference(name, a if name == "A" else b)
             self.done += name
@@ -195,9 +195,9 @@ class _Node:
                 return self.nodes[name].multiply(a, b, plus)
             return self.plans[name].multiply(self.m, a, b, plus)
 
-    def _middle(self, plus: Number, tally: Tally, sign: int) -> Number:
+    def _middle(self, plus: Number, plus_name: str, tally: Tally, sign: int) -> Number:
         form, (first, second) = self.plan.form, self.differences.values()
-        formula = "M = |da| * |db|" if form == "absolute" else "M = da * db" + " + its addend" * bool(len(plus))
+        formula = "M = |da| * |db|" if form == "absolute" else "M = da * db" + f" + {plus_name}" * bool(len(plus))
         product = self._child("M", formula, self.differences["A"].digits, self.differences["B"].digits, plus)
         if form == "absolute":
             return product

@@ -21,7 +21,7 @@ def unrolled(plan: Plan, shape: Shape, mirrored: bool = False) -> Procedure:
     procedure = _new_procedure(plan, shape)
     m = Machine(procedure)
     operands = [m.load(buffer) for buffer in procedure.operands][:: -1 if mirrored else 1]
-    with m.step(procedure.root.title):
+    with m.step(procedure.root.title + ", with the operands exchanged" * mirrored):
         if isinstance(plan, Product):
             result = plan.multiply(m, operands[0], operands[1], NOTHING)
         else:

@@ -16,6 +16,8 @@ from avrgen.tuning.search import Annealer, Problem
 
 # Below this many bytes, a size without a stored plan is not split.
 SMALLEST_SPLIT = 8
+# Up to this many bytes, every method has stored plans.
+LARGEST_FOR_EVERY_METHOD = 32
 
 
 class Composer:
@@ -50,6 +52,9 @@ class Composer:
     def starts(self, shape: Shape) -> list[Recipe]:
         """Where a search may begin, likeliest first."""
         sizes = dict.fromkeys((max(shape), min(shape), max(shape) + 1, min(shape) - 1))
+        if self.family.method in QUADRATIC and min(shape) > LARGEST_FOR_EVERY_METHOD:
+            # The best widths no longer change with the size.
+            sizes = {LARGEST_FOR_EVERY_METHOD: None}
         near = [item.recipe for size in sizes if size for item in self.stored((size,) * len(shape))[:1]]
         kinds = self.family.kinds(shape, True)
         if self.family.method == AUTO and min(shape) > 3 * SMALLEST_SPLIT:
@@ -65,8 +70,12 @@ def short_search(problem: Problem, plans: PlanFile, effort: int) -> Recipe:
     """The same recipe every time. `effort` is about how many byte products are compiled in all."""
     composer = Composer(problem.family, plans)
     annealer = Annealer(problem, composer, 0)
-    tries = max(2, effort // (problem.shape[0] * problem.shape[-1] // (3 - len(problem.shape)) + 40))
-    for recipe in composer.starts(problem.shape)[:tries]:
+    tries = effort // (problem.shape[0] * problem.shape[-1] // (3 - len(problem.shape)) + 40)
+    starts = composer.starts(problem.shape)
+    if tries < 2 and problem.family.method in QUADRATIC:
+        return annealer.fit(starts[0])
+    tries = max(tries, 2)
+    for recipe in starts[:tries]:
         annealer.cost(annealer.fit(recipe))
     annealer.run(annealer.best(1)[0], tries - len(annealer.costs), 0)
     return annealer.best(1)[0]

@@ -120,27 +120,36 @@ def _fitting(request: LibraryRequest, field: Field, algorithm: str) -> tuple[Cal
     forms = {caller.share(field, request.target): caller for caller in reversed(_CALLERS[algorithm])}
     fair = _FAIR_SHARE * request.max_flash
     refusals = []
+    # The least flash of each set of kernels that was refused. Planning it again would take as long, to no end.
+    least: dict[frozenset[str], int] = {}
     for share in sorted(forms, key=lambda share: (max(share.flash, fair), _CALLERS[algorithm].index(forms[share]))):
         operations = [each for each in dict.fromkeys((*request.symbols, *share.kernels)) if each != algorithm]
+        if (needed := least.get(frozenset(operations), 0)) and needed + share.flash > request.max_flash:
+            refusals.append(BudgetError("flash", request.max_flash, needed + share.flash))
+            continue
         try:
             return forms[share], _kernels_beside(share, request, operations, forms[share].calls_entries)
         except BudgetError as refusal:
             refusals.append(refusal)
+            if refusal.resource == "flash":
+                least[frozenset(operations)] = refusal.needed - share.flash
     raise min(refusals, key=lambda refusal: (refusal.resource == "flash", refusal.needed))
 
 
 def _kernels_beside(share: Share, request: LibraryRequest, operations: Sequence[str], as_entries: bool) -> _Kernels:
     field, flash = request.field, max(0, request.max_flash - share.flash)
-    stack = None if request.max_stack is None else max(0, request.max_stack - share.stack)
+    # A binary field's deepest kernel is its product, which every algorithm calls. A prime field's may be another.
+    above_all = share.stack if isinstance(field, BinaryField) else 0
+    stack = None if request.max_stack is None else max(0, request.max_stack - above_all)
     wanted = request.method, request.target, flash, stack, tuple(operations), as_entries
     try:
         if isinstance(field, BinaryField):
             return binary.field_kernels(field.exponents, *wanted)
-        return prime.field_kernels(field.prime, *wanted)
+        return prime.field_kernels(field.prime, *wanted, dict.fromkeys(share.kernels, share.stack))
     except BudgetError as error:
         if error.resource == "flash":
             raise BudgetError("flash", request.max_flash, error.needed + share.flash) from None
-        raise BudgetError("stack", request.max_stack or 0, error.needed + share.stack) from None
+        raise BudgetError("stack", request.max_stack or 0, error.needed + above_all) from None
 
 
 def _looks_up(program: Program) -> bool:

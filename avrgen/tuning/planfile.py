@@ -6,11 +6,13 @@ A field that has its default value is left out, so in a released format the defa
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import MISSING, asdict, dataclass, fields
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+from avrgen.avr.cores import Core
 from avrgen.contract import Figures
 from avrgen.errors import InputError
 from avrgen.integer.additive_karatsuba import AdditiveKaratsuba
@@ -26,9 +28,11 @@ from avrgen.integer.row_squaring import RowSquaring
 from avrgen.integer.rows import Rows
 from avrgen.integer.sbd import HybridKaratsuba
 from avrgen.ir.values import PlanError
+from avrgen.methods import AUTO, METHODS
 from avrgen.tuning.families import LOOPED, QUADRATIC, Family
 from avrgen.tuning.recipes import Recipe
 from avrgen.tuning.search import Problem
+from avrgen.wording import quoted
 
 FORMAT = 1
 MAX_BYTES = 16 << 20
@@ -40,6 +44,9 @@ KINDS: dict[str, type[Plan]] = {
         *(LoopedRows, SharedKaratsuba, UnevenKaratsuba, SharedBlocks, Bordered, *QUADRATIC.values(), *LOOPED.values()),
     )
 }
+_METHODS = "|".join(dict.fromkeys((AUTO, *METHODS["mul"], *METHODS["sqr"])))
+_CORES = "|".join(re.escape(core.value) for core in Core)
+_NAME = re.compile(rf"(mul|sqr) [0-9]+(x[0-9]+)? ({_METHODS}) (branch-free|branched) ({_CORES})( modulo 0x[0-9a-f]+)?")
 
 
 def plan_name(problem: Problem) -> str:
@@ -47,7 +54,8 @@ def plan_name(problem: Problem) -> str:
     bits = "x".join(str(8 * size) for size in (problem.shape if len(set(problem.shape)) > 1 else problem.shape[:1]))
     mode = "branched" if problem.family.may_branch else "branch-free"
     operation = "sqr" if len(problem.shape) == 1 else "mul"
-    return f"{operation} {bits} {problem.family.method} {mode} {problem.target.core.value}"
+    modulus = f" modulo {problem.prime:#x}" if problem.prime else ""
+    return f"{operation} {bits} {problem.family.method} {mode} {problem.target.core.value}{modulus}"
 
 
 def encode(plan: Plan) -> dict[str, Any]:
@@ -126,6 +134,10 @@ class PlanFile:
         for position, entry in enumerate(data["plans"], 1):
             if not isinstance(entry, dict) or not isinstance(entry.get("name"), str):
                 raise InputError(f"plan {position} in {path} has no name; remove it, or tune again")
+            if not _NAME.fullmatch(entry["name"]):
+                raise InputError(
+                    f"plan {position} in {path} has the damaged name {quoted(entry['name'])}; remove it, or tune again"
+                )
             plans.entries.setdefault(entry["name"], []).append(entry)
         return plans
 

@@ -6,11 +6,13 @@ The forms are then combined by their figures alone, and only the winners' subrou
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 
+from avrgen.avr.abi import MAX_DISPLACEMENT
 from avrgen.avr.cores import Target
 from avrgen.backend.library import reachable
 from avrgen.backend.link import Program
@@ -20,7 +22,7 @@ from avrgen.contract import Figures
 from avrgen.errors import BudgetError
 from avrgen.fields import PrimeField
 from avrgen.integer.looped.strips import LoopedRows
-from avrgen.integer.plans import Shape
+from avrgen.integer.plans import EITHER, Shape
 from avrgen.ir.ops import Procedure
 from avrgen.ir.values import PlanError
 from avrgen.methods import AUTO, METHODS
@@ -28,7 +30,7 @@ from avrgen.prime.reduction import Representation, representations
 from avrgen.prime.routines import LoopedRoutine, unrolled
 from avrgen.prime.word_sums import signed_digits
 from avrgen.tuning.families import Family
-from avrgen.tuning.frontier import FLASH_PER_PRODUCT, Frontier, Scope
+from avrgen.tuning.frontier import FLASH_PER_PRODUCT, LARGEST_FLASH, Frontier, Scope
 from avrgen.tuning.planfile import Stored, shipped
 from avrgen.tuning.recipes import Recipe, compile_recipe
 from avrgen.tuning.search import Problem
@@ -38,9 +40,10 @@ WEIGHTS = {"mul": 5.0, "sqr": 4.0, "add": 4.0, "sub": 4.0, "mul_small": 1.0, "re
 OTHER_WEIGHT = 0.02
 # A Montgomery reduction with more byte products than this is left to the product subroutine.
 MOST_UNROLLED_PRODUCTS = 1200
-THRIFTS = (1, 4)
+ALLOCATIONS = [Allocation(thrift=thrift, lasting_first=lasting) for lasting in EITHER for thrift in (1, 4)]
 # What an estimate of a subroutine's size may be short by, in bytes.
 FLASH_MARGIN = 24
+LOOPED_FLASH = 4 << 10
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ def _is_unrollable(representation: Representation) -> bool:
     return not representation.word or dense * representation.size <= MOST_UNROLLED_PRODUCTS
 
 
+@lru_cache(maxsize=8)
 def choose_representation(prime: int, target: Target) -> Representation:
     """It does not depend on the budgets, so files for one prime and core agree on their elements."""
 
@@ -79,13 +83,16 @@ def choose_representation(prime: int, target: Target) -> Representation:
 
 
 class _Workshop:
-    def __init__(self, representation: Representation, target: Target, as_entries: bool) -> None:
+    def __init__(self, representation: Representation, target: Target, as_entries: bool, max_flash: int) -> None:
         self.representation = representation
         self.target = target
         self.as_entries = as_entries
+        # Code well past this is not worth colouring. Below LOOPED_FLASH it may still be the smallest form.
+        self.most_unrolled_flash = max(max_flash, LOOPED_FLASH)
         size = representation.size
         self.product, self.square = Procedure("", (size, size), 2 * size), Procedure("", (size,), 2 * size)
         self.listings: dict[Procedure, list[Entry]] = {self.product: [], self.square: []}
+        self.stack_above: dict[str, int] = {}
         self.fused: dict[Procedure, Recipe] = {}
         self._own: dict[Procedure, tuple[Figures, list[Entry]]] = {}
         self._looped: dict[tuple[str, bool, Procedure | None], Procedure] = {}
@@ -99,14 +106,17 @@ class _Workshop:
         self._own[draft.procedure] = replace(figures, flash=flash_of(entries)), calls
         return draft.procedure
 
-    def straight(self, operation: str, recipe: Recipe | None = None) -> Procedure | None:
-        drafts = []
-        for thrift in THRIFTS:
+    def straight(self, operation: str, recipe: Recipe | None = None, is_tuned: bool = False) -> Procedure | None:
+        """Unless the recipe was tuned together with this reduction, a few settings of the back end are tried."""
+        drafts: list[Draft] = []
+        for allocation in [recipe.allocation] if recipe and is_tuned else ALLOCATIONS:
+            if allocation.lasting_first and drafts and all(draft.frame.size <= MAX_DISPLACEMENT for draft in drafts):
+                break
             if procedure := unrolled(self.representation, operation, recipe and recipe.body):
                 with suppress(PlanError):
-                    drafts.append(
-                        Draft(procedure, Allocation(thrift=thrift), self.as_entries and operation != "shrink")
-                    )
+                    drafts.append(Draft(procedure, allocation, self.as_entries and operation != "shrink"))
+            if drafts and 2 * len(drafts[0].insns) > 1.25 * self.most_unrolled_flash:
+                return None
         if not drafts:
             return None
         procedure = self._compile(min(drafts, key=lambda draft: draft.estimate(self.target)))
@@ -148,7 +158,8 @@ class _Workshop:
         totals = {name: cycles_and_stack(procedure) for name, procedure in procedures.items()}
         cost = sum(WEIGHTS.get(name.partition(":")[0], OTHER_WEIGHT) * total[0] for name, total in totals.items())
         called = {procedure: item for procedure, item in integers.items() if procedure in flash}
-        return _Choice(procedures, called, cost, sum(flash.values()), max(total[1] for total in totals.values()))
+        stack = max(total[1] + self.stack_above.get(name, 0) for name, total in totals.items())
+        return _Choice(procedures, called, cost, sum(flash.values()), stack)
 
     def link(self, choice: _Choice) -> Kernels:
         """Put the real subroutines in the place of their stand-ins."""
@@ -189,9 +200,10 @@ class _Planner:
     ) -> tuple[list[Stored], list[Procedure]]:
         """The integer subroutines to choose from, and the routine that needs none if it may fit."""
         frontier, fused = self._frontier(shape, frugal), None
+        tuned = shipped().find(replace(frontier.problem, target=Target(), prime=self.workshop.representation.prime))
         for item in frontier.unrolled(shape, False)[:1]:
             if shrinker and item.figures.flash + flash_of(self.workshop.listings[shrinker]) < self.max_flash:
-                fused = self.workshop.straight(operation, item.recipe)
+                fused = self.workshop.straight(operation, (tuned or [item])[0].recipe, bool(tuned))
         return frontier.subroutines(shape), [fused] if fused else []
 
     def choices(self, operations: Sequence[str]) -> Iterator[_Choice]:
@@ -248,7 +260,7 @@ class _Planner:
 
 def folding_reduction(prime: int, target: Target) -> Kernels:
     """The entry `reduce` alone, unrolled, for a prime that folds. It needs no product, so there is nothing to plan."""
-    workshop = _Workshop(choose_representation(prime, target), target, as_entries=True)
+    workshop = _Workshop(choose_representation(prime, target), target, True, LARGEST_FLASH)
     procedure = workshop.straight("reduce")
     assert procedure
     return Kernels(workshop.representation.field, {"reduce": procedure}, workshop.listings, ("folding",))
@@ -262,9 +274,14 @@ def field_kernels(
     max_stack: int | None,
     operations: Sequence[str],
     as_entries: bool,
+    stack_above: Mapping[str, int] | None = None,
 ) -> Kernels:
-    """Entries keep the C ABI. Otherwise each is a subroutine, which takes its pointers in Z, X and Y."""
-    workshop = _Workshop(choose_representation(prime, target), target, as_entries)
+    """Entries keep the C ABI. Otherwise each is a subroutine, which takes its pointers in Z, X and Y.
+
+    `stack_above` is what a caller of these operations takes of the stack budget.
+    """
+    workshop = _Workshop(choose_representation(prime, target), target, as_entries, max_flash)
+    workshop.stack_above.update(stack_above or {})
     planner = _Planner(workshop, method, max_flash, max_stack)
     choices = list(planner.choices(operations))
     if fitting := [choice for choice in choices if planner.fits(choice)]:

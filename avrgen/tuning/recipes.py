@@ -42,8 +42,12 @@ class Recipe(Plan):
     def children(self, shape: Shape) -> dict[str, Shape]:
         return {"body": shape}
 
+    @property
+    def allocation(self) -> Allocation:
+        return Allocation(self.registers, self.thrift, self.pushes, self.pairs, self.seed, self.lasting_first)
+
     def draft(self, shape: Shape, is_entry: bool, subroutines: dict[str, Procedure]) -> Draft:
-        allocation = Allocation(self.registers, self.thrift, self.pushes, self.pairs, self.seed, self.lasting_first)
+        allocation = self.allocation
         if isinstance(self.body, Walk):
             return Draft(walking(self.body, shape, subroutines), allocation, is_entry)
         # A subroutine gets a in X, which takes no displacement. Its plan may have been tuned for the other way round.

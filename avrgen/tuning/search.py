@@ -9,6 +9,7 @@ from random import Random
 from typing import Any, Final, TypeVar
 
 from avrgen.avr.cores import Target
+from avrgen.backend.pipeline import Draft
 from avrgen.integer.plans import Plan, Shape
 from avrgen.ir.values import PlanError
 from avrgen.tuning.families import Composer, Family, start
@@ -25,6 +26,8 @@ class Problem:
     shape: Shape
     family: Family
     target: Target
+    # Set for a product that is one piece of code with its reduction modulo this prime.
+    prime: int = 0
 
 
 def _nodes(plan: Plan, shape: Shape, path: Path) -> list[tuple[Path, Plan, Shape]]:
@@ -54,14 +57,17 @@ class Annealer:
     def cost(self, recipe: Recipe) -> int:
         if recipe not in self.costs:
             try:
-                self.costs[recipe] = self._measure(recipe)
+                self.costs[recipe] = self.measure(recipe)
             except PlanError:
                 self.costs[recipe] = UNFIT
         return self.costs[recipe]
 
-    def _measure(self, recipe: Recipe) -> int:
+    def draft(self, recipe: Recipe) -> Draft:
+        return recipe.draft(self.problem.shape, True, {})
+
+    def measure(self, recipe: Recipe) -> int:
         """Colouring is the slow part, so it is spared a recipe that is far behind without it."""
-        draft = recipe.draft(self.problem.shape, True, {})
+        draft = self.draft(recipe)
         estimate = draft.estimate(self.problem.target)
         if estimate + self._loss - CLOSE - self._loss // 4 > self._record:
             return estimate + self._loss

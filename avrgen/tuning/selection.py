@@ -9,7 +9,7 @@ from avrgen.avr.code import Line
 from avrgen.avr.cores import Target
 from avrgen.backend.link import Profile, Program
 from avrgen.contract import Contract, Figures
-from avrgen.errors import InputError
+from avrgen.errors import BudgetError, InputError
 from avrgen.integer.plans import Shape, Walk
 from avrgen.ir.values import PlanError
 from avrgen.methods import AUTO
@@ -106,22 +106,18 @@ def _fitting(request: Request, candidates: list[Stored]) -> Iterator[tuple[Recip
 
 
 def _refusal(request: Request, candidates: list[Stored]) -> InputError:
-    what = f"the smallest {'routine' if request.method == AUTO else request.method + ' routine'} of this size"
+    what = f"{'routine' if request.method == AUTO else request.method + ' routine'} of this size"
     if not candidates:
         least = least_unrolled_flash(request.problem)
-        return InputError(f"{what} takes over {least} bytes, more than any part has; use --method auto")
+        return InputError(f"the smallest {what} takes over {least} bytes, more than any part has; use --method auto")
     small = [item for item in candidates if item.figures.flash <= request.max_flash + FLASH_SLACK]
     by_stack = _compiled(request, sorted(small, key=lambda item: item.figures.stack)[:8])
     stacks = [figures.stack for _, program in by_stack if (figures := program.figures()).flash <= request.max_flash]
     if stacks:
-        return InputError(
-            f"nothing fits {request.max_stack} bytes of stack: {what} needs {min(stacks)}; raise --max-stack to that"
-        )
+        return BudgetError("stack", request.max_stack or 0, min(stacks), what)
     by_flash = _compiled(request, sorted(candidates, key=lambda item: item.figures.flash)[:4])
     flash = min((program.figures().flash for _, program in by_flash), default=candidates[-1].figures.flash)
-    return InputError(
-        f"nothing fits {request.max_flash} bytes of flash: {what} takes {flash}; raise --max-flash to that"
-    )
+    return BudgetError("flash", request.max_flash, flash, what)
 
 
 def _finish(request: Request, recipe: Recipe, program: Program) -> Compiled:

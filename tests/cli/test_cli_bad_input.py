@@ -38,6 +38,7 @@ import pytest
         ("mul --bits 8 --max-flash lots", "4KiB"),
         ("mul --bits 8 --max-stack -1", "stack budget"),
         ("mul --bits 4096 --mcu atmega328p", "2048 bytes of RAM"),
+        ("mul --bits 256 --method hybrid --mcu atmega48 --max-flash 16K", "choose a larger part, or --method auto"),
         ("mul --bits 8 --plans missing.json", "missing.json"),
         ("mul --bits 8 -o missing/out.S", "does not exist"),
         ("mul --bits 8 -o out.S --header missing/out.h", "does not exist"),

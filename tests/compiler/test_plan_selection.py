@@ -10,6 +10,7 @@ from avrgen.avr.cores import Target
 from avrgen.contract import Contract
 from avrgen.errors import InputError
 from avrgen.methods import AUTO, METHODS
+from avrgen.published import published_figures
 from avrgen.tuning import PlanFile, Request, select, tradeoff, tune
 from avrgen.tuning.families import Family
 from avrgen.tuning.planfile import encode, shipped
@@ -136,6 +137,7 @@ def test_a_damaged_plan_is_reported_by_name(tmp_path, damage, reason):
         (b"[]", "not a plan file"),
         (b'{"format": 2, "plans": []}', "upgrade avrgen"),
         (b'{"format": 1, "plans": [3]}', "has no name"),
+        (b'{"format": 1, "plans": [{"name": "mul 64 atuo branch-free AVRe+"}]}', "damaged name .mul 64 atuo"),
     ],
 )
 def test_a_damaged_file_is_refused(tmp_path, content, reason):
@@ -147,6 +149,13 @@ def test_a_damaged_file_is_refused(tmp_path, content, reason):
 def test_a_plan_file_may_have_a_byte_order_mark_and_crlf(tmp_path):
     (tmp_path / "plans.json").write_bytes(b"\xef\xbb\xbf" + FORMAT_1.read_bytes().replace(b"\n", b"\r\n"))
     assert PlanFile.load(tmp_path / "plans.json").dumps() == FORMAT_1.read_text()
+
+
+def test_no_method_has_a_longer_body_than_its_paper():
+    for (operation, method, bits, mode), published in published_figures().items():
+        shape = (int(bits) // 8,) * (1 + (operation == "mul"))
+        stored = shipped().find(Problem(shape, Family(method, mode == "branch-free"), Target()))[0]
+        assert stored.figures.body_cycles <= published.body_cycles, (operation, method, bits, mode)
 
 
 def test_the_table_of_records_shows_every_one_beaten():

@@ -79,3 +79,8 @@ def test_the_header_says_what_is_only_tested_and_what_looks_up():
     assert text.count("; Not proved:") == sum(not contract.values_proved for contract in contracts.values())
     assert [contracts[operation].fixed_addresses for operation in ("add", "sqr", "mul")] == [True, True, False]
     assert "no cache" in text
+
+
+def test_a_part_that_is_too_small_is_not_told_to_raise_the_budget():
+    with pytest.raises(avrgen.InputError, match=r"atmega48 has 4096 bytes of flash, .* choose a larger part$"):
+        avrgen.gf2("b571", mcu="atmega48", max_flash="8K")

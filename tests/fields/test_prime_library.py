@@ -58,3 +58,9 @@ def test_the_budget_that_a_refusal_names_is_enough(resource):
     needed = int(re.search(r"needs (\d+)", str(refusal.value))[1])
     with avrgen.simulate(avrgen.field(prime, **{f"max_{resource}": needed})) as simulation:
         assert simulation.report[resource] <= needed
+
+
+def test_the_stack_that_a_library_takes_is_budget_enough():
+    """Its deepest kernel is one that the inversion never calls."""
+    deepest = max(figures.stack for figures in avrgen.field(65537).routines.values())
+    assert max(figures.stack for figures in avrgen.field(65537, max_stack=deepest).routines.values()) == deepest
