@@ -21,7 +21,7 @@ from avrgen.methods import AUTO, METHODS
 from avrgen.prime.routines import unrolled
 from avrgen.primes import NAMES
 from avrgen.published import published_figures
-from avrgen.tuning.composing import LARGEST_FOR_EVERY_METHOD, Composer
+from avrgen.tuning.composing import LARGEST_FOR_EVERY_METHOD, SMALLEST_SPLIT, Composer
 from avrgen.tuning.families import QUADRATIC, Family, start
 from avrgen.tuning.planfile import SHIPPED, PlanFile, Stored, plan_name
 from avrgen.tuning.prime import choose_representation
@@ -44,6 +44,12 @@ def problems() -> list[Problem]:
                 for branch_free in (True, False):
                     problem = Problem((size,) * (1 + (operation == "mul")), Family(method, branch_free), Target())
                     found.setdefault(plan_name(problem), problem)
+    for long in range(LARGEST_FOR_EVERY_METHOD + 1):
+        for short in range(SMALLEST_SPLIT, long):
+            # Branching gains little, so it gets a plan of its own only near a square size, which it must keep up with.
+            for branch_free in (True, False) if long - short <= 4 else (True,):
+                problem = Problem((long, short), Family(AUTO, branch_free), Target())
+                found[plan_name(problem)] = problem
     for prime in (NAMES[name] for name in FUSED_FIELDS):
         for operands in (2, 1):
             problem = Problem((bytes_to_hold(prime),) * operands, Family(AUTO, True), Target(), prime)
@@ -103,7 +109,8 @@ def improve(problem: Problem, evaluations: int, seed: int) -> Stored:
     finalists = [item.recipe for item in composer.plans.find(problem)]
     finalists += [recipe for recipe in borrowed if recipe not in finalists and annealer.fit(recipe) == recipe][:1]
     if evaluations or not finalists:
-        for recipe in composer.starts(problem.shape) + borrowed:
+        cuts = composer.cuts(problem.shape) if problem.shape[0] > problem.shape[-1] else []
+        for recipe in composer.starts(problem.shape) + cuts + borrowed:
             annealer.cost(annealer.fit(recipe))
         over_stored_parts(annealer, composer, min(evaluations // 3, ROOT_STEPS))
         annealer.run(annealer.best(1)[0], min(evaluations // 6, ROOT_STEPS), heat=4, root_only=True)

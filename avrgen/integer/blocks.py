@@ -1,4 +1,4 @@
-"""Two ways for a lopsided product to use the plans for square ones: cut the longer operand, or pad the shorter."""
+"""Ways for a lopsided product to use the plans of others: cut the longer operand, pad the shorter, or exchange them."""
 
 from __future__ import annotations
 
@@ -54,6 +54,23 @@ class Padded(Product):
     def multiply(self, m: Machine, a: Number, b: Number, plus: Number) -> Number:
         size = max(len(a), len(b))
         x, y = (Number(operand.bytes + [m.zero] * (size - len(operand))) for operand in (a, b))
-        result = self.square.multiply(m, x, y, plus).split(len(a) + len(b))[0]
+        result = Number(self.square.multiply(m, x, y, plus).bytes[: len(a) + len(b)], a.high * b.high + plus.high)
         m.claim_product("P", result, a, b, plus)
         return result
+
+
+@dataclass(frozen=True)
+class Exchanged(Product):
+    """One stored plan serves both orders of the operands."""
+
+    product: Product
+
+    def children(self, shape: Shape) -> dict[str, Shape]:
+        return {"product": shape[::-1]}
+
+    def method_name(self) -> str:
+        return self.product.method_name()
+
+    def multiply(self, m: Machine, a: Number, b: Number, plus: Number) -> Number:
+        with m.step("with the operands exchanged"):
+            return self.product.multiply(m, b, a, plus)

@@ -20,7 +20,7 @@ from avrgen.integer.recombine import SEGMENTS, SUM_ORDERS, Recombination
 from avrgen.ir.arithmetic import Signed, abs_diff, wrapped, wrapped_with_sign_of
 from avrgen.ir.machine import Machine
 from avrgen.ir.sums import Tally, Term
-from avrgen.ir.values import CLEAR, NOTHING, Byte, Flag, Number
+from avrgen.ir.values import CLEAR, NOTHING, Byte, Flag, Number, PlanError
 
 # L, H and M are the products; A and B the differences, which M needs.
 ORDERS = tuple("".join(order) for order in permutations("LHABM") if order.index("M") > max(map(order.index, "AB")))
@@ -29,6 +29,13 @@ ORDERS = tuple("".join(order) for order in permutations("LHABM") if order.index(
 def splits(size: int) -> range:
     """The low half is the shorter, so that H has room for L's high half."""
     return range(max(1, size // 2 - 1), size // 2 + 1)
+
+
+def _check_padding(low: Number, high: Number, form: str) -> None:
+    """Zeros on top of an operand can leave a sign or a digit that is no longer data, which the prover cannot follow."""
+    padding = sum(byte.constant == 0 for byte in high.bytes)
+    if padding == len(high) or (padding and len(low) < len(high) and form == "mixed"):
+        raise PlanError("a difference is taken over padding")
 
 
 def _correct(
@@ -162,6 +169,7 @@ class _Node:
     def take_difference(self, side: str, operand: Number) -> None:
         m, plan, letter = self.m, self.plan, side.lower()
         low, high = operand.split(plan.split)
+        _check_padding(low, high, plan.form)
         self._prepare("L", side, low)
         self._prepare("H", side, high)
         x, y = (high, low) if side in plan.reverse else (low, high)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import dropwhile
+
 from avrgen.ir.machine import Machine
 from avrgen.ir.values import CLEAR, BuildError, Byte, Flag, Number, bytes_to_hold
 
@@ -64,18 +66,24 @@ def wrapped_with_sign_of(m: Machine, x: Number, y: Number, other: Signed) -> Sig
     digits, borrow = chain(m, x.bytes, y.bytes, -1, borrow)
     mask = m.mask(borrow)
     result = Signed(Number([m.logic("eor", byte, other_mask) for byte in digits]), m.logic("eor", mask, other_mask))
-    m.claim("D", result.digits, "({} - {}) * sign({})", x, y, other.digits)
+    m.claim("D", result.digits, "({} - {}) * sign({})", x, y, _without_padding(other.digits))
     return result
 
 
 def abs_diff(m: Machine, x: Number, y: Number) -> Signed:
     """|x - y| and the mask of x < y, in 3k + 1 cycles: subtracting the mask completes the negation."""
+    size, x, y = max(len(x), len(y)), _without_padding(x), _without_padding(y)
     digits, borrow = chain(m, x.bytes, y.bytes, -1)
     mask = m.mask(borrow)
     magnitude, borrow = [], CLEAR
     for byte in digits:
         digit, borrow = m.sub(m.logic("eor", byte, mask), mask, borrow)
         magnitude.append(digit)
-    result = Signed(Number(magnitude, max(x.high, y.high)), mask)
-    m.claim("D", result.digits, "|{} - {}|", x, y)
-    return result
+    m.claim("D", Number(magnitude), "|{} - {}|", x, y)
+    # Padding stays outside the bound, as the methods that take this number bound their sums byte by byte.
+    high = max(x.high, y.high) if len(magnitude) == size else None
+    return Signed(Number(magnitude + [m.zero] * (size - len(magnitude)), high), mask)
+
+
+def _without_padding(number: Number) -> Number:
+    return Number(list(dropwhile(lambda byte: byte.constant == 0, number.bytes[::-1]))[::-1], number.high)

@@ -119,6 +119,9 @@ class Rewriting:
         return (at_zero, weight), (byte, (at_full - at_zero) // 255 * weight)
 
     def _add_product(self, x: Value, y: Value, weight: int) -> None:
+        # A byte that is known to be zero drops out of the claim's own factors too.
+        if not (self.graph.bounds[x] and self.graph.bounds[y]):
+            return
         if x in self.inputs and y in self.inputs:
             pair, products = (x, y) if x < y else (y, x), self.sum.byte_products
             products[pair] = products[pair] + weight if pair in products else weight

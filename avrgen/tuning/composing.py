@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from avrgen.avr.cores import Target
-from avrgen.integer.blocks import Blocks, Padded
+from avrgen.integer.blocks import Blocks, Exchanged, Padded
 from avrgen.integer.operand_scanning import OperandScanning
-from avrgen.integer.plans import Plan, Shape
+from avrgen.integer.plans import Plan, Product, Shape
+from avrgen.integer.rows import Rows
 from avrgen.methods import AUTO
-from avrgen.tuning.families import QUADRATIC, Family, start
+from avrgen.tuning.families import LOPSIDED, QUADRATIC, Family, start
 from avrgen.tuning.planfile import PlanFile, Stored
 from avrgen.tuning.recipes import Recipe
 from avrgen.tuning.search import Annealer, Problem
@@ -28,6 +30,12 @@ class Composer:
     def stored(self, shape: Shape) -> list[Stored]:
         """The shipped plans are tuned for the classic core, and serve the others too."""
         family = self.family
+        if family.method == AUTO and shape[0] < shape[-1]:
+            return [
+                Stored(replace(item.recipe, body=Exchanged(item.recipe.body)), item.figures)
+                for item in self.stored(shape[::-1])
+                if isinstance(item.recipe.body, Product)
+            ]
         if len(shape) == 2 and family.method == "hybrid-karatsuba":
             family = replace(family, method="karatsuba")
         found = self.plans.find(Problem(shape, family, Target()))
@@ -40,7 +48,9 @@ class Composer:
         kinds = self.family.kinds(shape, False)
         if min(shape) < SMALLEST_SPLIT or self.family.method in QUADRATIC:
             return start(kinds[0], shape, self)
-        if max(shape) > 1.5 * min(shape):
+        for item in self.stored(shape)[:1] if min(shape) < max(shape) else ():
+            return item.recipe.body
+        if max(shape) > LOPSIDED * min(shape):
             return start(Blocks, shape, self)
         for size in (max(shape), min(shape)):
             for item in self.stored((size,) * len(shape))[:1]:
@@ -60,10 +70,23 @@ class Composer:
         if self.family.method == AUTO and min(shape) > 3 * SMALLEST_SPLIT:
             kinds = tuple(kind for kind in kinds if "karatsuba" in kind.method or kind in (Blocks, Padded))
         # Operand scanning wins at a few small sizes only, which the stored plans cover.
-        unlikely = (Padded, OperandScanning) if self.family.method == AUTO else (Padded,)
+        unlikely = (Padded, Exchanged, OperandScanning) if self.family.method == AUTO else (Padded,)
         fresh = [Recipe(start(kind, shape, self)) for kind in kinds if kind not in unlikely]
         padded = [replace(recipe, body=start(Padded, shape, self)) for recipe in near[:1] if Padded in kinds]
         return [item.recipe for item in self.stored(shape)] + padded + near[:1] + fresh + near[1:]
+
+    def cuts(self, shape: Shape) -> list[Recipe]:
+        """The longer operand in two blocks, one of them nearly square or both alike. Likeliest first."""
+        long, short = max(shape), min(shape)
+        splits = (short, short + short % 2, -(-short // 4) * 4, long // 2, long - short, short + 1, short + 2)
+        make: Callable[..., Plan] = Blocks
+        found = []
+        for split in dict.fromkeys(split for split in splits if 0 < split < long):
+            low, high = make(split, Plan(), Plan()).children(shape).values()
+            # Rows take an addend of any length, and with few registers.
+            uppers = dict.fromkeys((self(high), start(Rows, high, self)))
+            found += [Recipe(make(split, self(low), upper)) for upper in uppers]
+        return found
 
 
 def short_search(problem: Problem, plans: PlanFile, effort: int) -> Recipe:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from avrgen.integer.additive_karatsuba import AdditiveKaratsuba
 from avrgen.integer.block_squaring import CarryCatcher, LazyDoubling
-from avrgen.integer.blocks import Blocks, Padded
+from avrgen.integer.blocks import Blocks, Exchanged, Padded
 from avrgen.integer.hybrid import Hybrid
 from avrgen.integer.karatsuba import Karatsuba
 from avrgen.integer.karatsuba_squaring import KaratsubaSquaring
@@ -64,8 +64,10 @@ class Family:
         if min(shape) < 2:
             return leaves
         splitting = self._splitting(shape)
-        if is_root and min(shape) < max(shape) <= LOPSIDED * min(shape):
+        if (is_root or self.method == AUTO) and min(shape) < max(shape) <= LOPSIDED * min(shape):
             splitting = (Padded, *splitting)
+        if self.method == AUTO and shape[0] < shape[-1]:
+            splitting = (Exchanged, *splitting)
         if is_root and self.method != AUTO:
             return (Blocks,) if max(shape) > LOPSIDED * min(shape) else splitting
         return leaves + splitting + ((Blocks,) if len(shape) == 2 else ())
@@ -127,6 +129,8 @@ def start(kind: type[Plan], shape: Shape, compose: Composer) -> Plan:
         return Rows(-(-min(shape) // 10), swap=shape[0] < shape[1])
     if kind is Padded:
         return make(compose((max(shape), max(shape))))
+    if kind is Exchanged:
+        return make(compose(shape[::-1]))
     if kind not in (Karatsuba, AdditiveKaratsuba, KaratsubaSquaring, HybridKaratsuba, Blocks):
         return make()
     split = min(shape) // 2

@@ -16,7 +16,7 @@ from avrgen.avr.cores import Core
 from avrgen.contract import Figures
 from avrgen.errors import InputError
 from avrgen.integer.additive_karatsuba import AdditiveKaratsuba
-from avrgen.integer.blocks import Blocks, Padded
+from avrgen.integer.blocks import Blocks, Exchanged, Padded
 from avrgen.integer.karatsuba import Karatsuba
 from avrgen.integer.karatsuba_squaring import KaratsubaSquaring
 from avrgen.integer.looped.bordered import Bordered
@@ -40,7 +40,8 @@ SHIPPED = Path(__file__).with_name("plans.json")
 KINDS: dict[str, type[Plan]] = {
     kind.__name__: kind
     for kind in (
-        *(Recipe, Rows, Blocks, Padded, Karatsuba, AdditiveKaratsuba, RowSquaring, KaratsubaSquaring, HybridKaratsuba),
+        *(Recipe, Rows, Blocks, Padded, Exchanged, Karatsuba, AdditiveKaratsuba),
+        *(RowSquaring, KaratsubaSquaring, HybridKaratsuba),
         *(LoopedRows, SharedKaratsuba, UnevenKaratsuba, SharedBlocks, Bordered, *QUADRATIC.values(), *LOOPED.values()),
     )
 }

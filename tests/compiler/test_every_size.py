@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from avrgen.avr.cores import Core, Target
 from avrgen.contract import Contract
+from avrgen.integer.blocks import Padded
+from avrgen.integer.karatsuba import Karatsuba
 from avrgen.integer.looped.bordered import Bordered
 from avrgen.integer.looped.caching import LoopedOperandCaching
 from avrgen.integer.looped.scanning import LoopedProductScanning, LoopedSlidingBlockDoubling
@@ -15,6 +17,7 @@ from avrgen.integer.looped.shared_blocks import SharedBlocks
 from avrgen.integer.looped.shared_karatsuba import SharedKaratsuba, UnevenKaratsuba
 from avrgen.integer.looped.strips import LoopedRows
 from avrgen.integer.plans import Plan
+from avrgen.integer.rows import Rows
 from avrgen.ir.values import PlanError
 from avrgen.methods import AUTO, METHODS
 from avrgen.tuning import Request, select
@@ -70,7 +73,7 @@ def test_any_request(judge, case, a_size, b_size, branch_free, target):
 @settled(80)
 @given(st.integers(2, 17), st.sampled_from((None, 0, 0, 1, 3)), st.booleans(), st.integers(0, 9999))
 def test_any_plan_that_the_search_may_try(judge, size, excess, branch_free, seed):
-    shape = (size,) if excess is None else (size, size + excess)
+    shape = (size,) if excess is None else (size, size + excess)[:: 1 if seed % 2 else -1]
     problem = Problem(shape, Family(AUTO, branch_free), Target())
     composer = Composer(problem.family, shipped())
     annealer, starts = Annealer(problem, composer, seed), composer.starts(shape)
@@ -126,3 +129,11 @@ def test_the_largest_sizes(judge, shape, method):
     compiled = generate(shape, method, max_flash=16 << 10)
     assert compiled.figures.stack <= 5 * shape[0] + 300
     judge(compiled.lines, compiled.figures, shape, cases=6)
+
+
+@pytest.mark.parametrize("form", ["absolute", "complement"])
+def test_padding_that_reaches_a_nested_difference(judge, form):
+    """An uneven split over a padded operand leaves a difference whose top byte is zero."""
+    middle = Karatsuba(3, Rows(), Rows(), Rows(), form=form)
+    program = compile_recipe(Recipe(Padded(Karatsuba(6, Rows(), Rows(), middle))), (13, 12), Target())
+    judge(program.lines("f"), program.figures(), (13, 12))

@@ -12,8 +12,9 @@ from avrgen.errors import InputError
 from avrgen.methods import AUTO, METHODS
 from avrgen.published import published_figures
 from avrgen.tuning import PlanFile, Request, select, tradeoff, tune
+from avrgen.tuning.composing import Composer
 from avrgen.tuning.families import Family
-from avrgen.tuning.planfile import encode, shipped
+from avrgen.tuning.planfile import KINDS, encode, shipped
 from avrgen.tuning.search import Problem
 
 FORMAT_1 = Path(__file__).with_name("plans_format_1.json")
@@ -42,6 +43,16 @@ def test_no_cliff_where_the_kind_of_plan_changes(operands):
     sizes = (31, 32, 33, 40, 41, 48, 49, 50, 63, 64, 65, 127, 128)
     cycles = [select(request(*[8 * size] * operands)).figures.cycles for size in sizes]
     assert all(count <= 1.02 * min(cycles[index:]) for index, count in enumerate(cycles))
+
+
+@pytest.mark.parametrize("branch_free", [True, False])
+def test_no_stored_size_is_over_2_percent_slower_than_a_larger_one(branch_free):
+    composer = Composer(Family(AUTO, branch_free), shipped())
+    shapes = [(long, short) for long in range(8, 33) for short in range(8, long + 1)]
+    cycles = {shape: composer.stored(shape)[0].figures.cycles for shape in shapes}
+    for (long, short), count in cycles.items():
+        larger = min(other for shape, other in cycles.items() if shape[0] >= long and shape[1] >= short)
+        assert count <= 1.02 * larger, (long, short)
 
 
 @pytest.mark.parametrize(("size", "below", "rise"), [(81, 80, 1.09), (57, 56, 1.09), (161, 160, 1.06)])
@@ -96,6 +107,7 @@ def test_tuning_is_repeatable_and_its_plan_is_used(tmp_path):
 def test_a_file_of_format_1_opens_whole(judge):
     """It holds every kind of plan. Whatever changes later, it must go on opening as it is."""
     plans = PlanFile.load(FORMAT_1)
+    assert set(re.findall(r'"kind": "(\w+)"', FORMAT_1.read_text())) == set(KINDS)
     for name, entries in plans.entries.items():
         operation, bits, method, mode, _ = name.split()
         widths = [int(width) for width in bits.split("x")]
