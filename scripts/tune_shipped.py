@@ -109,8 +109,7 @@ def improve(problem: Problem, evaluations: int, seed: int) -> Stored:
     finalists = [item.recipe for item in composer.plans.find(problem)]
     finalists += [recipe for recipe in borrowed if recipe not in finalists and annealer.fit(recipe) == recipe][:1]
     if evaluations or not finalists:
-        cuts = composer.cuts(problem.shape) if problem.shape[0] > problem.shape[-1] else []
-        for recipe in composer.starts(problem.shape) + cuts + borrowed:
+        for recipe in composer.starts(problem.shape) + borrowed:
             annealer.cost(annealer.fit(recipe))
         over_stored_parts(annealer, composer, min(evaluations // 3, ROOT_STEPS))
         annealer.run(annealer.best(1)[0], min(evaluations // 6, ROOT_STEPS), heat=4, root_only=True)

@@ -73,12 +73,24 @@ class Composer:
         unlikely = (Padded, Exchanged, OperandScanning) if self.family.method == AUTO else (Padded,)
         fresh = [Recipe(start(kind, shape, self)) for kind in kinds if kind not in unlikely]
         padded = [replace(recipe, body=start(Padded, shape, self)) for recipe in near[:1] if Padded in kinds]
-        return [item.recipe for item in self.stored(shape)] + padded + near[:1] + fresh + near[1:]
+        cuts = self._cuts(shape) if self.family.method == AUTO and SMALLEST_SPLIT <= min(shape) < max(shape) else []
+        likely = cuts[:3] + near[:1] if max(shape) > LOPSIDED * min(shape) else padded + near[:1] + cuts[:3]
+        return [item.recipe for item in self.stored(shape)] + likely + fresh + near[1:] + cuts[3:]
 
-    def cuts(self, shape: Shape) -> list[Recipe]:
-        """The longer operand in two blocks, one of them nearly square or both alike. Likeliest first."""
+    def _cuts(self, shape: Shape) -> list[Recipe]:
+        """The longer operand in two blocks, at a multiple of the shorter one or near it. Likeliest first."""
         long, short = max(shape), min(shape)
-        splits = (short, short + short % 2, -(-short // 4) * 4, long // 2, long - short, short + 1, short + 2)
+        even = short + short % 2
+        splits = (
+            even * max(1, long // even // 2),
+            short,
+            even,
+            -(-short // 4) * 4,
+            long // 2,
+            long - short,
+            short + 1,
+            short + 2,
+        )
         make: Callable[..., Plan] = Blocks
         found = []
         for split in dict.fromkeys(split for split in splits if 0 < split < long):
