@@ -14,7 +14,7 @@ from avrgen.methods import AUTO
 from avrgen.tuning.families import LOPSIDED, QUADRATIC, Family, start
 from avrgen.tuning.planfile import PlanFile, Stored
 from avrgen.tuning.recipes import Recipe
-from avrgen.tuning.search import Annealer, Problem
+from avrgen.tuning.search import UNFIT, Annealer, Problem
 
 # Below this many bytes, a size without a stored plan is not split.
 SMALLEST_SPLIT = 8
@@ -63,7 +63,7 @@ class Composer:
         """Where a search may begin, likeliest first."""
         sizes = dict.fromkeys((max(shape), min(shape), max(shape) + 1, min(shape) - 1))
         if self.family.method in QUADRATIC and min(shape) > LARGEST_FOR_EVERY_METHOD:
-            # The best widths no longer change with the size.
+            # The registers limit the widths, so those of the largest stored plan carry over.
             sizes = {LARGEST_FOR_EVERY_METHOD: None}
         near = [item.recipe for size in sizes if size for item in self.stored((size,) * len(shape))[:1]]
         kinds = self.family.kinds(shape, True)
@@ -81,16 +81,8 @@ class Composer:
         """The longer operand in two blocks, at a multiple of the shorter one or near it. Likeliest first."""
         long, short = max(shape), min(shape)
         even = short + short % 2
-        splits = (
-            even * max(1, long // even // 2),
-            short,
-            even,
-            -(-short // 4) * 4,
-            long // 2,
-            long - short,
-            short + 1,
-            short + 2,
-        )
+        near_short = (short, even, -(-short // 4) * 4, short + 1, short + 2)
+        splits = (even * max(1, long // even // 2), *near_short, long // 2, long - short)
         make: Callable[..., Plan] = Blocks
         found = []
         for split in dict.fromkeys(split for split in splits if 0 < split < long):
@@ -110,7 +102,9 @@ def short_search(problem: Problem, plans: PlanFile, effort: int) -> Recipe:
     if tries < 2 and problem.family.method in QUADRATIC:
         return annealer.fit(starts[0])
     tries = max(tries, 2)
-    for recipe in starts[:tries]:
+    for recipe in starts:
+        if len(annealer.costs) >= tries and min(annealer.costs.values()) < UNFIT:
+            break
         annealer.cost(annealer.fit(recipe))
     annealer.run(annealer.best(1)[0], tries - len(annealer.costs), 0)
     return annealer.best(1)[0]

@@ -96,7 +96,7 @@ class Family:
         own = (LOOPED[self.method],) if self.method in LOOPED else ()
         if self.method not in (AUTO, "karatsuba"):
             return own
-        sharing = (SharedKaratsuba, UnevenKaratsuba, Bordered)
+        sharing = (SharedKaratsuba, UnevenKaratsuba, *((Bordered,) if self.method == AUTO else ()))
         if len(shape) == 1:
             return *sharing, LoopedRows, LoopedSlidingBlockDoubling
         return *sharing, SharedBlocks, LoopedRows, LoopedProductScanning

@@ -7,7 +7,8 @@ from avrgen.field_contract import CARRYING
 from avrgen.fields import PrimeField
 from avrgen.integer.carrying import carrying
 from avrgen.tuning.libraries import CompiledLibrary, LibraryRequest, link_library
-from avrgen.tuning.prime import Kernels, folding_reduction
+from avrgen.tuning.prime import folding_reduction
+from avrgen.tuning.prime_forms import Kernels
 
 
 def select_plain_library(request: LibraryRequest) -> CompiledLibrary:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
 from avrgen.integer.plans import Choices, Plan, Shape, Walk
 from avrgen.integer.row_sum import RowSum
@@ -21,6 +22,8 @@ WIDEST_BORDER = 4
 
 @dataclass(frozen=True)
 class Bordered(Walk):
+    method: ClassVar[str] = "row-scanning"
+
     core: int
     child: Plan
     # Columns in one iteration. At a multiple of the border's width + 1, the sums end in the registers they began in.
