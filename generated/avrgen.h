@@ -1,4 +1,4 @@
-/* avrgen build wrote this file as avrgen.h and may replace or delete it. */
+/* avrgen build wrote this file as avrgen.h and may replace or delete it. Manifest: ../avrgen.toml */
 
 /*
  * avrgen_mul48
@@ -265,7 +265,7 @@ void avrgen_mul160(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
  * Cycles:     2769 for the whole call, 2685 in the body
  * Flash:      4150 bytes
- * Stack:      29 bytes, with the return address
+ * Stack:      28 bytes, with the return address
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    karatsuba, complement-karatsuba, row-scanning
  * Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
@@ -305,11 +305,11 @@ void avrgen_mul192(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Overlap:    a may equal b, and r must overlap neither
  * Timing:     branch-free, with the same instructions and data addresses for all operands
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Cycles:     3652 for the whole call, 3568 in the body
- * Flash:      5416 bytes
+ * Cycles:     3648 for the whole call, 3564 in the body
+ * Flash:      5410 bytes
  * Stack:      37 bytes, with the return address
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
- * Methods:    karatsuba, complement-karatsuba, row-scanning, product-scanning
+ * Methods:    karatsuba, complement-karatsuba, row-scanning, operand-scanning, product-scanning
  * Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
  *             the timing, the cycles of the whole call, the flash and the stack
  *
@@ -347,8 +347,8 @@ void avrgen_mul224(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Overlap:    a may equal b, and r must overlap neither
  * Timing:     branch-free, with the same instructions and data addresses for all operands
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Cycles:     4570 for the whole call, 4486 in the body
- * Flash:      6860 bytes
+ * Cycles:     4569 for the whole call, 4485 in the body
+ * Flash:      6858 bytes
  * Stack:      61 bytes, with the return address
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    karatsuba, complement-karatsuba, row-scanning
@@ -389,11 +389,11 @@ void avrgen_mul256(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Overlap:    a may equal b, and r must overlap neither
  * Timing:     branch-free, with the same instructions and data addresses for all operands
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Cycles:     9544 for the whole call, 9463 in the body
- * Flash:      5906 bytes
- * Stack:      133 bytes, with the return address
+ * Cycles:     9328 for the whole call, 9245 in the body
+ * Flash:      13868 bytes
+ * Stack:      163 bytes, with the return address
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
- * Methods:    complement-karatsuba, karatsuba, row-scanning
+ * Methods:    karatsuba, row-scanning, complement-karatsuba
  * Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
  *             the timing, the cycles of the whole call, the flash and the stack
  *
@@ -431,8 +431,8 @@ void avrgen_mul384(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Overlap:    a may equal b, and r must overlap neither
  * Timing:     branch-free, with the same instructions and data addresses for all operands
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Cycles:     15395 for the whole call, 15314 in the body
- * Flash:      9174 bytes
+ * Cycles:     15389 for the whole call, 15308 in the body
+ * Flash:      9170 bytes
  * Stack:      197 bytes, with the return address
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    complement-karatsuba, karatsuba, row-scanning
@@ -725,11 +725,11 @@ void avrgen_sqr256(uint8_t *r, const uint8_t *a);
  * Overlap:    r must not overlap a
  * Timing:     branch-free, with the same instructions and data addresses for all operands
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Cycles:     6256 for the whole call, 6175 in the body
- * Flash:      4054 bytes
- * Stack:      100 bytes, with the return address
+ * Cycles:     6030 for the whole call, 5947 in the body
+ * Flash:      8922 bytes
+ * Stack:      63 bytes, with the return address
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
- * Methods:    complement-karatsuba, karatsuba, row-squaring, sbd
+ * Methods:    karatsuba, row-squaring, sbd
  * Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
  *             the timing, the cycles of the whole call, the flash and the stack
  *
@@ -767,11 +767,11 @@ void avrgen_sqr384(uint8_t *r, const uint8_t *a);
  * Overlap:    r must not overlap a
  * Timing:     branch-free, with the same instructions and data addresses for all operands
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Cycles:     10081 for the whole call, 10000 in the body
- * Flash:      6314 bytes
- * Stack:      130 bytes, with the return address
+ * Cycles:     10012 for the whole call, 9930 in the body
+ * Flash:      14966 bytes
+ * Stack:      177 bytes, with the return address
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
- * Methods:    complement-karatsuba, karatsuba, sbd
+ * Methods:    karatsuba, sbd
  * Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
  *             the timing, the cycles of the whole call, the flash and the stack
  *
@@ -805,9 +805,9 @@ void avrgen_sqr512(uint8_t *r, const uint8_t *a);
  * Element:    32 little-endian bytes, opaque to callers: for v, any number below 2^256 congruent to v
  * Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Flash:      16320 bytes in all; linking with --gc-sections drops the routines that go unused
+ * Flash:      16302 bytes in all; linking with --gc-sections drops the routines that go unused
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
- * Methods:    folding, karatsuba, sbd, complement-karatsuba, row-scanning
+ * Methods:    folding, karatsuba, complement-karatsuba, row-scanning, operand-scanning, sbd
  * Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
  *
  * Generated by avrgen. To generate it again:
@@ -833,9 +833,9 @@ extern "C" {
  * Overlap:    r may equal a, r may equal b, a may equal b; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     5073 for the whole call, 4992 in the body
- * Flash:      7520 bytes, with all that it calls
- * Stack:      130 bytes, with the return address
+ * Cycles:     4924 for the whole call, 4841 in the body
+ * Flash:      7378 bytes, with all that it calls
+ * Stack:      126 bytes, with the return address
  */
 void avrgen_curve25519_mul(uint8_t *r, const uint8_t *a, const uint8_t *b);
 
@@ -847,9 +847,9 @@ void avrgen_curve25519_mul(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Overlap:    r may equal a; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     3295 for the whole call, 3213 in the body
- * Flash:      4966 bytes, with all that it calls
- * Stack:      88 bytes, with the return address
+ * Cycles:     3296 for the whole call, 3214 in the body
+ * Flash:      4972 bytes, with all that it calls
+ * Stack:      92 bytes, with the return address
  */
 void avrgen_curve25519_sqr(uint8_t *r, const uint8_t *a);
 
@@ -904,9 +904,9 @@ void avrgen_curve25519_neg(uint8_t *r, const uint8_t *a);
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     every memory access, the ABI, the timing and the figures
  * Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
- * Cycles:     901863 for the whole call, 901782 in the body
- * Flash:      13380 bytes, with all that it calls
- * Stack:      282 bytes, with the return address
+ * Cycles:     900329 for the whole call, 900248 in the body
+ * Flash:      13244 bytes, with all that it calls
+ * Stack:      278 bytes, with the return address
  */
 void avrgen_curve25519_inv(uint8_t *r, const uint8_t *a);
 
@@ -946,8 +946,8 @@ uint8_t avrgen_curve25519_is_zero(const uint8_t *a);
  * Overlap:    r may equal bytes; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     235 for the whole call, 226 in the body
- * Flash:      18 bytes, with all that it calls
+ * Cycles:     139 for the whole call, 128 in the body
+ * Flash:      136 bytes, with all that it calls
  * Stack:      2 bytes, with the return address
  */
 void avrgen_curve25519_encode(uint8_t *r, const uint8_t *bytes);
@@ -990,10 +990,10 @@ void avrgen_curve25519_reduce(uint8_t *bytes, const uint8_t *wide);
  * avrgen_p256
  *
  * Field:      the integers modulo 2^256-2^224+2^192+2^96-1
- * Element:    32 little-endian bytes, opaque to callers: for v, any number below 2^256 congruent to v * 2^224-2^192-2^96+1
+ * Element:    32 little-endian bytes, opaque to callers: for v, any number below 2^256 congruent to v * (2^224-2^192-2^96+1)
  * Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Flash:      14858 bytes in all; linking with --gc-sections drops the routines that go unused
+ * Flash:      14856 bytes in all; linking with --gc-sections drops the routines that go unused
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    montgomery, karatsuba, sbd, complement-karatsuba, row-scanning
  * Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
@@ -1035,9 +1035,9 @@ void avrgen_p256_mul(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Overlap:    r may equal a; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     3444 for the whole call, 3362 in the body
- * Flash:      5214 bytes, with all that it calls
- * Stack:      88 bytes, with the return address
+ * Cycles:     3443 for the whole call, 3361 in the body
+ * Flash:      5212 bytes, with all that it calls
+ * Stack:      87 bytes, with the return address
  */
 void avrgen_p256_sqr(uint8_t *r, const uint8_t *a);
 
@@ -1092,8 +1092,8 @@ void avrgen_p256_neg(uint8_t *r, const uint8_t *a);
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     every memory access, the ABI, the timing and the figures
  * Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
- * Cycles:     954285 for the whole call, 954204 in the body
- * Flash:      10390 bytes, with all that it calls
+ * Cycles:     954030 for the whole call, 953949 in the body
+ * Flash:      10388 bytes, with all that it calls
  * Stack:      380 bytes, with the return address
  */
 void avrgen_p256_inv(uint8_t *r, const uint8_t *a);
@@ -1181,7 +1181,7 @@ void avrgen_p256_reduce(uint8_t *bytes, const uint8_t *wide);
  * Element:    32 little-endian bytes, opaque to callers: for v, any number below 2^256 congruent to v
  * Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Flash:      16308 bytes in all; linking with --gc-sections drops the routines that go unused
+ * Flash:      16304 bytes in all; linking with --gc-sections drops the routines that go unused
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    folding, karatsuba, complement-karatsuba, row-scanning, sbd
  * Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
@@ -1209,8 +1209,8 @@ extern "C" {
  * Overlap:    r may equal a, r may equal b, a may equal b; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     5599 for the whole call, 5518 in the body
- * Flash:      8248 bytes, with all that it calls
+ * Cycles:     5597 for the whole call, 5516 in the body
+ * Flash:      8244 bytes, with all that it calls
  * Stack:      130 bytes, with the return address
  */
 void avrgen_secp256k1_mul(uint8_t *r, const uint8_t *a, const uint8_t *b);
@@ -1280,8 +1280,8 @@ void avrgen_secp256k1_neg(uint8_t *r, const uint8_t *a);
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     every memory access, the ABI, the timing and the figures
  * Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
- * Cycles:     1094314 for the whole call, 1094233 in the body
- * Flash:      13856 bytes, with all that it calls
+ * Cycles:     1094284 for the whole call, 1094203 in the body
+ * Flash:      13852 bytes, with all that it calls
  * Stack:      314 bytes, with the return address
  */
 void avrgen_secp256k1_inv(uint8_t *r, const uint8_t *a);
@@ -1366,10 +1366,10 @@ void avrgen_secp256k1_reduce(uint8_t *bytes, const uint8_t *wide);
  * avrgen_p192
  *
  * Field:      the integers modulo 2^192-2^64-1
- * Element:    24 little-endian bytes, opaque to callers: for v, any number below 2^192 congruent to v * 2^64+1
+ * Element:    24 little-endian bytes, opaque to callers: for v, any number below 2^192 congruent to v * (2^64+1)
  * Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Flash:      15694 bytes in all; linking with --gc-sections drops the routines that go unused
+ * Flash:      15622 bytes in all; linking with --gc-sections drops the routines that go unused
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    montgomery, karatsuba, complement-karatsuba, row-scanning, row-squaring, sbd
  * Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
@@ -1397,9 +1397,9 @@ extern "C" {
  * Overlap:    r may equal a, r may equal b, a may equal b; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     3000 for the whole call, 2917 in the body
- * Flash:      4524 bytes, with all that it calls
- * Stack:      76 bytes, with the return address
+ * Cycles:     2996 for the whole call, 2913 in the body
+ * Flash:      4500 bytes, with all that it calls
+ * Stack:      77 bytes, with the return address
  */
 void avrgen_p192_mul(uint8_t *r, const uint8_t *a, const uint8_t *b);
 
@@ -1411,9 +1411,9 @@ void avrgen_p192_mul(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Overlap:    r may equal a; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     2041 for the whole call, 1959 in the body
- * Flash:      3054 bytes, with all that it calls
- * Stack:      67 bytes, with the return address
+ * Cycles:     1995 for the whole call, 1913 in the body
+ * Flash:      3010 bytes, with all that it calls
+ * Stack:      63 bytes, with the return address
  */
 void avrgen_p192_sqr(uint8_t *r, const uint8_t *a);
 
@@ -1468,9 +1468,9 @@ void avrgen_p192_neg(uint8_t *r, const uint8_t *a);
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     every memory access, the ABI, the timing and the figures
  * Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
- * Cycles:     438510 for the whole call, 438429 in the body
- * Flash:      8644 bytes, with all that it calls
- * Stack:      220 bytes, with the return address
+ * Cycles:     429664 for the whole call, 429583 in the body
+ * Flash:      8576 bytes, with all that it calls
+ * Stack:      221 bytes, with the return address
  */
 void avrgen_p192_inv(uint8_t *r, const uint8_t *a);
 
@@ -1510,9 +1510,9 @@ uint8_t avrgen_p192_is_zero(const uint8_t *a);
  * Overlap:    r may equal bytes; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     3234 for the whole call, 3153 in the body
- * Flash:      4696 bytes, with all that it calls
- * Stack:      106 bytes, with the return address
+ * Cycles:     3232 for the whole call, 3151 in the body
+ * Flash:      4692 bytes, with all that it calls
+ * Stack:      105 bytes, with the return address
  */
 void avrgen_p192_encode(uint8_t *r, const uint8_t *bytes);
 
@@ -1557,7 +1557,7 @@ void avrgen_p192_reduce(uint8_t *bytes, const uint8_t *wide);
  * Element:    20 little-endian bytes, opaque to callers: for v, any number below 2^160 congruent to v
  * Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Flash:      9018 bytes in all; linking with --gc-sections drops the routines that go unused
+ * Flash:      9004 bytes in all; linking with --gc-sections drops the routines that go unused
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
  * Methods:    folding, karatsuba, complement-karatsuba, row-scanning, row-squaring, sbd
  * Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
@@ -1585,8 +1585,8 @@ extern "C" {
  * Overlap:    r may equal a, r may equal b, a may equal b; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     2328 for the whole call, 2245 in the body
- * Flash:      3502 bytes, with all that it calls
+ * Cycles:     2320 for the whole call, 2237 in the body
+ * Flash:      3490 bytes, with all that it calls
  * Stack:      64 bytes, with the return address
  */
 void avrgen_secp160r1_mul(uint8_t *r, const uint8_t *a, const uint8_t *b);
@@ -1599,9 +1599,9 @@ void avrgen_secp160r1_mul(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Overlap:    r may equal a; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     1644 for the whole call, 1562 in the body
- * Flash:      2450 bytes, with all that it calls
- * Stack:      58 bytes, with the return address
+ * Cycles:     1641 for the whole call, 1559 in the body
+ * Flash:      2448 bytes, with all that it calls
+ * Stack:      57 bytes, with the return address
  */
 void avrgen_secp160r1_sqr(uint8_t *r, const uint8_t *a);
 
@@ -1656,8 +1656,8 @@ void avrgen_secp160r1_neg(uint8_t *r, const uint8_t *a);
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     every memory access, the ABI, the timing and the figures
  * Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
- * Cycles:     291950 for the whole call, 291869 in the body
- * Flash:      6846 bytes, with all that it calls
+ * Cycles:     291377 for the whole call, 291296 in the body
+ * Flash:      6832 bytes, with all that it calls
  * Stack:      188 bytes, with the return address
  */
 void avrgen_secp160r1_inv(uint8_t *r, const uint8_t *a);
@@ -1745,9 +1745,9 @@ void avrgen_secp160r1_reduce(uint8_t *bytes, const uint8_t *wide);
  * Element:    17 little-endian bytes, opaque to callers: for v, any number below 2^136 congruent to v
  * Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Flash:      9118 bytes in all; linking with --gc-sections drops the routines that go unused
+ * Flash:      9050 bytes in all; linking with --gc-sections drops the routines that go unused
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
- * Methods:    folding, complement-karatsuba, row-scanning, sbd
+ * Methods:    folding, complement-karatsuba, operand-scanning, row-scanning, sbd
  * Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
  *
  * Generated by avrgen. To generate it again:
@@ -1773,9 +1773,9 @@ extern "C" {
  * Overlap:    r may equal a, r may equal b, a may equal b; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     1912 for the whole call, 1829 in the body
- * Flash:      2850 bytes, with all that it calls
- * Stack:      56 bytes, with the return address
+ * Cycles:     1892 for the whole call, 1809 in the body
+ * Flash:      2822 bytes, with all that it calls
+ * Stack:      55 bytes, with the return address
  */
 void avrgen_poly1305_mul(uint8_t *r, const uint8_t *a, const uint8_t *b);
 
@@ -1787,9 +1787,9 @@ void avrgen_poly1305_mul(uint8_t *r, const uint8_t *a, const uint8_t *b);
  * Overlap:    r may equal a; no other is allowed
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     the result and its range, every memory access, the ABI, the timing and the figures
- * Cycles:     1317 for the whole call, 1235 in the body
- * Flash:      1990 bytes, with all that it calls
- * Stack:      44 bytes, with the return address
+ * Cycles:     1291 for the whole call, 1208 in the body
+ * Flash:      1950 bytes, with all that it calls
+ * Stack:      32 bytes, with the return address
  */
 void avrgen_poly1305_sqr(uint8_t *r, const uint8_t *a);
 
@@ -1844,9 +1844,9 @@ void avrgen_poly1305_neg(uint8_t *r, const uint8_t *a);
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     every memory access, the ABI, the timing and the figures
  * Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
- * Cycles:     193103 for the whole call, 193022 in the body
- * Flash:      5606 bytes, with all that it calls
- * Stack:      114 bytes, with the return address
+ * Cycles:     189529 for the whole call, 189448 in the body
+ * Flash:      5538 bytes, with all that it calls
+ * Stack:      113 bytes, with the return address
  */
 void avrgen_poly1305_inv(uint8_t *r, const uint8_t *a);
 
@@ -1935,9 +1935,9 @@ void avrgen_poly1305_reduce(uint8_t *bytes, const uint8_t *wide);
  * Keys:       any 32 bytes serve as scalar or as u; out is all zero if u has low order, which a caller may refuse
  * Secrets:    the stack that the call used is cleared before it returns; registers are not
  * Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
- * Flash:      16210 bytes
+ * Flash:      16194 bytes
  * ABI:        avr-gcc, safe with interrupts on, no static RAM
- * Methods:    folding, karatsuba, sbd, complement-karatsuba, row-scanning
+ * Methods:    folding, karatsuba, complement-karatsuba, row-scanning, operand-scanning, sbd
  * Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
  *
  * Generated by avrgen. To generate it again:
@@ -1964,9 +1964,9 @@ extern "C" {
  * Timing:     branch-free: the same instructions for all operands, and the same data addresses
  * Proved:     every memory access, the ABI, the timing and the figures
  * Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
- * Cycles:     11560058 for the whole call, 11559977 in the body
- * Flash:      16210 bytes, with all that it calls
- * Stack:      367 bytes, with the return address
+ * Cycles:     11377462 for the whole call, 11377381 in the body
+ * Flash:      16194 bytes, with all that it calls
+ * Stack:      363 bytes, with the return address
  */
 void avrgen_x25519(uint8_t *out, const uint8_t *scalar, const uint8_t *u);
 

@@ -1,4 +1,4 @@
-; avrgen build wrote this file as gf2_233.S and may replace or delete it.
+; avrgen build wrote this file as gf2_233.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_gf2_233
 ;
@@ -17,6 +17,14 @@
 ;     avrgen gf2 --poly x^233+x^74+1
 ;
 ; SPDX-License-Identifier: 0BSD
+
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
 
 ; Routine:    avrgen_gf2_233_add
 ; Formula:    r = a + b

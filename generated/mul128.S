@@ -1,4 +1,4 @@
-; avrgen build wrote this file as mul128.S and may replace or delete it.
+; avrgen build wrote this file as mul128.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_mul128
 ;
@@ -22,6 +22,14 @@
 ;     avrgen mul --bits 128 --branch-free
 ;
 ; SPDX-License-Identifier: 0BSD
+
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
 
     .section .text.avrgen_mul128,"ax",@progbits
     .global avrgen_mul128
@@ -225,7 +233,7 @@ avrgen_mul128:
     eor  r4, r22            ;: D2[3]=r4
     eor  r19, r22
     ;! D2[0:4] = (b[4:8] - b[0:4]) * sign(D1[0:4])
-    ;     M = da * db + its addend (4 by 4 bytes, row-scanning)
+    ;     M = da * db + L_lo (4 by 4 bytes, row-scanning)
     mul  r23, r18
     movw r24, r0
     mul  r23, r15
@@ -654,8 +662,8 @@ avrgen_mul128:
     sbiw r26, 15
     ld   r10, X+
     ld   r23, X+
-    ld   r16, X+
-    ld   r17, X+
+    ld   r2, X+
+    ld   r3, X+
     ld   r18, X+
     ld   r19, X+
     ld   r24, X+
@@ -665,9 +673,9 @@ avrgen_mul128:
     ld   r1, X+
     sbc  r23, r1
     ld   r1, X+
-    sbc  r16, r1
+    sbc  r2, r1
     ld   r1, X+
-    sbc  r17, r1
+    sbc  r3, r1
     ld   r1, X
     sbc  r18, r1
     sbc  r19, r6
@@ -678,10 +686,10 @@ avrgen_mul128:
     sub  r10, r1            ;: D4[0]=r10
     eor  r23, r1
     sbc  r23, r1            ;: D4[1]=r23
-    eor  r16, r1
-    sbc  r16, r1            ;: D4[2]=r16
-    eor  r17, r1
-    sbc  r17, r1            ;: D4[3]=r17
+    eor  r2, r1
+    sbc  r2, r1             ;: D4[2]=r2
+    eor  r3, r1
+    sbc  r3, r1             ;: D4[3]=r3
     eor  r18, r1
     sbc  r18, r1            ;: D4[4]=r18
     eor  r19, r1
@@ -700,18 +708,18 @@ avrgen_mul128:
     mul  r10, r14
     movw r28, r0
     mul  r10, r5
-    movw r2, r0
+    movw r16, r0
     mul  r10, r15
     add  r27, r0
     adc  r28, r1
-    adc  r29, r2
-    adc  r3, r4
+    adc  r29, r16
+    adc  r17, r4
     mul  r23, r5
     movw r6, r0
     mul  r23, r15
     add  r28, r0
     adc  r29, r1
-    adc  r3, r6
+    adc  r17, r6
     adc  r7, r4
     mul  r23, r11
     movw r20, r0
@@ -719,64 +727,64 @@ avrgen_mul128:
     add  r27, r20           ;: P5[1]=r27
     adc  r28, r21
     adc  r29, r0
-    adc  r3, r1
+    adc  r17, r1
     adc  r7, r4
-    mul  r16, r5
+    mul  r2, r5
     mov  r20, r0
     mov  r22, r1
-    mul  r16, r15
+    mul  r2, r15
     add  r29, r0
-    adc  r3, r1
+    adc  r17, r1
     adc  r7, r20
     adc  r22, r4
-    mul  r16, r11
+    mul  r2, r11
     movw r20, r0
-    mul  r16, r14
+    mul  r2, r14
     add  r28, r20           ;: P5[2]=r28
     adc  r29, r21
-    adc  r3, r0
+    adc  r17, r0
     adc  r7, r1
     adc  r22, r4
-    mul  r17, r5
-    mov  r6, r0
-    mov  r2, r1
-    mul  r17, r15
-    add  r3, r0
+    mul  r3, r5
+    mov  r20, r0
+    mov  r16, r1
+    mul  r3, r15
+    add  r17, r0
     adc  r7, r1
-    adc  r22, r6
-    adc  r2, r4
-    mul  r17, r11
+    adc  r22, r20
+    adc  r16, r4
+    mul  r3, r11
     movw r20, r0
-    mul  r17, r14
+    mul  r3, r14
     add  r29, r20           ;: P5[3]=r29
-    adc  r3, r21            ;: P5[4]=r3
+    adc  r17, r21           ;: P5[4]=r17
     adc  r7, r0             ;: P5[5]=r7
     adc  r22, r1            ;: P5[6]=r22
-    adc  r2, r4             ;: P5[7]=r2
+    adc  r16, r4            ;: P5[7]=r16
     ;! P5[0:8] = D4[0:4] * D3[0:4]
     ;     da = a_lo - a_hi, as sign and magnitude
     sub  r10, r18
     sbc  r23, r19
-    sbc  r16, r24
-    sbc  r17, r25
+    sbc  r2, r24
+    sbc  r3, r25
     sbc  r4, r4
     eor  r10, r4
     sub  r10, r4            ;: D5[0]=r10
     eor  r23, r4
     sbc  r23, r4            ;: D5[1]=r23
-    eor  r16, r4
-    sbc  r16, r4            ;: D5[2]=r16
-    eor  r17, r4
-    sbc  r17, r4            ;: D5[3]=r17
+    eor  r2, r4
+    sbc  r2, r4             ;: D5[2]=r2
+    eor  r3, r4
+    sbc  r3, r4             ;: D5[3]=r3
     ;! D5[0:4] = |D4[0:4] - D4[4:8]|
     ;     H = a_hi * b_hi + L_hi (4 by 4 bytes, row-scanning)
     mul  r18, r12
     movw r20, r0
     mul  r18, r9
-    add  r3, r20            ;: P6[0]=r3
+    add  r17, r20           ;: P6[0]=r17
     adc  r7, r21
     adc  r22, r0
-    adc  r2, r1
+    adc  r16, r1
     clr  r6
     adc  r6, r6
     mul  r18, r8
@@ -784,14 +792,14 @@ avrgen_mul128:
     mul  r18, r13
     add  r7, r20
     adc  r22, r21
-    adc  r2, r0
+    adc  r16, r0
     adc  r6, r1
     mul  r19, r12
     movw r20, r0
     mul  r19, r9
     add  r7, r20            ;: P6[1]=r7
     adc  r22, r21
-    adc  r2, r0
+    adc  r16, r0
     adc  r6, r1
     clr  r18
     adc  r18, r18
@@ -799,14 +807,14 @@ avrgen_mul128:
     movw r20, r0
     mul  r19, r13
     add  r22, r20
-    adc  r2, r21
+    adc  r16, r21
     adc  r6, r0
     adc  r18, r1
     mul  r24, r12
     movw r20, r0
     mul  r24, r9
     add  r22, r20           ;: P6[2]=r22
-    adc  r2, r21
+    adc  r16, r21
     adc  r6, r0
     adc  r18, r1
     clr  r19
@@ -814,14 +822,14 @@ avrgen_mul128:
     mul  r24, r8
     movw r20, r0
     mul  r24, r13
-    add  r2, r20
+    add  r16, r20
     adc  r6, r21
     adc  r18, r0
     adc  r19, r1
     mul  r25, r12
     movw r20, r0
     mul  r25, r9
-    add  r2, r20            ;: P6[3]=r2
+    add  r16, r20           ;: P6[3]=r16
     adc  r6, r21
     adc  r18, r0
     adc  r19, r1
@@ -848,10 +856,10 @@ avrgen_mul128:
     eor  r13, r4            ;: D6[3]=r13
     eor  r11, r4
     ;! D6[0:4] = (D3[4:8] - D3[0:4]) * sign(D5[0:4])
-    ;     M = da * db + its addend (4 by 4 bytes, row-scanning)
+    ;     M = da * db + L_lo (4 by 4 bytes, row-scanning)
     mul  r12, r10
     movw r20, r0
-    mul  r12, r16
+    mul  r12, r2
     add  r20, r26           ;: P7[0]=r20
     adc  r21, r27
     movw r4, r28
@@ -861,14 +869,14 @@ avrgen_mul128:
     adc  r25, r25
     mul  r12, r23
     movw r14, r0
-    mul  r12, r17
+    mul  r12, r3
     add  r21, r14
     adc  r4, r15
     adc  r5, r0
     adc  r25, r1
     mul  r8, r10
     movw r14, r0
-    mul  r8, r16
+    mul  r8, r2
     add  r21, r14           ;: P7[1]=r21
     adc  r4, r15
     adc  r5, r0
@@ -877,14 +885,14 @@ avrgen_mul128:
     adc  r12, r12
     mul  r8, r23
     movw r14, r0
-    mul  r8, r17
+    mul  r8, r3
     add  r4, r14
     adc  r5, r15
     adc  r25, r0
     adc  r12, r1
     mul  r9, r10
     movw r14, r0
-    mul  r9, r16
+    mul  r9, r2
     add  r4, r14            ;: P7[2]=r4
     adc  r5, r15
     adc  r25, r0
@@ -893,14 +901,14 @@ avrgen_mul128:
     adc  r8, r8
     mul  r9, r23
     movw r14, r0
-    mul  r9, r17
+    mul  r9, r3
     add  r5, r14
     adc  r25, r15
     adc  r12, r0
     adc  r8, r1
     mul  r13, r10
     movw r14, r0
-    mul  r13, r16
+    mul  r13, r2
     add  r5, r14            ;: P7[3]=r5
     adc  r25, r15
     adc  r12, r0
@@ -909,7 +917,7 @@ avrgen_mul128:
     adc  r9, r9
     mul  r13, r23
     movw r14, r0
-    mul  r13, r17
+    mul  r13, r3
     add  r25, r14           ;: P7[4]=r25
     adc  r12, r15           ;: P7[5]=r12
     adc  r8, r0             ;: P7[6]=r8
@@ -920,16 +928,16 @@ avrgen_mul128:
     sub  r25, r10
     and  r23, r11
     sbc  r12, r23
-    and  r16, r11
-    sbc  r8, r16
-    and  r17, r11
-    sbc  r9, r17
+    and  r2, r11
+    sbc  r8, r2
+    and  r3, r11
+    sbc  r9, r3
     sbc  r0, r0
     ;     sum the three products
-    add  r20, r3            ;: K2[4]=r20
+    add  r20, r17           ;: K2[4]=r20
     adc  r21, r7            ;: K2[5]=r21
     adc  r4, r22            ;: K2[6]=r4
-    adc  r5, r2             ;: K2[7]=r5
+    adc  r5, r16            ;: K2[7]=r5
     adc  r25, r6
     adc  r12, r18
     adc  r8, r19
@@ -938,10 +946,10 @@ avrgen_mul128:
     adc  r0, r1
     mov  r13, r0
     asr  r13
-    add  r25, r3            ;: K2[8]=r25
+    add  r25, r17           ;: K2[8]=r25
     adc  r12, r7            ;: K2[9]=r12
     adc  r8, r22            ;: K2[10]=r8
-    adc  r9, r2             ;: K2[11]=r9
+    adc  r9, r16            ;: K2[11]=r9
     adc  r6, r0             ;: K2[12]=r6
     adc  r18, r13           ;: K2[13]=r18
     adc  r19, r13           ;: K2[14]=r19

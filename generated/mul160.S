@@ -1,4 +1,4 @@
-; avrgen build wrote this file as mul160.S and may replace or delete it.
+; avrgen build wrote this file as mul160.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_mul160
 ;
@@ -22,6 +22,14 @@
 ;     avrgen mul --bits 160 --branch-free
 ;
 ; SPDX-License-Identifier: 0BSD
+
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
 
     .section .text.avrgen_mul160,"ax",@progbits
     .global avrgen_mul160
@@ -52,160 +60,160 @@ avrgen_mul160:
     ;   L = a_lo * b_lo (10 by 10 bytes, complement-karatsuba)
     ;     L = a_lo * b_lo (5 by 5 bytes, row-scanning)
     movw r26, r22
-    ld   r18, X+
+    ld   r3, X+
+    ld   r19, X+
     ld   r12, X+
     ld   r2, X+
-    ld   r23, X+
-    ld   r13, X+
+    ld   r22, X+
     movw r28, r20
     ld   r25, Y
-    mul  r25, r18
+    mul  r25, r3
     movw r20, r0            ;: P1[0]=r20
     st   Z, r20
-    mul  r25, r2
-    movw r16, r0
     mul  r25, r12
+    movw r16, r0
+    mul  r25, r19
     add  r21, r0
     adc  r16, r1
-    clr  r20
-    adc  r17, r20
-    mul  r25, r13
+    clr  r6
+    adc  r17, r6
+    mul  r25, r22
     movw r14, r0
-    mul  r25, r23
+    mul  r25, r2
     add  r17, r0
     adc  r14, r1
-    adc  r15, r20
-    ldd  r3, Y+1
-    mul  r3, r13
+    adc  r15, r6
+    ldd  r23, Y+1
+    mul  r23, r22
     movw r10, r0
-    mul  r3, r2
+    mul  r23, r12
     add  r17, r0
     adc  r14, r1
     adc  r15, r10
-    adc  r11, r20
-    mul  r3, r12
+    adc  r11, r6
+    mul  r23, r19
     movw r8, r0
-    mul  r3, r18
+    mul  r23, r3
     add  r21, r0            ;: P1[1]=r21
     std  Z+1, r21
     adc  r16, r1
-    adc  r9, r20
-    mul  r3, r23
+    adc  r9, r6
+    mul  r23, r2
     add  r16, r8
     adc  r17, r9
     adc  r14, r0
     adc  r15, r1
-    adc  r11, r20
-    ldd  r19, Y+2
-    mul  r19, r13
+    adc  r11, r6
+    ldd  r10, Y+2
+    mul  r10, r22
     movw r8, r0
-    mul  r19, r2
+    mul  r10, r12
     add  r14, r0
     adc  r15, r1
     adc  r11, r8
-    adc  r9, r20
-    mul  r19, r12
-    movw r6, r0
-    mul  r19, r18
+    adc  r9, r6
+    mul  r10, r19
+    movw r20, r0
+    mul  r10, r3
     add  r16, r0            ;: P1[2]=r16
     std  Z+2, r16
     adc  r17, r1
-    adc  r7, r20
-    mul  r19, r23
-    add  r17, r6
-    adc  r14, r7
+    adc  r21, r6
+    mul  r10, r2
+    add  r17, r20
+    adc  r14, r21
     adc  r15, r0
     adc  r11, r1
-    adc  r9, r20
-    ldd  r22, Y+3
-    mul  r22, r13
-    movw r6, r0
-    mul  r22, r2
+    adc  r9, r6
+    ldd  r8, Y+3
+    mul  r8, r22
+    movw r20, r0
+    mul  r8, r12
     add  r15, r0
     adc  r11, r1
-    adc  r9, r6
-    adc  r7, r20
-    mul  r22, r12
+    adc  r9, r20
+    adc  r21, r6
+    mul  r8, r19
     movw r4, r0
-    mul  r22, r18
+    mul  r8, r3
     add  r17, r0            ;: P1[3]=r17
     std  Z+3, r17
     adc  r14, r1
-    adc  r5, r20
-    mul  r22, r23
+    adc  r5, r6
+    mul  r8, r2
     add  r14, r4
     adc  r15, r5
     adc  r11, r0
     adc  r9, r1
-    adc  r7, r20
-    ldd  r8, Y+4
-    mul  r8, r13
+    adc  r21, r6
+    ldd  r18, Y+4
+    mul  r18, r22
     movw r16, r0
-    mul  r8, r2
+    mul  r18, r12
     add  r11, r0
     adc  r9, r1
-    adc  r7, r16
-    adc  r17, r20
-    mul  r8, r12
+    adc  r21, r16
+    adc  r17, r6
+    mul  r18, r19
     movw r4, r0
-    mul  r8, r18
+    mul  r18, r3
     add  r14, r0            ;: P1[4]=r14
     std  Z+4, r14
     adc  r15, r1
-    adc  r5, r20
-    mul  r8, r23
+    adc  r5, r6
+    mul  r18, r2
     add  r15, r4            ;: P1[5]=r15
     adc  r11, r5            ;: P1[6]=r11
     adc  r9, r0             ;: P1[7]=r9
-    adc  r7, r1             ;: P1[8]=r7
-    adc  r17, r20           ;: P1[9]=r17
+    adc  r21, r1            ;: P1[8]=r21
+    adc  r17, r6            ;: P1[9]=r17
     ;! P1[0:10] = a[0:5] * b[0:5]
     ;     da = a_lo - a_hi, as sign and magnitude
     ld   r14, X+
-    sub  r18, r14
-    ld   r20, X+
-    sbc  r12, r20
-    ld   r16, X+
-    sbc  r2, r16
+    sub  r3, r14
     ld   r6, X+
-    sbc  r23, r6
-    ld   r21, X
-    sbc  r13, r21
+    sbc  r19, r6
+    ld   r16, X+
+    sbc  r12, r16
+    ld   r20, X+
+    sbc  r2, r20
+    ld   r7, X
+    sbc  r22, r7
     push r26
     push r27
     sbc  r0, r0
-    eor  r18, r0
-    sub  r18, r0            ;: D1[0]=r18
+    eor  r3, r0
+    sub  r3, r0             ;: D1[0]=r3
+    eor  r19, r0
+    sbc  r19, r0            ;: D1[1]=r19
     eor  r12, r0
-    sbc  r12, r0            ;: D1[1]=r12
+    sbc  r12, r0            ;: D1[2]=r12
     eor  r2, r0
-    sbc  r2, r0             ;: D1[2]=r2
-    eor  r23, r0
-    sbc  r23, r0            ;: D1[3]=r23
-    eor  r13, r0
-    sbc  r13, r0            ;: D1[4]=r13
+    sbc  r2, r0             ;: D1[3]=r2
+    eor  r22, r0
+    sbc  r22, r0            ;: D1[4]=r22
     ;! D1[0:5] = |a[0:5] - a[5:10]|
     ;     db = b_lo - b_hi times the sign of the other difference, wrapped
     asr  r0
     ldd  r26, Y+5
     sbc  r25, r26
     ldd  r27, Y+6
-    sbc  r3, r27
+    sbc  r23, r27
     ldd  r4, Y+7
-    sbc  r19, r4
+    sbc  r10, r4
     ldd  r5, Y+8
-    sbc  r22, r5
+    sbc  r8, r5
     ldd  r24, Y+9
-    sbc  r8, r24
+    sbc  r18, r24
     std  Z+11, r28
     std  Z+30, r29
-    sbc  r10, r10
+    sbc  r13, r13
     eor  r25, r0            ;: D2[0]=r25
-    eor  r3, r0             ;: D2[1]=r3
-    eor  r19, r0            ;: D2[2]=r19
-    eor  r22, r0            ;: D2[3]=r22
-    eor  r8, r0             ;: D2[4]=r8
-    eor  r10, r0
+    eor  r23, r0            ;: D2[1]=r23
+    eor  r10, r0            ;: D2[2]=r10
+    eor  r8, r0             ;: D2[3]=r8
+    eor  r18, r0            ;: D2[4]=r18
+    eor  r13, r0
     ;! D2[0:5] = (b[0:5] - b[5:10]) * sign(D1[0:5])
     ;     H = a_hi * b_hi + L_hi (5 by 5 bytes, row-scanning)
     mul  r14, r27
@@ -219,33 +227,33 @@ avrgen_mul160:
     mul  r14, r5
     add  r11, r28
     adc  r9, r29
-    adc  r7, r0
+    adc  r21, r0
     adc  r17, r1
     adc  r15, r15
     mul  r14, r4
     movw r28, r0
     mul  r14, r24
     add  r9, r28
-    adc  r7, r29
+    adc  r21, r29
     adc  r17, r0
     adc  r15, r1
-    mul  r20, r27
+    mul  r6, r27
     movw r28, r0
-    mul  r20, r26
+    mul  r6, r26
     add  r11, r0            ;: P2[1]=r11
     adc  r9, r1
     clr  r14
     adc  r29, r14
-    mul  r20, r5
+    mul  r6, r5
     add  r9, r28
-    adc  r7, r29
+    adc  r21, r29
     adc  r17, r0
     adc  r15, r1
     adc  r14, r14
-    mul  r20, r4
+    mul  r6, r4
     movw r28, r0
-    mul  r20, r24
-    add  r7, r28
+    mul  r6, r24
+    add  r21, r28
     adc  r17, r29
     adc  r15, r0
     adc  r14, r1
@@ -253,219 +261,219 @@ avrgen_mul160:
     movw r28, r0
     mul  r16, r26
     add  r9, r0             ;: P2[2]=r9
-    adc  r7, r1
-    clr  r20
-    adc  r29, r20
+    adc  r21, r1
+    clr  r6
+    adc  r29, r6
     mul  r16, r5
-    add  r7, r28
+    add  r21, r28
     adc  r17, r29
     adc  r15, r0
     adc  r14, r1
-    adc  r20, r20
+    adc  r6, r6
     mul  r16, r4
     movw r28, r0
     mul  r16, r24
     add  r17, r28
     adc  r15, r29
     adc  r14, r0
-    adc  r20, r1
-    mul  r6, r27
+    adc  r6, r1
+    mul  r20, r27
     movw r28, r0
-    mul  r6, r26
-    add  r7, r0             ;: P2[3]=r7
+    mul  r20, r26
+    add  r21, r0            ;: P2[3]=r21
     adc  r17, r1
     clr  r16
     adc  r29, r16
-    mul  r6, r5
+    mul  r20, r5
     add  r17, r28
     adc  r15, r29
     adc  r14, r0
-    adc  r20, r1
+    adc  r6, r1
     adc  r16, r16
-    mul  r6, r4
+    mul  r20, r4
     movw r28, r0
-    mul  r6, r24
+    mul  r20, r24
     add  r15, r28
     adc  r14, r29
-    adc  r20, r0
+    adc  r6, r0
     adc  r16, r1
-    mul  r21, r27
+    mul  r7, r27
     movw r28, r0
-    mul  r21, r26
+    mul  r7, r26
     add  r17, r0            ;: P2[4]=r17
     adc  r15, r1
-    clr  r6
-    adc  r29, r6
-    mul  r21, r5
+    clr  r20
+    adc  r29, r20
+    mul  r7, r5
     add  r15, r28           ;: P2[5]=r15
     adc  r14, r29
-    adc  r20, r0
+    adc  r6, r0
     adc  r16, r1
-    adc  r6, r6
-    mul  r21, r4
+    adc  r20, r20
+    mul  r7, r4
     movw r28, r0
-    mul  r21, r24
+    mul  r7, r24
     add  r14, r28           ;: P2[6]=r14
-    adc  r20, r29           ;: P2[7]=r20
+    adc  r6, r29            ;: P2[7]=r6
     adc  r16, r0            ;: P2[8]=r16
-    adc  r6, r1             ;: P2[9]=r6
+    adc  r20, r1            ;: P2[9]=r20
     ;! P2[0:10] = a[5:10] * b[5:10] + P1[5:10]
     ;     M = da * db (5 by 5 bytes, row-scanning)
-    mul  r25, r18
+    mul  r25, r3
     movw r28, r0            ;: P3[0]=r28
     std  Z+5, r28
-    mul  r25, r2
-    movw r26, r0
     mul  r25, r12
+    movw r26, r0
+    mul  r25, r19
     add  r29, r0
     adc  r26, r1
-    clr  r21
-    adc  r27, r21
-    mul  r25, r13
+    clr  r7
+    adc  r27, r7
+    mul  r25, r22
     movw r4, r0
-    mul  r25, r23
+    mul  r25, r2
     add  r27, r0
     adc  r4, r1
-    adc  r5, r21
-    mul  r3, r13
+    adc  r5, r7
+    mul  r23, r22
     movw r24, r0
-    mul  r3, r2
+    mul  r23, r12
     add  r27, r0
     adc  r4, r1
     adc  r5, r24
-    adc  r25, r21
-    mul  r3, r12
+    adc  r25, r7
+    mul  r23, r19
     mov  r28, r25
     movw r24, r0
-    mul  r3, r18
+    mul  r23, r3
     add  r29, r0            ;: P3[1]=r29
     adc  r26, r1
-    adc  r25, r21
-    mul  r3, r23
+    adc  r25, r7
+    mul  r23, r2
     add  r26, r24
     adc  r27, r25
     adc  r4, r0
     adc  r5, r1
-    adc  r28, r21
-    mul  r19, r13
-    mov  r24, r0
-    mov  r3, r1
-    mul  r19, r2
+    adc  r28, r7
+    mul  r10, r22
+    movw r24, r0
+    mul  r10, r12
     add  r4, r0
     adc  r5, r1
     adc  r28, r24
-    adc  r3, r21
-    mul  r19, r12
+    adc  r25, r7
+    mul  r10, r19
+    mov  r23, r25
     movw r24, r0
-    mul  r19, r18
+    mul  r10, r3
     add  r26, r0            ;: P3[2]=r26
     adc  r27, r1
-    adc  r25, r21
-    mul  r19, r23
+    adc  r25, r7
+    mul  r10, r2
     add  r27, r24
     adc  r4, r25
     adc  r5, r0
     adc  r28, r1
-    adc  r3, r21
-    mul  r22, r13
+    adc  r23, r7
+    mul  r8, r22
     movw r24, r0
-    mul  r22, r2
+    mul  r8, r12
     add  r5, r0
     adc  r28, r1
-    adc  r3, r24
-    adc  r25, r21
-    mul  r22, r12
-    mov  r19, r25
+    adc  r23, r24
+    adc  r25, r7
+    mul  r8, r19
+    mov  r10, r25
     movw r24, r0
-    mul  r22, r18
+    mul  r8, r3
     add  r27, r0            ;: P3[3]=r27
     adc  r4, r1
-    adc  r25, r21
-    mul  r22, r23
+    adc  r25, r7
+    mul  r8, r2
     add  r4, r24
     adc  r5, r25
     adc  r28, r0
-    adc  r3, r1
-    adc  r19, r21
-    mul  r8, r13
+    adc  r23, r1
+    adc  r10, r7
+    mul  r18, r22
     mov  r24, r0
-    mov  r22, r1
-    mul  r8, r2
+    mov  r8, r1
+    mul  r18, r12
     add  r28, r0
-    adc  r3, r1
-    adc  r19, r24
-    adc  r22, r21
-    mul  r8, r12
+    adc  r23, r1
+    adc  r10, r24
+    adc  r8, r7
+    mul  r18, r19
     movw r24, r0
-    mul  r8, r18
+    mul  r18, r3
     add  r4, r0             ;: P3[4]=r4
     adc  r5, r1
-    adc  r25, r21
-    mul  r8, r23
+    adc  r25, r7
+    mul  r18, r2
     add  r5, r24            ;: P3[5]=r5
     adc  r28, r25           ;: P3[6]=r28
-    adc  r3, r0             ;: P3[7]=r3
-    adc  r19, r1            ;: P3[8]=r19
-    adc  r22, r21           ;: P3[9]=r22
+    adc  r23, r0            ;: P3[7]=r23
+    adc  r10, r1            ;: P3[8]=r10
+    adc  r8, r7             ;: P3[9]=r8
     ;! P3[0:10] = D1[0:5] * D2[0:5]
     ;     correct M where a factor is negative
-    and  r18, r10
-    sub  r5, r18
-    and  r12, r10
-    sbc  r28, r12
-    and  r2, r10
-    sbc  r3, r2
-    and  r23, r10
-    sbc  r19, r23
-    and  r13, r10
-    sbc  r22, r13
+    and  r3, r13
+    sub  r5, r3
+    and  r19, r13
+    sbc  r28, r19
+    and  r12, r13
+    sbc  r23, r12
+    and  r2, r13
+    sbc  r10, r2
+    and  r22, r13
+    sbc  r8, r22
     sbc  r0, r0
     ;     sum the three products
-    pop  r8
+    pop  r2
     ld   r1, Z
-    add  r1, r8
-    ldd  r18, Z+1
-    adc  r18, r11
-    ldd  r12, Z+2
-    adc  r12, r9
-    ldd  r2, Z+3
-    adc  r2, r7
-    ldd  r23, Z+4
-    adc  r23, r17
-    adc  r8, r15
+    add  r1, r2
+    ldd  r3, Z+1
+    adc  r3, r11
+    ldd  r19, Z+2
+    adc  r19, r9
+    ldd  r12, Z+3
+    adc  r12, r21
+    ldd  r18, Z+4
+    adc  r18, r17
+    adc  r2, r15
     adc  r11, r14
-    adc  r9, r20
-    adc  r7, r16
-    adc  r17, r6
-    sbc  r0, r21
+    adc  r9, r6
+    adc  r21, r16
+    adc  r17, r20
+    sbc  r0, r7
     mov  r24, r0
     asr  r24
     ldd  r25, Z+5
     sub  r1, r25            ;: K1[5]=r1
     std  Z+5, r1
-    sbc  r18, r29           ;: K1[6]=r18
-    std  Z+6, r18
-    sbc  r12, r26           ;: K1[7]=r12
-    std  Z+7, r12
-    sbc  r2, r27            ;: K1[8]=r2
-    std  Z+8, r2
-    sbc  r23, r4            ;: K1[9]=r23
-    std  Z+9, r23
-    sbc  r8, r5             ;: K1[10]=r8
+    sbc  r3, r29            ;: K1[6]=r3
+    std  Z+6, r3
+    sbc  r19, r26           ;: K1[7]=r19
+    std  Z+7, r19
+    sbc  r12, r27           ;: K1[8]=r12
+    std  Z+8, r12
+    sbc  r18, r4            ;: K1[9]=r18
+    std  Z+9, r18
+    sbc  r2, r5             ;: K1[10]=r2
     sbc  r11, r28           ;: K1[11]=r11
-    sbc  r9, r3             ;: K1[12]=r9
-    sbc  r7, r19            ;: K1[13]=r7
-    sbc  r17, r22           ;: K1[14]=r17
+    sbc  r9, r23            ;: K1[12]=r9
+    sbc  r21, r10           ;: K1[13]=r21
+    sbc  r17, r8            ;: K1[14]=r17
     sbc  r15, r0            ;: K1[15]=r15
     sbc  r14, r24           ;: K1[16]=r14
-    sbc  r20, r24           ;: K1[17]=r20
+    sbc  r6, r24            ;: K1[17]=r6
     sbc  r16, r24           ;: K1[18]=r16
-    sbc  r6, r24            ;: K1[19]=r6
+    sbc  r20, r24           ;: K1[19]=r20
     ;! {P1[0:5], K1[5:20]} = a[0:10] * b[0:10]
     ;   H = a_hi * b_hi + L_hi (10 by 10 bytes, row-scanning)
     ldd  r28, Z+11
     ldd  r29, Z+30
-    ldd  r5, Y+10
+    ldd  r4, Y+10
     ldd  r18, Y+11
     ldd  r19, Y+12
     ldd  r22, Y+13
@@ -474,401 +482,401 @@ avrgen_mul160:
     ldd  r25, Y+16
     ldd  r12, Y+17
     ldd  r13, Y+18
-    ldd  r4, Y+19
+    ldd  r5, Y+19
     pop  r29
     pop  r28
     ldd  r10, Y+1
     mul  r10, r18
     movw r26, r0
-    mul  r10, r5
-    add  r8, r0             ;: P4[0]=r8
-    std  Z+19, r8
+    mul  r10, r4
+    add  r2, r0             ;: P4[0]=r2
+    std  Z+19, r2
     adc  r11, r1
-    adc  r27, r21
+    adc  r27, r7
     mul  r10, r23
     movw r2, r0
     mul  r10, r22
     add  r11, r26
     adc  r9, r27
-    adc  r7, r0
+    adc  r21, r0
     adc  r17, r1
-    adc  r3, r21
+    adc  r3, r7
     mul  r10, r24
     movw r26, r0
     mul  r10, r19
     add  r9, r0
-    adc  r7, r1
+    adc  r21, r1
     adc  r17, r2
     adc  r15, r3
-    adc  r27, r21
-    mul  r10, r4
+    adc  r27, r7
+    mul  r10, r5
     movw r2, r0
     mul  r10, r12
     add  r15, r26
     adc  r14, r27
-    adc  r20, r0
+    adc  r6, r0
     adc  r16, r1
-    adc  r6, r2
-    adc  r3, r21
+    adc  r20, r2
+    adc  r3, r7
     mul  r10, r25
     movw r26, r0
     mul  r10, r13
     add  r14, r26
-    adc  r20, r27
+    adc  r6, r27
     adc  r16, r0
-    adc  r6, r1
-    adc  r3, r21
+    adc  r20, r1
+    adc  r3, r7
     ldd  r8, Y+2
     mul  r8, r18
     movw r26, r0
-    mul  r8, r5
+    mul  r8, r4
     add  r11, r0            ;: P4[1]=r11
     std  Z+18, r11
     adc  r9, r1
-    adc  r27, r21
+    adc  r27, r7
     mul  r8, r23
     movw r10, r0
     mul  r8, r22
     add  r9, r26
-    adc  r7, r27
+    adc  r21, r27
     adc  r17, r0
     adc  r15, r1
-    adc  r11, r21
+    adc  r11, r7
     mul  r8, r24
     movw r26, r0
     mul  r8, r19
-    add  r7, r0
+    add  r21, r0
     adc  r17, r1
     adc  r15, r10
     adc  r14, r11
-    adc  r27, r21
-    mul  r8, r4
-    mov  r10, r0
-    mov  r2, r1
+    adc  r27, r7
+    mul  r8, r5
+    movw r10, r0
     mul  r8, r12
     add  r14, r26
-    adc  r20, r27
+    adc  r6, r27
     adc  r16, r0
-    adc  r6, r1
+    adc  r20, r1
     adc  r3, r10
-    adc  r2, r21
+    adc  r11, r7
     mul  r8, r25
     movw r26, r0
     mul  r8, r13
-    add  r20, r26
+    add  r6, r26
     adc  r16, r27
-    adc  r6, r0
+    adc  r20, r0
     adc  r3, r1
-    adc  r2, r21
+    adc  r11, r7
     ldd  r8, Y+3
     mul  r8, r18
     movw r26, r0
-    mul  r8, r5
+    mul  r8, r4
     add  r9, r0             ;: P4[2]=r9
     std  Z+17, r9
-    adc  r7, r1
-    adc  r27, r21
+    adc  r21, r1
+    adc  r27, r7
     mul  r8, r23
+    mov  r2, r11
     movw r10, r0
     mul  r8, r22
-    add  r7, r26
+    add  r21, r26
     adc  r17, r27
     adc  r15, r0
     adc  r14, r1
-    adc  r11, r21
+    adc  r11, r7
     mul  r8, r24
     movw r26, r0
     mul  r8, r19
     add  r17, r0
     adc  r15, r1
     adc  r14, r10
-    adc  r20, r11
-    adc  r27, r21
-    mul  r8, r4
+    adc  r6, r11
+    adc  r27, r7
+    mul  r8, r5
     movw r10, r0
     mul  r8, r12
-    add  r20, r26
+    add  r6, r26
     adc  r16, r27
-    adc  r6, r0
+    adc  r20, r0
     adc  r3, r1
     adc  r2, r10
-    adc  r11, r21
+    adc  r11, r7
     mul  r8, r25
     movw r26, r0
     mul  r8, r13
     add  r16, r26
-    adc  r6, r27
+    adc  r20, r27
     adc  r3, r0
     adc  r2, r1
-    adc  r11, r21
+    adc  r11, r7
     ldd  r10, Y+4
     mul  r10, r18
     movw r26, r0
-    mul  r10, r5
-    add  r7, r0             ;: P4[3]=r7
-    std  Z+16, r7
+    mul  r10, r4
+    add  r21, r0            ;: P4[3]=r21
+    std  Z+16, r21
     adc  r17, r1
-    adc  r27, r21
+    adc  r27, r7
     mul  r10, r23
     movw r8, r0
     mul  r10, r22
     add  r17, r26
     adc  r15, r27
     adc  r14, r0
-    adc  r20, r1
-    adc  r9, r21
+    adc  r6, r1
+    adc  r9, r7
     mul  r10, r24
     movw r26, r0
     mul  r10, r19
     add  r15, r0
     adc  r14, r1
-    adc  r20, r8
+    adc  r6, r8
     adc  r16, r9
-    adc  r27, r21
-    mul  r10, r4
+    adc  r27, r7
+    mul  r10, r5
     movw r8, r0
     mul  r10, r12
     add  r16, r26
-    adc  r6, r27
+    adc  r20, r27
     adc  r3, r0
     adc  r2, r1
     adc  r11, r8
-    adc  r9, r21
+    adc  r9, r7
     mul  r10, r25
     movw r26, r0
     mul  r10, r13
-    add  r6, r26
+    add  r20, r26
     adc  r3, r27
     adc  r2, r0
     adc  r11, r1
-    adc  r9, r21
-    ldd  r7, Y+5
-    mul  r7, r18
+    adc  r9, r7
+    ldd  r21, Y+5
+    mul  r21, r18
     movw r26, r0
-    mul  r7, r5
+    mul  r21, r4
     add  r17, r0            ;: P4[4]=r17
     std  Z+15, r17
     adc  r15, r1
-    adc  r27, r21
-    mul  r7, r23
+    adc  r27, r7
+    mul  r21, r23
     mov  r8, r16
     movw r16, r0
-    mul  r7, r22
+    mul  r21, r22
     add  r15, r26
     adc  r14, r27
-    adc  r20, r0
+    adc  r6, r0
     adc  r8, r1
-    adc  r17, r21
-    mul  r7, r24
+    adc  r17, r7
+    mul  r21, r24
     movw r26, r0
-    mul  r7, r19
+    mul  r21, r19
     add  r14, r0
-    adc  r20, r1
+    adc  r6, r1
     adc  r8, r16
-    adc  r6, r17
-    adc  r27, r21
-    mul  r7, r4
+    adc  r20, r17
+    adc  r27, r7
+    mul  r21, r5
     movw r16, r0
-    mul  r7, r12
-    add  r6, r26
+    mul  r21, r12
+    add  r20, r26
     adc  r3, r27
     adc  r2, r0
     adc  r11, r1
     adc  r9, r16
-    adc  r17, r21
-    mul  r7, r25
+    adc  r17, r7
+    mul  r21, r25
     movw r26, r0
-    mul  r7, r13
+    mul  r21, r13
     add  r3, r26
     adc  r2, r27
     adc  r11, r0
     adc  r9, r1
-    adc  r17, r21
-    ldd  r7, Y+6
-    mul  r7, r18
+    adc  r17, r7
+    ldd  r21, Y+6
+    mul  r21, r18
     movw r26, r0
-    mul  r7, r5
+    mul  r21, r4
     add  r15, r0            ;: P4[5]=r15
     std  Z+14, r15
     adc  r14, r1
-    adc  r27, r21
-    mul  r7, r23
+    adc  r27, r7
+    mul  r21, r23
     mov  r15, r17
     movw r16, r0
-    mul  r7, r22
+    mul  r21, r22
     add  r14, r26
-    adc  r20, r27
+    adc  r6, r27
     adc  r8, r0
-    adc  r6, r1
-    adc  r17, r21
-    mul  r7, r24
+    adc  r20, r1
+    adc  r17, r7
+    mul  r21, r24
     movw r26, r0
-    mul  r7, r19
-    add  r20, r0
+    mul  r21, r19
+    add  r6, r0
     adc  r8, r1
-    adc  r6, r16
+    adc  r20, r16
     adc  r3, r17
-    adc  r27, r21
-    mul  r7, r4
+    adc  r27, r7
+    mul  r21, r5
     movw r16, r0
-    mul  r7, r12
+    mul  r21, r12
     add  r3, r26
     adc  r2, r27
     adc  r11, r0
     adc  r9, r1
     adc  r15, r16
-    adc  r17, r21
-    mul  r7, r25
+    adc  r17, r7
+    mul  r21, r25
     movw r26, r0
-    mul  r7, r13
+    mul  r21, r13
     add  r2, r26
     adc  r11, r27
     adc  r9, r0
     adc  r15, r1
-    adc  r17, r21
-    ldd  r7, Y+7
-    mul  r7, r18
+    adc  r17, r7
+    ldd  r21, Y+7
+    mul  r21, r18
     movw r26, r0
-    mul  r7, r5
+    mul  r21, r4
     add  r14, r0            ;: P4[6]=r14
     std  Z+13, r14
-    adc  r20, r1
-    adc  r27, r21
-    mul  r7, r23
+    adc  r6, r1
+    adc  r27, r7
+    mul  r21, r23
     mov  r14, r17
     movw r16, r0
-    mul  r7, r22
-    add  r20, r26
+    mul  r21, r22
+    add  r6, r26
     adc  r8, r27
-    adc  r6, r0
+    adc  r20, r0
     adc  r3, r1
-    adc  r17, r21
-    mul  r7, r24
+    adc  r17, r7
+    mul  r21, r24
     movw r26, r0
-    mul  r7, r19
+    mul  r21, r19
     add  r8, r0
-    adc  r6, r1
+    adc  r20, r1
     adc  r3, r16
     adc  r2, r17
-    adc  r27, r21
-    mul  r7, r4
+    adc  r27, r7
+    mul  r21, r5
     movw r16, r0
-    mul  r7, r12
+    mul  r21, r12
     add  r2, r26
     adc  r11, r27
     adc  r9, r0
     adc  r15, r1
     adc  r14, r16
-    adc  r17, r21
-    mul  r7, r25
+    adc  r17, r7
+    mul  r21, r25
     movw r26, r0
-    mul  r7, r13
+    mul  r21, r13
     add  r11, r26
     adc  r9, r27
     adc  r15, r0
     adc  r14, r1
-    adc  r17, r21
-    ldd  r7, Y+8
-    mul  r7, r18
+    adc  r17, r7
+    ldd  r21, Y+8
+    mul  r21, r18
     movw r26, r0
-    mul  r7, r5
-    add  r20, r0            ;: P4[7]=r20
-    std  Z+35, r20
+    mul  r21, r4
+    add  r6, r0             ;: P4[7]=r6
+    std  Z+35, r6
     adc  r8, r1
-    adc  r27, r21
-    mul  r7, r23
-    mov  r20, r17
+    adc  r27, r7
+    mul  r21, r23
+    mov  r6, r17
     movw r16, r0
-    mul  r7, r22
+    mul  r21, r22
     add  r8, r26
-    adc  r6, r27
+    adc  r20, r27
     adc  r3, r0
     adc  r2, r1
-    adc  r17, r21
-    mul  r7, r24
+    adc  r17, r7
+    mul  r21, r24
     movw r26, r0
-    mul  r7, r19
-    add  r6, r0
+    mul  r21, r19
+    add  r20, r0
     adc  r3, r1
     adc  r2, r16
     adc  r11, r17
-    adc  r27, r21
-    mul  r7, r4
+    adc  r27, r7
+    mul  r21, r5
     movw r16, r0
-    mul  r7, r12
+    mul  r21, r12
     add  r11, r26
     adc  r9, r27
     adc  r15, r0
     adc  r14, r1
-    adc  r20, r16
-    adc  r17, r21
-    mul  r7, r25
+    adc  r6, r16
+    adc  r17, r7
+    mul  r21, r25
     movw r26, r0
-    mul  r7, r13
+    mul  r21, r13
     add  r9, r26
     adc  r15, r27
     adc  r14, r0
-    adc  r20, r1
-    adc  r17, r21
-    ldd  r7, Y+9
-    mul  r7, r18
+    adc  r6, r1
+    adc  r17, r7
+    ldd  r21, Y+9
+    mul  r21, r18
     movw r26, r0
-    mul  r7, r5
+    mul  r21, r4
     add  r8, r0             ;: P4[8]=r8
     std  Z+34, r8
-    adc  r6, r1
-    adc  r27, r21
-    mul  r7, r23
+    adc  r20, r1
+    adc  r27, r7
+    mul  r21, r23
     mov  r8, r17
     movw r16, r0
-    mul  r7, r22
-    add  r6, r26
+    mul  r21, r22
+    add  r20, r26
     adc  r3, r27
     adc  r2, r0
     adc  r11, r1
-    adc  r17, r21
-    mul  r7, r24
+    adc  r17, r7
+    mul  r21, r24
     movw r26, r0
-    mul  r7, r19
+    mul  r21, r19
     add  r3, r0
     adc  r2, r1
     adc  r11, r16
     adc  r9, r17
-    adc  r27, r21
-    mul  r7, r4
+    adc  r27, r7
+    mul  r21, r5
     movw r16, r0
-    mul  r7, r12
+    mul  r21, r12
     add  r9, r26
     adc  r15, r27
     adc  r14, r0
-    adc  r20, r1
+    adc  r6, r1
     adc  r8, r16
-    adc  r17, r21
-    mul  r7, r25
+    adc  r17, r7
+    mul  r21, r25
     movw r26, r0
-    mul  r7, r13
+    mul  r21, r13
     add  r15, r26
     adc  r14, r27
-    adc  r20, r0
+    adc  r6, r0
     adc  r8, r1
-    adc  r17, r21
+    adc  r17, r7
     ldd  r16, Y+10
     mul  r16, r18
     movw r26, r0
-    mul  r16, r5
-    add  r6, r0             ;: P4[9]=r6
-    std  Z+10, r6
+    mul  r16, r4
+    add  r20, r0            ;: P4[9]=r20
+    std  Z+10, r20
     adc  r3, r1
-    adc  r27, r21
+    adc  r27, r7
     mul  r16, r23
-    movw r6, r0
+    movw r20, r0
     mul  r16, r22
     add  r3, r26            ;: P4[10]=r3
     std  Z+20, r3
     adc  r2, r27
     adc  r11, r0
     adc  r9, r1
-    adc  r7, r21
+    adc  r21, r7
     mul  r16, r24
     movw r26, r0
     mul  r16, r19
@@ -876,39 +884,39 @@ avrgen_mul160:
     std  Z+21, r2
     adc  r11, r1            ;: P4[12]=r11
     std  Z+22, r11
-    adc  r9, r6             ;: P4[13]=r9
+    adc  r9, r20            ;: P4[13]=r9
     std  Z+23, r9
-    adc  r15, r7
-    adc  r27, r21
-    mul  r16, r4
-    movw r6, r0
+    adc  r15, r21
+    adc  r27, r7
+    mul  r16, r5
+    movw r20, r0
     mul  r16, r12
     add  r15, r26           ;: P4[14]=r15
     std  Z+24, r15
     adc  r14, r27
-    adc  r20, r0
+    adc  r6, r0
     adc  r8, r1
-    adc  r17, r6
-    adc  r7, r21
+    adc  r17, r20
+    adc  r21, r7
     mul  r16, r25
     movw r26, r0
     mul  r16, r13
     add  r14, r26           ;: P4[15]=r14
     std  Z+25, r14
-    adc  r20, r27           ;: P4[16]=r20
-    std  Z+26, r20
+    adc  r6, r27            ;: P4[16]=r6
+    std  Z+26, r6
     adc  r8, r0             ;: P4[17]=r8
     std  Z+27, r8
     adc  r17, r1            ;: P4[18]=r17
     std  Z+28, r17
-    adc  r7, r21            ;: P4[19]=r7
+    adc  r21, r7            ;: P4[19]=r21
     ;! P4[0:20] = a[10:20] * b[10:20] + K1[10:20]
-    std  Z+29, r7
+    std  Z+29, r21
     ;   db = b_hi - b_lo, as sign and magnitude
     ldd  r26, Z+11
     ldd  r27, Z+30
     ld   r0, X+
-    sub  r5, r0
+    sub  r4, r0
     ld   r0, X+
     sbc  r18, r0
     ld   r0, X+
@@ -926,10 +934,10 @@ avrgen_mul160:
     ld   r0, X+
     sbc  r13, r0
     ld   r0, X
-    sbc  r4, r0
+    sbc  r5, r0
     sbc  r0, r0
-    eor  r5, r0
-    sub  r5, r0             ;: D3[0]=r5
+    eor  r4, r0
+    sub  r4, r0             ;: D3[0]=r4
     eor  r18, r0
     sbc  r18, r0            ;: D3[1]=r18
     eor  r19, r0
@@ -946,25 +954,25 @@ avrgen_mul160:
     sbc  r12, r0            ;: D3[7]=r12
     eor  r13, r0
     sbc  r13, r0            ;: D3[8]=r13
-    eor  r4, r0
-    sbc  r4, r0             ;: D3[9]=r4
+    eor  r5, r0
+    sbc  r5, r0             ;: D3[9]=r5
     ;! D3[0:10] = |b[10:20] - b[0:10]|
     ;   da = a_lo - a_hi, as sign and magnitude
     sbiw r28, 9
-    ld   r6, Y
-    ldd  r7, Y+1
+    ld   r14, Y
+    ldd  r15, Y+1
     ldd  r20, Y+2
     ldd  r21, Y+3
     ldd  r26, Y+4
     ldd  r27, Y+5
-    ldd  r14, Y+6
-    ldd  r15, Y+7
+    ldd  r6, Y+6
+    ldd  r7, Y+7
     ldd  r8, Y+8
     ldd  r9, Y+9
     ldd  r1, Y+10
-    sub  r6, r1
+    sub  r14, r1
     ldd  r1, Y+11
-    sbc  r7, r1
+    sbc  r15, r1
     ldd  r1, Y+12
     sbc  r20, r1
     sbc  r21, r10
@@ -973,17 +981,17 @@ avrgen_mul160:
     ldd  r1, Y+15
     sbc  r27, r1
     ldd  r1, Y+16
-    sbc  r14, r1
+    sbc  r6, r1
     ldd  r1, Y+17
-    sbc  r15, r1
+    sbc  r7, r1
     ldd  r1, Y+18
     sbc  r8, r1
     sbc  r9, r16
     sbc  r1, r1
-    eor  r6, r1
-    sub  r6, r1             ;: D4[0]=r6
-    eor  r7, r1
-    sbc  r7, r1             ;: D4[1]=r7
+    eor  r14, r1
+    sub  r14, r1            ;: D4[0]=r14
+    eor  r15, r1
+    sbc  r15, r1            ;: D4[1]=r15
     eor  r20, r1
     sbc  r20, r1            ;: D4[2]=r20
     eor  r21, r1
@@ -992,10 +1000,10 @@ avrgen_mul160:
     sbc  r26, r1            ;: D4[4]=r26
     eor  r27, r1
     sbc  r27, r1            ;: D4[5]=r27
-    eor  r14, r1
-    sbc  r14, r1            ;: D4[6]=r14
-    eor  r15, r1
-    sbc  r15, r1            ;: D4[7]=r15
+    eor  r6, r1
+    sbc  r6, r1             ;: D4[6]=r6
+    eor  r7, r1
+    sbc  r7, r1             ;: D4[7]=r7
     eor  r8, r1
     sbc  r8, r1             ;: D4[8]=r8
     eor  r9, r1
@@ -1005,150 +1013,150 @@ avrgen_mul160:
     bst  r0, 0
     ;   M = |da| * |db| (10 by 10 bytes, complement-karatsuba)
     ;     L = a_lo * b_lo (5 by 5 bytes, row-scanning)
-    mul  r5, r6
+    mul  r4, r14
     movw r28, r0            ;: P5[0]=r28
-    mul  r5, r7
+    mul  r4, r15
     add  r29, r0
-    clr  r2
-    clr  r3
-    movw r10, r2
-    adc  r10, r1
-    mul  r5, r20
-    add  r10, r0
-    adc  r11, r1
-    mul  r5, r21
-    add  r11, r0
+    clr  r10
+    clr  r11
+    movw r2, r10
     adc  r2, r1
-    mul  r5, r26
+    mul  r4, r20
     add  r2, r0
     adc  r3, r1
-    mul  r18, r7
+    mul  r4, r21
+    add  r3, r0
+    adc  r10, r1
+    mul  r4, r26
+    add  r10, r0
+    adc  r11, r1
+    mul  r18, r15
     movw r16, r0
-    mul  r18, r6
+    mul  r18, r14
     add  r29, r0            ;: P5[1]=r29
     push r29
     push r28
-    adc  r10, r1
+    adc  r2, r1
     clr  r28
     adc  r17, r28
     mul  r18, r21
-    add  r10, r16
-    adc  r11, r17
-    adc  r2, r0
-    adc  r3, r1
+    add  r2, r16
+    adc  r3, r17
+    adc  r10, r0
+    adc  r11, r1
     adc  r28, r28
     mul  r18, r20
     movw r16, r0
     mul  r18, r26
-    add  r11, r16
-    adc  r2, r17
-    adc  r3, r0
+    add  r3, r16
+    adc  r10, r17
+    adc  r11, r0
     adc  r28, r1
-    mul  r19, r7
+    mul  r19, r15
     movw r16, r0
-    mul  r19, r6
-    add  r10, r0            ;: P5[2]=r10
-    std  Z+33, r10
-    adc  r11, r1
+    mul  r19, r14
+    add  r2, r0             ;: P5[2]=r2
+    std  Z+33, r2
+    adc  r3, r1
     clr  r29
     adc  r17, r29
     mul  r19, r21
-    add  r11, r16
-    adc  r2, r17
-    adc  r3, r0
+    add  r3, r16
+    adc  r10, r17
+    adc  r11, r0
     adc  r28, r1
     adc  r29, r29
     mul  r19, r20
     movw r16, r0
     mul  r19, r26
-    add  r2, r16
-    adc  r3, r17
+    add  r10, r16
+    adc  r11, r17
     adc  r28, r0
     adc  r29, r1
-    mul  r22, r7
+    mul  r22, r15
     movw r16, r0
-    mul  r22, r6
-    add  r11, r0            ;: P5[3]=r11
-    std  Z+32, r11
-    adc  r2, r1
-    clr  r10
-    adc  r17, r10
+    mul  r22, r14
+    add  r3, r0             ;: P5[3]=r3
+    std  Z+32, r3
+    adc  r10, r1
+    clr  r2
+    adc  r17, r2
     mul  r22, r21
-    add  r2, r16
-    adc  r3, r17
+    add  r10, r16
+    adc  r11, r17
     adc  r28, r0
     adc  r29, r1
-    adc  r10, r10
+    adc  r2, r2
     mul  r22, r20
     movw r16, r0
     mul  r22, r26
-    add  r3, r16
+    add  r11, r16
     adc  r28, r17
     adc  r29, r0
-    adc  r10, r1
-    mul  r23, r7
+    adc  r2, r1
+    mul  r23, r15
     movw r16, r0
-    mul  r23, r6
-    add  r2, r0             ;: P5[4]=r2
-    std  Z+31, r2
-    adc  r3, r1
-    clr  r11
-    adc  r17, r11
+    mul  r23, r14
+    add  r10, r0            ;: P5[4]=r10
+    std  Z+31, r10
+    adc  r11, r1
+    clr  r3
+    adc  r17, r3
     mul  r23, r21
-    add  r3, r16            ;: P5[5]=r3
+    add  r11, r16           ;: P5[5]=r11
     adc  r28, r17
     adc  r29, r0
-    adc  r10, r1
-    adc  r11, r11
+    adc  r2, r1
+    adc  r3, r3
     mul  r23, r20
     movw r16, r0
     mul  r23, r26
     add  r28, r16           ;: P5[6]=r28
     adc  r29, r17           ;: P5[7]=r29
-    adc  r10, r0            ;: P5[8]=r10
-    adc  r11, r1            ;: P5[9]=r11
+    adc  r2, r0             ;: P5[8]=r2
+    adc  r3, r1             ;: P5[9]=r3
     ;! P5[0:10] = D4[0:5] * D3[0:5]
     ;     db = b_lo - b_hi, as sign and magnitude
-    sub  r5, r24
+    sub  r4, r24
     sbc  r18, r25
     sbc  r19, r12
     sbc  r22, r13
-    sbc  r23, r4
-    sbc  r2, r2
-    eor  r5, r2
-    sub  r5, r2             ;: D5[0]=r5
-    eor  r18, r2
-    sbc  r18, r2            ;: D5[1]=r18
-    eor  r19, r2
-    sbc  r19, r2            ;: D5[2]=r19
-    eor  r22, r2
-    sbc  r22, r2            ;: D5[3]=r22
-    eor  r23, r2
-    sbc  r23, r2            ;: D5[4]=r23
+    sbc  r23, r5
+    sbc  r10, r10
+    eor  r4, r10
+    sub  r4, r10            ;: D5[0]=r4
+    eor  r18, r10
+    sbc  r18, r10           ;: D5[1]=r18
+    eor  r19, r10
+    sbc  r19, r10           ;: D5[2]=r19
+    eor  r22, r10
+    sbc  r22, r10           ;: D5[3]=r22
+    eor  r23, r10
+    sbc  r23, r10           ;: D5[4]=r23
     ;! D5[0:5] = |D3[0:5] - D3[5:10]|
     ;     H = a_hi * b_hi + L_hi (5 by 5 bytes, row-scanning)
-    mul  r24, r14
+    mul  r24, r6
     movw r16, r0
     mul  r24, r27
-    add  r3, r0             ;: P6[0]=r3
-    std  Z+30, r3
+    add  r11, r0            ;: P6[0]=r11
+    std  Z+30, r11
     adc  r28, r1
-    clr  r3
-    adc  r17, r3
+    clr  r11
+    adc  r17, r11
     mul  r24, r8
     add  r28, r16
     adc  r29, r17
-    adc  r10, r0
-    adc  r11, r1
-    adc  r3, r3
-    mul  r24, r15
+    adc  r2, r0
+    adc  r3, r1
+    adc  r11, r11
+    mul  r24, r7
     movw r16, r0
     mul  r24, r9
     add  r29, r16
-    adc  r10, r17
-    adc  r11, r0
-    adc  r3, r1
-    mul  r25, r14
+    adc  r2, r17
+    adc  r3, r0
+    adc  r11, r1
+    mul  r25, r6
     movw r16, r0
     mul  r25, r27
     add  r28, r0            ;: P6[1]=r28
@@ -1157,202 +1165,202 @@ avrgen_mul160:
     adc  r17, r24
     mul  r25, r8
     add  r29, r16
-    adc  r10, r17
-    adc  r11, r0
-    adc  r3, r1
+    adc  r2, r17
+    adc  r3, r0
+    adc  r11, r1
     adc  r24, r24
-    mul  r25, r15
+    mul  r25, r7
     movw r16, r0
     mul  r25, r9
-    add  r10, r16
-    adc  r11, r17
-    adc  r3, r0
+    add  r2, r16
+    adc  r3, r17
+    adc  r11, r0
     adc  r24, r1
-    mul  r12, r14
+    mul  r12, r6
     movw r16, r0
     mul  r12, r27
     add  r29, r0            ;: P6[2]=r29
-    adc  r10, r1
+    adc  r2, r1
     clr  r25
     adc  r17, r25
     mul  r12, r8
-    add  r10, r16
-    adc  r11, r17
-    adc  r3, r0
+    add  r2, r16
+    adc  r3, r17
+    adc  r11, r0
     adc  r24, r1
     adc  r25, r25
-    mul  r12, r15
+    mul  r12, r7
     movw r16, r0
     mul  r12, r9
-    add  r11, r16
-    adc  r3, r17
+    add  r3, r16
+    adc  r11, r17
     adc  r24, r0
     adc  r25, r1
-    mul  r13, r14
+    mul  r13, r6
     movw r16, r0
     mul  r13, r27
-    add  r10, r0            ;: P6[3]=r10
-    adc  r11, r1
+    add  r2, r0             ;: P6[3]=r2
+    adc  r3, r1
     clr  r12
     adc  r17, r12
     mul  r13, r8
-    add  r11, r16
-    adc  r3, r17
+    add  r3, r16
+    adc  r11, r17
     adc  r24, r0
     adc  r25, r1
     adc  r12, r12
-    mul  r13, r15
+    mul  r13, r7
     movw r16, r0
     mul  r13, r9
-    add  r3, r16
+    add  r11, r16
     adc  r24, r17
     adc  r25, r0
     adc  r12, r1
-    mul  r4, r14
+    mul  r5, r6
     movw r16, r0
-    mul  r4, r27
-    add  r11, r0            ;: P6[4]=r11
-    adc  r3, r1
+    mul  r5, r27
+    add  r3, r0             ;: P6[4]=r3
+    adc  r11, r1
     clr  r13
     adc  r17, r13
-    mul  r4, r8
-    add  r3, r16            ;: P6[5]=r3
+    mul  r5, r8
+    add  r11, r16           ;: P6[5]=r11
     adc  r24, r17
     adc  r25, r0
     adc  r12, r1
     adc  r13, r13
-    mul  r4, r15
+    mul  r5, r7
     movw r16, r0
-    mul  r4, r9
+    mul  r5, r9
     add  r24, r16           ;: P6[6]=r24
     adc  r25, r17           ;: P6[7]=r25
     adc  r12, r0            ;: P6[8]=r12
     adc  r13, r1            ;: P6[9]=r13
     ;! P6[0:10] = D4[5:10] * D3[5:10] + P5[5:10]
     ;     da = a_hi - a_lo times the sign of the other difference, wrapped
-    asr  r2
-    sbc  r27, r6
-    sbc  r14, r7
-    sbc  r15, r20
+    asr  r10
+    sbc  r27, r14
+    sbc  r6, r15
+    sbc  r7, r20
     sbc  r8, r21
     sbc  r9, r26
-    sbc  r4, r4
-    eor  r27, r2            ;: D6[0]=r27
-    eor  r14, r2            ;: D6[1]=r14
-    eor  r15, r2            ;: D6[2]=r15
-    eor  r8, r2             ;: D6[3]=r8
-    eor  r9, r2             ;: D6[4]=r9
-    eor  r4, r2
+    sbc  r5, r5
+    eor  r27, r10           ;: D6[0]=r27
+    eor  r6, r10            ;: D6[1]=r6
+    eor  r7, r10            ;: D6[2]=r7
+    eor  r8, r10            ;: D6[3]=r8
+    eor  r9, r10            ;: D6[4]=r9
+    eor  r5, r10
     ;! D6[0:5] = (D4[5:10] - D4[0:5]) * sign(D5[0:5])
     ;     M = da * db (5 by 5 bytes, row-scanning)
-    mul  r27, r5
+    mul  r27, r4
     movw r20, r0            ;: P7[0]=r20
     mul  r27, r18
     add  r21, r0
-    clr  r16
-    clr  r17
-    movw r6, r16
-    adc  r6, r1
-    mul  r27, r19
-    add  r6, r0
-    adc  r7, r1
-    mul  r27, r22
-    add  r7, r0
+    clr  r14
+    clr  r15
+    movw r16, r14
     adc  r16, r1
-    mul  r27, r23
+    mul  r27, r19
     add  r16, r0
     adc  r17, r1
-    mul  r14, r18
+    mul  r27, r22
+    add  r17, r0
+    adc  r14, r1
+    mul  r27, r23
+    add  r14, r0
+    adc  r15, r1
+    mul  r6, r18
     movw r26, r0
-    mul  r14, r5
+    mul  r6, r4
     add  r21, r0            ;: P7[1]=r21
-    adc  r6, r1
-    clr  r2
-    adc  r27, r2
-    mul  r14, r22
-    add  r6, r26
-    adc  r7, r27
-    adc  r16, r0
-    adc  r17, r1
-    adc  r2, r2
-    mul  r14, r19
-    movw r26, r0
-    mul  r14, r23
-    add  r7, r26
-    adc  r16, r27
-    adc  r17, r0
-    adc  r2, r1
-    mul  r15, r18
-    movw r26, r0
-    mul  r15, r5
-    add  r6, r0             ;: P7[2]=r6
-    adc  r7, r1
-    clr  r14
-    adc  r27, r14
-    mul  r15, r22
-    add  r7, r26
-    adc  r16, r27
-    adc  r17, r0
-    adc  r2, r1
-    adc  r14, r14
-    mul  r15, r19
-    movw r26, r0
-    mul  r15, r23
+    adc  r16, r1
+    clr  r10
+    adc  r27, r10
+    mul  r6, r22
     add  r16, r26
     adc  r17, r27
-    adc  r2, r0
-    adc  r14, r1
+    adc  r14, r0
+    adc  r15, r1
+    adc  r10, r10
+    mul  r6, r19
+    movw r26, r0
+    mul  r6, r23
+    add  r17, r26
+    adc  r14, r27
+    adc  r15, r0
+    adc  r10, r1
+    mul  r7, r18
+    movw r26, r0
+    mul  r7, r4
+    add  r16, r0            ;: P7[2]=r16
+    adc  r17, r1
+    clr  r6
+    adc  r27, r6
+    mul  r7, r22
+    add  r17, r26
+    adc  r14, r27
+    adc  r15, r0
+    adc  r10, r1
+    adc  r6, r6
+    mul  r7, r19
+    movw r26, r0
+    mul  r7, r23
+    add  r14, r26
+    adc  r15, r27
+    adc  r10, r0
+    adc  r6, r1
     mul  r8, r18
     movw r26, r0
-    mul  r8, r5
-    add  r7, r0             ;: P7[3]=r7
-    adc  r16, r1
-    clr  r15
-    adc  r27, r15
-    mul  r8, r22
-    add  r16, r26
-    adc  r17, r27
-    adc  r2, r0
+    mul  r8, r4
+    add  r17, r0            ;: P7[3]=r17
     adc  r14, r1
-    adc  r15, r15
+    clr  r7
+    adc  r27, r7
+    mul  r8, r22
+    add  r14, r26
+    adc  r15, r27
+    adc  r10, r0
+    adc  r6, r1
+    adc  r7, r7
     mul  r8, r19
     movw r26, r0
     mul  r8, r23
-    add  r17, r26
-    adc  r2, r27
-    adc  r14, r0
-    adc  r15, r1
+    add  r15, r26
+    adc  r10, r27
+    adc  r6, r0
+    adc  r7, r1
     mul  r9, r18
     movw r26, r0
-    mul  r9, r5
-    add  r16, r0            ;: P7[4]=r16
-    adc  r17, r1
+    mul  r9, r4
+    add  r14, r0            ;: P7[4]=r14
+    adc  r15, r1
     clr  r8
     adc  r27, r8
     mul  r9, r22
-    add  r17, r26           ;: P7[5]=r17
-    adc  r2, r27
-    adc  r14, r0
-    adc  r15, r1
+    add  r15, r26           ;: P7[5]=r15
+    adc  r10, r27
+    adc  r6, r0
+    adc  r7, r1
     adc  r8, r8
     mul  r9, r19
     movw r26, r0
     mul  r9, r23
-    add  r2, r26            ;: P7[6]=r2
-    adc  r14, r27           ;: P7[7]=r14
-    adc  r15, r0            ;: P7[8]=r15
+    add  r10, r26           ;: P7[6]=r10
+    adc  r6, r27            ;: P7[7]=r6
+    adc  r7, r0             ;: P7[8]=r7
     adc  r8, r1             ;: P7[9]=r8
     ;! P7[0:10] = D6[0:5] * D5[0:5]
     ;     correct M where a factor is negative
-    and  r5, r4
-    sub  r17, r5
-    and  r18, r4
-    sbc  r2, r18
-    and  r19, r4
-    sbc  r14, r19
-    and  r22, r4
-    sbc  r15, r22
-    and  r23, r4
+    and  r4, r5
+    sub  r15, r4
+    and  r18, r5
+    sbc  r10, r18
+    and  r19, r5
+    sbc  r6, r19
+    and  r22, r5
+    sbc  r7, r22
+    and  r23, r5
     sbc  r8, r23
     sbc  r0, r0
     ;     sum the three products
@@ -1361,32 +1369,32 @@ avrgen_mul160:
     pop  r9
     adc  r21, r9
     ldd  r18, Z+33
-    adc  r6, r18
+    adc  r16, r18
     ldd  r19, Z+32
-    adc  r7, r19
+    adc  r17, r19
     ldd  r22, Z+31
-    adc  r16, r22
+    adc  r14, r22
     ldd  r23, Z+30
-    adc  r17, r23
-    adc  r2, r28
-    adc  r14, r29
-    adc  r15, r10
-    adc  r8, r11
+    adc  r15, r23
+    adc  r10, r28
+    adc  r6, r29
+    adc  r7, r2
+    adc  r8, r3
     clr  r26
     adc  r0, r26
     mov  r27, r0
     asr  r27
     add  r20, r23           ;: K2[5]=r20
     adc  r21, r28           ;: K2[6]=r21
-    adc  r6, r29            ;: K2[7]=r6
-    adc  r7, r10            ;: K2[8]=r7
-    adc  r16, r11           ;: K2[9]=r16
-    adc  r17, r3            ;: K2[10]=r17
-    adc  r2, r24            ;: K2[11]=r2
-    adc  r14, r25           ;: K2[12]=r14
-    adc  r15, r12           ;: K2[13]=r15
+    adc  r16, r29           ;: K2[7]=r16
+    adc  r17, r2            ;: K2[8]=r17
+    adc  r14, r3            ;: K2[9]=r14
+    adc  r15, r11           ;: K2[10]=r15
+    adc  r10, r24           ;: K2[11]=r10
+    adc  r6, r25            ;: K2[12]=r6
+    adc  r7, r12            ;: K2[13]=r7
     adc  r8, r13            ;: K2[14]=r8
-    adc  r3, r0             ;: K2[15]=r3
+    adc  r11, r0            ;: K2[15]=r11
     adc  r24, r27           ;: K2[16]=r24
     adc  r25, r27           ;: K2[17]=r25
     adc  r12, r27           ;: K2[18]=r12
@@ -1417,61 +1425,61 @@ avrgen_mul160:
     eor  r21, r0
     ldd  r22, Z+6
     adc  r22, r21
-    eor  r6, r0
-    ldd  r20, Z+7
-    adc  r20, r6
-    eor  r7, r0
-    ldd  r21, Z+8
-    adc  r21, r7
     eor  r16, r0
-    ldd  r28, Z+9
-    adc  r28, r16
+    ldd  r20, Z+7
+    adc  r20, r16
     eor  r17, r0
-    ldd  r29, Z+19
-    adc  r17, r29
-    eor  r2, r0
-    ldd  r16, Z+18
-    adc  r2, r16
+    ldd  r21, Z+8
+    adc  r21, r17
     eor  r14, r0
-    ldd  r10, Z+17
-    adc  r14, r10
+    ldd  r28, Z+9
+    adc  r28, r14
     eor  r15, r0
-    ldd  r7, Z+16
-    adc  r15, r7
+    ldd  r29, Z+19
+    adc  r15, r29
+    eor  r10, r0
+    ldd  r14, Z+18
+    adc  r10, r14
+    eor  r6, r0
+    ldd  r16, Z+17
+    adc  r6, r16
+    eor  r7, r0
+    ldd  r17, Z+16
+    adc  r7, r17
     eor  r8, r0
     ldd  r4, Z+15
     adc  r8, r4
-    eor  r3, r0
+    eor  r11, r0
     ldd  r5, Z+14
-    adc  r3, r5
+    adc  r11, r5
     eor  r24, r0
-    ldd  r6, Z+13
-    adc  r24, r6
+    ldd  r2, Z+13
+    adc  r24, r2
     eor  r25, r0
-    ldd  r11, Z+35
-    adc  r25, r11
+    ldd  r3, Z+35
+    adc  r25, r3
     eor  r12, r0
-    ldd  r11, Z+34
-    adc  r12, r11
+    ldd  r3, Z+34
+    adc  r12, r3
     eor  r13, r0
-    ldd  r11, Z+10
-    adc  r13, r11
+    ldd  r3, Z+10
+    adc  r13, r3
     adc  r0, r26
     mov  r26, r0
     asr  r26
     add  r27, r29           ;: K3[10]=r27
     std  Z+10, r27
-    adc  r1, r16            ;: K3[11]=r1
+    adc  r1, r14            ;: K3[11]=r1
     std  Z+11, r1
-    adc  r9, r10            ;: K3[12]=r9
+    adc  r9, r16            ;: K3[12]=r9
     std  Z+12, r9
-    adc  r23, r7            ;: K3[13]=r23
+    adc  r23, r17           ;: K3[13]=r23
     std  Z+13, r23
     adc  r18, r4            ;: K3[14]=r18
     std  Z+14, r18
     adc  r19, r5            ;: K3[15]=r19
     std  Z+15, r19
-    adc  r22, r6            ;: K3[16]=r22
+    adc  r22, r2            ;: K3[16]=r22
     std  Z+16, r22
     ldd  r1, Z+35
     adc  r20, r1            ;: K3[17]=r20
@@ -1479,26 +1487,26 @@ avrgen_mul160:
     ldd  r1, Z+34
     adc  r21, r1            ;: K3[18]=r21
     std  Z+18, r21
-    adc  r28, r11           ;: K3[19]=r28
+    adc  r28, r3            ;: K3[19]=r28
     std  Z+19, r28
     ldd  r1, Z+20
-    adc  r17, r1            ;: K3[20]=r17
-    std  Z+20, r17
+    adc  r15, r1            ;: K3[20]=r15
+    std  Z+20, r15
     ldd  r27, Z+21
-    adc  r2, r27            ;: K3[21]=r2
-    std  Z+21, r2
-    ldd  r6, Z+22
-    adc  r14, r6            ;: K3[22]=r14
-    std  Z+22, r14
+    adc  r10, r27           ;: K3[21]=r10
+    std  Z+21, r10
+    ldd  r14, Z+22
+    adc  r6, r14            ;: K3[22]=r6
+    std  Z+22, r6
     ldd  r9, Z+23
-    adc  r15, r9            ;: K3[23]=r15
-    std  Z+23, r15
+    adc  r7, r9             ;: K3[23]=r7
+    std  Z+23, r7
     ldd  r18, Z+24
     adc  r8, r18            ;: K3[24]=r8
     std  Z+24, r8
     ldd  r19, Z+25
-    adc  r3, r19            ;: K3[25]=r3
-    std  Z+25, r3
+    adc  r11, r19           ;: K3[25]=r11
+    std  Z+25, r11
     ldd  r8, Z+26
     adc  r24, r8            ;: K3[26]=r24
     std  Z+26, r24
@@ -1515,8 +1523,8 @@ avrgen_mul160:
     std  Z+30, r1
     adc  r27, r26           ;: K3[31]=r27
     std  Z+31, r27
-    adc  r6, r26            ;: K3[32]=r6
-    std  Z+32, r6
+    adc  r14, r26           ;: K3[32]=r14
+    std  Z+32, r14
     adc  r9, r26            ;: K3[33]=r9
     std  Z+33, r9
     adc  r18, r26           ;: K3[34]=r18

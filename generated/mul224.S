@@ -1,4 +1,4 @@
-; avrgen build wrote this file as mul224.S and may replace or delete it.
+; avrgen build wrote this file as mul224.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_mul224
 ;
@@ -10,11 +10,11 @@
 ; Overlap:    a may equal b, and r must overlap neither
 ; Timing:     branch-free, with the same instructions and data addresses for all operands
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Cycles:     3652 for the whole call, 3568 in the body
-; Flash:      5416 bytes
+; Cycles:     3648 for the whole call, 3564 in the body
+; Flash:      5410 bytes
 ; Stack:      37 bytes, with the return address
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
-; Methods:    karatsuba, complement-karatsuba, row-scanning, product-scanning
+; Methods:    karatsuba, complement-karatsuba, row-scanning, operand-scanning, product-scanning
 ; Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
 ;             the timing, the cycles of the whole call, the flash and the stack
 ;
@@ -22,6 +22,14 @@
 ;     avrgen mul --bits 224 --branch-free
 ;
 ; SPDX-License-Identifier: 0BSD
+
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
 
     .section .text.avrgen_mul224,"ax",@progbits
     .global avrgen_mul224
@@ -52,101 +60,101 @@ avrgen_mul224:
     ;   db = b_hi - b_lo, as sign and magnitude
     movw r28, r20
     ldd  r26, Y+14
-    ldd  r15, Y+15
+    ldd  r7, Y+15
     ldd  r18, Y+16
     ldd  r19, Y+17
     ldd  r20, Y+18
     ldd  r21, Y+19
     ldd  r24, Y+20
-    ldd  r11, Y+21
-    ldd  r16, Y+22
+    ldd  r13, Y+21
+    ldd  r12, Y+22
     ldd  r27, Y+23
     ldd  r0, Y+24
     ldd  r1, Y+25
     ldd  r14, Y+26
-    ldd  r3, Y+27
-    ld   r12, Y
-    sub  r26, r12
-    ldd  r12, Y+1
-    sbc  r15, r12
-    ldd  r12, Y+2
-    sbc  r18, r12
-    ldd  r12, Y+3
-    sbc  r19, r12
-    ldd  r12, Y+4
-    sbc  r20, r12
-    ldd  r12, Y+5
-    sbc  r21, r12
-    ldd  r12, Y+6
-    sbc  r24, r12
-    ldd  r12, Y+7
-    sbc  r11, r12
-    ldd  r12, Y+8
-    sbc  r16, r12
-    ldd  r12, Y+9
-    sbc  r27, r12
-    ldd  r12, Y+10
-    sbc  r0, r12
-    ldd  r12, Y+11
-    sbc  r1, r12
-    ldd  r12, Y+12
-    sbc  r14, r12
-    ldd  r12, Y+13
-    sbc  r3, r12
-    std  Z+47, r28
-    std  Z+48, r29
-    sbc  r12, r12
-    eor  r26, r12
-    sub  r26, r12           ;: D1[0]=r26
-    eor  r15, r12
-    sbc  r15, r12           ;: D1[1]=r15
-    eor  r18, r12
-    sbc  r18, r12           ;: D1[2]=r18
-    eor  r19, r12
-    sbc  r19, r12           ;: D1[3]=r19
-    eor  r20, r12
-    sbc  r20, r12           ;: D1[4]=r20
-    eor  r21, r12
-    sbc  r21, r12           ;: D1[5]=r21
-    eor  r24, r12
-    sbc  r24, r12           ;: D1[6]=r24
-    eor  r11, r12
-    sbc  r11, r12           ;: D1[7]=r11
-    eor  r16, r12
-    sbc  r16, r12           ;: D1[8]=r16
-    eor  r27, r12
-    sbc  r27, r12           ;: D1[9]=r27
-    eor  r0, r12
-    sbc  r0, r12            ;: D1[10]=r0
+    ldd  r15, Y+27
+    ld   r25, Y
+    sub  r26, r25
+    ldd  r25, Y+1
+    sbc  r7, r25
+    ldd  r25, Y+2
+    sbc  r18, r25
+    ldd  r25, Y+3
+    sbc  r19, r25
+    ldd  r25, Y+4
+    sbc  r20, r25
+    ldd  r25, Y+5
+    sbc  r21, r25
+    ldd  r25, Y+6
+    sbc  r24, r25
+    ldd  r25, Y+7
+    sbc  r13, r25
+    ldd  r25, Y+8
+    sbc  r12, r25
+    ldd  r25, Y+9
+    sbc  r27, r25
+    ldd  r25, Y+10
+    sbc  r0, r25
+    ldd  r25, Y+11
+    sbc  r1, r25
+    ldd  r25, Y+12
+    sbc  r14, r25
+    ldd  r25, Y+13
+    sbc  r15, r25
+    std  Z+46, r28
+    std  Z+47, r29
+    sbc  r25, r25
+    eor  r26, r25
+    sub  r26, r25           ;: D1[0]=r26
+    eor  r7, r25
+    sbc  r7, r25            ;: D1[1]=r7
+    eor  r18, r25
+    sbc  r18, r25           ;: D1[2]=r18
+    eor  r19, r25
+    sbc  r19, r25           ;: D1[3]=r19
+    eor  r20, r25
+    sbc  r20, r25           ;: D1[4]=r20
+    eor  r21, r25
+    sbc  r21, r25           ;: D1[5]=r21
+    eor  r24, r25
+    sbc  r24, r25           ;: D1[6]=r24
+    eor  r13, r25
+    sbc  r13, r25           ;: D1[7]=r13
+    eor  r12, r25
+    sbc  r12, r25           ;: D1[8]=r12
+    eor  r27, r25
+    sbc  r27, r25           ;: D1[9]=r27
+    eor  r0, r25
+    sbc  r0, r25            ;: D1[10]=r0
     std  Z+23, r0
-    eor  r1, r12
-    sbc  r1, r12            ;: D1[11]=r1
+    eor  r1, r25
+    sbc  r1, r25            ;: D1[11]=r1
     std  Z+22, r1
-    eor  r14, r12
-    sbc  r14, r12           ;: D1[12]=r14
+    eor  r14, r25
+    sbc  r14, r25           ;: D1[12]=r14
     std  Z+14, r14
-    eor  r3, r12
-    sbc  r3, r12            ;: D1[13]=r3
+    eor  r15, r25
+    sbc  r15, r25           ;: D1[13]=r15
     ;! D1[0:14] = |b[14:28] - b[0:14]|
-    std  Z+2, r3
+    std  Z+2, r15
     ;   da = a_hi - a_lo, as sign and magnitude
     movw r28, r22
-    ldd  r13, Y+14
+    ldd  r6, Y+14
     ldd  r22, Y+15
     ldd  r23, Y+16
     ldd  r14, Y+17
-    ldd  r3, Y+18
-    ldd  r8, Y+19
-    ldd  r9, Y+20
-    ldd  r10, Y+21
+    ldd  r15, Y+18
+    ldd  r10, Y+19
+    ldd  r4, Y+20
+    ldd  r5, Y+21
     ldd  r17, Y+22
-    ldd  r6, Y+23
-    ldd  r7, Y+24
-    ldd  r4, Y+25
-    ldd  r5, Y+26
-    ldd  r2, Y+27
+    ldd  r16, Y+23
+    ldd  r11, Y+24
+    ldd  r8, Y+25
+    ldd  r9, Y+26
+    ldd  r3, Y+27
     ld   r0, Y
-    sub  r13, r0
+    sub  r6, r0
     ldd  r0, Y+1
     sbc  r22, r0
     ldd  r0, Y+2
@@ -154,119 +162,120 @@ avrgen_mul224:
     ldd  r0, Y+3
     sbc  r14, r0
     ldd  r0, Y+4
-    sbc  r3, r0
+    sbc  r15, r0
     ldd  r0, Y+5
-    sbc  r8, r0
-    ldd  r0, Y+6
-    sbc  r9, r0
-    ldd  r0, Y+7
     sbc  r10, r0
+    ldd  r0, Y+6
+    sbc  r4, r0
+    ldd  r0, Y+7
+    sbc  r5, r0
     ldd  r0, Y+8
     sbc  r17, r0
     ldd  r0, Y+9
-    sbc  r6, r0
+    sbc  r16, r0
     ldd  r0, Y+10
-    sbc  r7, r0
+    sbc  r11, r0
     ldd  r0, Y+11
-    sbc  r4, r0
+    sbc  r8, r0
     ldd  r0, Y+12
-    sbc  r5, r0
+    sbc  r9, r0
     ldd  r0, Y+13
-    sbc  r2, r0
-    std  Z+45, r28
-    std  Z+46, r29
+    sbc  r3, r0
+    std  Z+44, r28
+    std  Z+45, r29
     sbc  r0, r0
-    eor  r13, r0
-    sub  r13, r0            ;: D2[0]=r13
+    eor  r6, r0
+    sub  r6, r0             ;: D2[0]=r6
     eor  r22, r0
     sbc  r22, r0            ;: D2[1]=r22
     eor  r23, r0
     sbc  r23, r0            ;: D2[2]=r23
     eor  r14, r0
     sbc  r14, r0            ;: D2[3]=r14
-    eor  r3, r0
-    sbc  r3, r0             ;: D2[4]=r3
-    eor  r8, r0
-    sbc  r8, r0             ;: D2[5]=r8
-    eor  r9, r0
-    sbc  r9, r0             ;: D2[6]=r9
+    eor  r15, r0
+    sbc  r15, r0            ;: D2[4]=r15
     eor  r10, r0
-    sbc  r10, r0            ;: D2[7]=r10
+    sbc  r10, r0            ;: D2[5]=r10
+    eor  r4, r0
+    sbc  r4, r0             ;: D2[6]=r4
+    eor  r5, r0
+    sbc  r5, r0             ;: D2[7]=r5
     eor  r17, r0
     sbc  r17, r0            ;: D2[8]=r17
-    eor  r6, r0
-    sbc  r6, r0             ;: D2[9]=r6
-    eor  r7, r0
-    sbc  r7, r0             ;: D2[10]=r7
-    eor  r4, r0
-    sbc  r4, r0             ;: D2[11]=r4
-    eor  r5, r0
-    sbc  r5, r0             ;: D2[12]=r5
-    eor  r2, r0
-    sbc  r2, r0             ;: D2[13]=r2
+    eor  r16, r0
+    sbc  r16, r0            ;: D2[9]=r16
+    eor  r11, r0
+    sbc  r11, r0            ;: D2[10]=r11
+    eor  r8, r0
+    sbc  r8, r0             ;: D2[11]=r8
+    eor  r9, r0
+    sbc  r9, r0             ;: D2[12]=r9
+    eor  r3, r0
+    sbc  r3, r0             ;: D2[13]=r3
     ;! D2[0:14] = |a[14:28] - a[0:14]|
-    eor  r12, r0
-    bst  r12, 0
+    eor  r25, r0
+    bst  r25, 0
     ;   M = |da| * |db| (14 by 14 bytes, complement-karatsuba)
     ;     L = a_lo * b_lo (7 by 7 bytes, product-scanning)
     ;       column 0
-    mul  r13, r26
+    mul  r6, r26
     movw r28, r0            ;: P1[0]=r28
     std  Z+55, r28
     ;       column 1
-    mul  r22, r26
+    mul  r6, r7
     add  r29, r0
     clr  r28
     adc  r28, r1
-    mul  r13, r15
+    mul  r22, r26
     add  r29, r0            ;: P1[1]=r29
     std  Z+15, r29
     adc  r28, r1
     clr  r29
     adc  r29, r29
     ;       column 2
-    mul  r13, r18
+    mul  r6, r18
     add  r28, r0
     adc  r29, r1
-    mul  r22, r15
+    mul  r22, r7
     add  r28, r0
     adc  r29, r1
     clr  r25
     adc  r25, r25
-    mul  r23, r26
-    add  r28, r0            ;: P1[2]=r28
-    std  Z+16, r28
-    adc  r29, r1
-    clr  r12
-    adc  r25, r12
-    ;       column 3
-    mul  r14, r26
-    add  r29, r0
-    adc  r25, r1
-    clr  r28
-    adc  r28, r28
+    push r27
     push r24
     push r21
     push r20
     push r19
     push r18
-    push r15
+    push r7
     push r26
-    mul  r23, r15
+    mul  r23, r26
+    add  r28, r0            ;: P1[2]=r28
+    std  Z+16, r28
+    adc  r29, r1
+    clr  r2
+    adc  r25, r2
+    ;       column 3
+    mul  r6, r19
     add  r29, r0
     adc  r25, r1
-    adc  r28, r12
+    clr  r28
+    adc  r28, r28
     mul  r22, r18
     add  r29, r0
     adc  r25, r1
-    adc  r28, r12
-    mul  r13, r19
+    adc  r28, r2
+    mul  r23, r7
+    add  r29, r0
+    adc  r25, r1
+    adc  r28, r2
+    mul  r14, r26
     add  r29, r0            ;: P1[3]=r29
     std  Z+17, r29
     adc  r25, r1
-    adc  r28, r12
+    adc  r28, r2
     ;       column 4
-    mul  r13, r20
+    mul  r6, r20
     add  r25, r0
     adc  r28, r1
     clr  r29
@@ -274,49 +283,49 @@ avrgen_mul224:
     mul  r22, r19
     add  r25, r0
     adc  r28, r1
-    adc  r29, r12
+    adc  r29, r2
     mul  r23, r18
     add  r25, r0
     adc  r28, r1
-    adc  r29, r12
-    mul  r14, r15
+    adc  r29, r2
+    mul  r14, r7
     add  r25, r0
     adc  r28, r1
-    adc  r29, r12
-    mul  r3, r26
+    adc  r29, r2
+    mul  r15, r26
     add  r25, r0            ;: P1[4]=r25
     std  Z+18, r25
     adc  r28, r1
-    adc  r29, r12
+    adc  r29, r2
     ;       column 5
-    mul  r8, r26
+    mul  r6, r21
     add  r28, r0
     adc  r29, r1
     clr  r25
     adc  r25, r25
-    mul  r3, r15
-    add  r28, r0
-    adc  r29, r1
-    adc  r25, r12
-    mul  r14, r18
-    add  r28, r0
-    adc  r29, r1
-    adc  r25, r12
-    mul  r23, r19
-    add  r28, r0
-    adc  r29, r1
-    adc  r25, r12
     mul  r22, r20
     add  r28, r0
     adc  r29, r1
-    adc  r25, r12
-    mul  r13, r21
+    adc  r25, r2
+    mul  r23, r19
+    add  r28, r0
+    adc  r29, r1
+    adc  r25, r2
+    mul  r14, r18
+    add  r28, r0
+    adc  r29, r1
+    adc  r25, r2
+    mul  r15, r7
+    add  r28, r0
+    adc  r29, r1
+    adc  r25, r2
+    mul  r10, r26
     add  r28, r0            ;: P1[5]=r28
     std  Z+19, r28
     adc  r29, r1
-    adc  r25, r12
+    adc  r25, r2
     ;       column 6
-    mul  r13, r24
+    mul  r6, r24
     add  r29, r0
     adc  r25, r1
     clr  r28
@@ -324,54 +333,54 @@ avrgen_mul224:
     mul  r22, r21
     add  r29, r0
     adc  r25, r1
-    adc  r28, r12
+    adc  r28, r2
     mul  r23, r20
     add  r29, r0
     adc  r25, r1
-    adc  r28, r12
+    adc  r28, r2
     mul  r14, r19
     add  r29, r0
     adc  r25, r1
-    adc  r28, r12
-    mul  r3, r18
+    adc  r28, r2
+    mul  r15, r18
     add  r29, r0
     adc  r25, r1
-    adc  r28, r12
-    mul  r8, r15
+    adc  r28, r2
+    mul  r10, r7
     add  r29, r0
     adc  r25, r1
-    adc  r28, r12
-    mul  r9, r26
+    adc  r28, r2
+    mul  r4, r26
     add  r29, r0            ;: P1[6]=r29
     std  Z+20, r29
     adc  r25, r1
-    adc  r28, r12
+    adc  r28, r2
     ;       column 7
-    mul  r9, r15
+    mul  r22, r24
     add  r25, r0
     adc  r28, r1
     clr  r29
     adc  r29, r29
-    mul  r8, r18
-    add  r25, r0
-    adc  r28, r1
-    adc  r29, r12
-    mul  r3, r19
-    add  r25, r0
-    adc  r28, r1
-    adc  r29, r12
-    mul  r14, r20
-    add  r25, r0
-    adc  r28, r1
-    adc  r29, r12
     mul  r23, r21
     add  r25, r0
     adc  r28, r1
-    adc  r29, r12
-    mul  r22, r24
+    adc  r29, r2
+    mul  r14, r20
+    add  r25, r0
+    adc  r28, r1
+    adc  r29, r2
+    mul  r15, r19
+    add  r25, r0
+    adc  r28, r1
+    adc  r29, r2
+    mul  r10, r18
+    add  r25, r0
+    adc  r28, r1
+    adc  r29, r2
+    mul  r4, r7
     add  r25, r0            ;: P1[7]=r25
     adc  r28, r1
-    adc  r29, r12
+    adc  r29, r2
     ;       column 8
     mul  r23, r24
     add  r28, r0
@@ -381,1317 +390,1315 @@ avrgen_mul224:
     mul  r14, r21
     add  r28, r0
     adc  r29, r1
-    adc  r26, r12
-    mul  r3, r20
+    adc  r26, r2
+    mul  r15, r20
     add  r28, r0
     adc  r29, r1
-    adc  r26, r12
-    mul  r8, r19
+    adc  r26, r2
+    mul  r10, r19
     add  r28, r0
     adc  r29, r1
-    adc  r26, r12
-    mul  r9, r18
+    adc  r26, r2
+    mul  r4, r18
     add  r28, r0            ;: P1[8]=r28
     adc  r29, r1
-    adc  r26, r12
+    adc  r26, r2
     ;       column 9
-    mul  r9, r19
-    add  r29, r0
-    adc  r26, r1
-    clr  r15
-    adc  r15, r15
-    mul  r8, r20
-    add  r29, r0
-    adc  r26, r1
-    adc  r15, r12
-    mul  r3, r21
-    add  r29, r0
-    adc  r26, r1
-    adc  r15, r12
     mul  r14, r24
+    add  r29, r0
+    adc  r26, r1
+    clr  r7
+    adc  r7, r7
+    mul  r15, r21
+    add  r29, r0
+    adc  r26, r1
+    adc  r7, r2
+    mul  r10, r20
+    add  r29, r0
+    adc  r26, r1
+    adc  r7, r2
+    mul  r4, r19
     add  r29, r0            ;: P1[9]=r29
     adc  r26, r1
-    adc  r15, r12
+    adc  r7, r2
     ;       column 10
-    mul  r3, r24
+    mul  r15, r24
     add  r26, r0
-    adc  r15, r1
+    adc  r7, r1
     clr  r18
     adc  r18, r18
-    mul  r8, r21
+    mul  r10, r21
     add  r26, r0
-    adc  r15, r1
-    adc  r18, r12
-    mul  r9, r20
+    adc  r7, r1
+    adc  r18, r2
+    mul  r4, r20
     add  r26, r0            ;: P1[10]=r26
-    adc  r15, r1
-    adc  r18, r12
+    adc  r7, r1
+    adc  r18, r2
     ;       column 11
-    mul  r9, r21
-    add  r15, r0
+    mul  r10, r24
+    add  r7, r0
     adc  r18, r1
     clr  r19
     adc  r19, r19
-    mul  r8, r24
-    add  r15, r0            ;: P1[11]=r15
+    mul  r4, r21
+    add  r7, r0             ;: P1[11]=r7
     adc  r18, r1
-    adc  r19, r12
+    adc  r19, r2
     ;       column 12
-    mul  r9, r24
+    mul  r4, r24
     add  r18, r0            ;: P1[12]=r18
     adc  r19, r1            ;: P1[13]=r19
     ;! P1[0:14] = D2[0:7] * D1[0:7]
     ;     H = a_hi * b_hi + L_hi (7 by 7 bytes, row-scanning)
-    mul  r11, r17
+    mul  r13, r17
     movw r20, r0
-    mul  r11, r10
+    mul  r13, r5
     add  r25, r0            ;: P2[0]=r25
     std  Z+21, r25
     adc  r28, r1
-    adc  r21, r12
-    mul  r11, r4
+    adc  r21, r2
+    mul  r13, r8
     movw r24, r0
-    mul  r11, r7
+    mul  r13, r11
     add  r28, r20
     adc  r29, r21
     adc  r26, r0
-    adc  r15, r1
-    adc  r25, r12
-    mul  r11, r2
+    adc  r7, r1
+    adc  r25, r2
+    mul  r13, r3
     movw r20, r0
-    mul  r11, r6
+    mul  r13, r16
     add  r29, r0
     adc  r26, r1
-    adc  r15, r24
+    adc  r7, r24
     adc  r18, r25
     adc  r19, r20
-    adc  r21, r12
-    mul  r11, r5
+    adc  r21, r2
+    mul  r13, r9
     add  r18, r0
     adc  r19, r1
-    adc  r21, r12
-    mul  r16, r17
+    adc  r21, r2
+    mul  r12, r17
     movw r24, r0
-    mul  r16, r10
+    mul  r12, r5
     add  r28, r0            ;: P2[1]=r28
     std  Z+13, r28
     adc  r29, r1
-    adc  r25, r12
-    mul  r16, r4
+    adc  r25, r2
+    mul  r12, r8
     mov  r28, r21
     movw r20, r0
-    mul  r16, r7
+    mul  r12, r11
     add  r29, r24
     adc  r26, r25
-    adc  r15, r0
+    adc  r7, r0
     adc  r18, r1
-    adc  r21, r12
-    mul  r16, r2
+    adc  r21, r2
+    mul  r12, r3
     movw r24, r0
-    mul  r16, r6
+    mul  r12, r16
     add  r26, r0
-    adc  r15, r1
+    adc  r7, r1
     adc  r18, r20
     adc  r19, r21
     adc  r28, r24
-    adc  r25, r12
-    mul  r16, r5
+    adc  r25, r2
+    mul  r12, r9
     add  r19, r0
     adc  r28, r1
-    adc  r25, r12
+    adc  r25, r2
     mul  r27, r17
     movw r20, r0
-    mul  r27, r10
+    mul  r27, r5
     add  r29, r0            ;: P2[2]=r29
     std  Z+12, r29
     adc  r26, r1
-    adc  r21, r12
-    mul  r27, r4
+    adc  r21, r2
+    mul  r27, r8
     mov  r29, r25
     movw r24, r0
-    mul  r27, r7
+    mul  r27, r11
     add  r26, r20
-    adc  r15, r21
+    adc  r7, r21
     adc  r18, r0
     adc  r19, r1
-    adc  r25, r12
-    mul  r27, r2
+    adc  r25, r2
+    mul  r27, r3
     movw r20, r0
-    mul  r27, r6
-    add  r15, r0
+    mul  r27, r16
+    add  r7, r0
     adc  r18, r1
     adc  r19, r24
     adc  r28, r25
     adc  r29, r20
-    adc  r21, r12
-    mul  r27, r5
-    push r27
+    adc  r21, r2
+    mul  r27, r9
     add  r28, r0
     adc  r29, r1
-    adc  r21, r12
+    adc  r21, r2
     ldd  r20, Z+23
     mul  r20, r17
     movw r24, r0
-    mul  r20, r10
+    mul  r20, r5
     add  r26, r0            ;: P2[3]=r26
     std  Z+11, r26
-    adc  r15, r1
-    adc  r25, r12
-    mul  r20, r4
+    adc  r7, r1
+    adc  r25, r2
+    mul  r20, r8
     movw r26, r0
-    mul  r20, r7
-    add  r15, r24
+    mul  r20, r11
+    add  r7, r24
     adc  r18, r25
     adc  r19, r0
     adc  r28, r1
-    adc  r27, r12
-    mul  r20, r2
+    adc  r27, r2
+    mul  r20, r3
     movw r24, r0
-    mul  r20, r6
+    mul  r20, r16
     add  r18, r0
     adc  r19, r1
     adc  r28, r26
     adc  r29, r27
     adc  r21, r24
-    adc  r25, r12
-    mul  r20, r5
+    adc  r25, r2
+    mul  r20, r9
     add  r29, r0
     adc  r21, r1
-    adc  r25, r12
+    adc  r25, r2
     ldd  r20, Z+22
     mul  r20, r17
     movw r26, r0
-    mul  r20, r10
-    add  r15, r0            ;: P2[4]=r15
-    std  Z+10, r15
+    mul  r20, r5
+    add  r7, r0             ;: P2[4]=r7
+    std  Z+10, r7
     adc  r18, r1
-    adc  r27, r12
-    mul  r20, r4
-    mov  r15, r25
+    adc  r27, r2
+    mul  r20, r8
+    mov  r7, r25
     movw r24, r0
-    mul  r20, r7
+    mul  r20, r11
     add  r18, r26
     adc  r19, r27
     adc  r28, r0
     adc  r29, r1
-    adc  r25, r12
-    mul  r20, r2
+    adc  r25, r2
+    mul  r20, r3
     movw r26, r0
-    mul  r20, r6
+    mul  r20, r16
     add  r19, r0
     adc  r28, r1
     adc  r29, r24
     adc  r21, r25
-    adc  r15, r26
-    adc  r27, r12
-    mul  r20, r5
+    adc  r7, r26
+    adc  r27, r2
+    mul  r20, r9
     add  r21, r0
-    adc  r15, r1
-    adc  r27, r12
+    adc  r7, r1
+    adc  r27, r2
     ldd  r20, Z+14
     mul  r20, r17
     movw r24, r0
-    mul  r20, r10
+    mul  r20, r5
     add  r18, r0            ;: P2[5]=r18
     std  Z+9, r18
     adc  r19, r1
-    adc  r25, r12
-    mul  r20, r4
+    adc  r25, r2
+    mul  r20, r8
     mov  r26, r19
     movw r18, r0
-    mul  r20, r7
+    mul  r20, r11
     add  r26, r24
     adc  r28, r25
     adc  r29, r0
     adc  r21, r1
-    adc  r19, r12
-    mul  r20, r2
+    adc  r19, r2
+    mul  r20, r3
     movw r24, r0
-    mul  r20, r6
+    mul  r20, r16
     add  r28, r0
     adc  r29, r1
     adc  r21, r18
-    adc  r15, r19
+    adc  r7, r19
     adc  r27, r24
-    adc  r25, r12
-    mul  r20, r5
-    add  r15, r0
+    adc  r25, r2
+    mul  r20, r9
+    add  r7, r0
     adc  r27, r1
-    adc  r25, r12
+    adc  r25, r2
     ldd  r24, Z+2
     mul  r24, r17
     movw r18, r0
-    mul  r24, r10
+    mul  r24, r5
     add  r26, r0            ;: P2[6]=r26
     std  Z+8, r26
     adc  r28, r1
-    adc  r19, r12
-    mul  r24, r4
-    mov  r20, r0
-    mov  r26, r1
-    mul  r24, r7
+    adc  r19, r2
+    mul  r24, r8
+    mov  r26, r21
+    movw r20, r0
+    mul  r24, r11
     add  r28, r18           ;: P2[7]=r28
     adc  r29, r19
-    adc  r21, r0
-    adc  r15, r1
-    adc  r26, r12
-    mul  r24, r2
+    adc  r26, r0
+    adc  r7, r1
+    adc  r21, r2
+    mul  r24, r3
     movw r18, r0
-    mul  r24, r6
+    mul  r24, r16
     add  r29, r0            ;: P2[8]=r29
     std  Z+7, r29
-    adc  r21, r1            ;: P2[9]=r21
-    std  Z+6, r21
-    adc  r15, r20           ;: P2[10]=r15
-    std  Z+5, r15
-    adc  r27, r26
+    adc  r26, r1            ;: P2[9]=r26
+    std  Z+6, r26
+    adc  r7, r20            ;: P2[10]=r7
+    std  Z+5, r7
+    adc  r27, r21
     adc  r25, r18
-    adc  r19, r12
-    mul  r24, r5
+    adc  r19, r2
+    mul  r24, r9
     add  r27, r0            ;: P2[11]=r27
     std  Z+4, r27
     adc  r25, r1            ;: P2[12]=r25
     std  Z+3, r25
-    adc  r19, r12           ;: P2[13]=r19
+    adc  r19, r2            ;: P2[13]=r19
     ;! P2[0:14] = D2[7:14] * D1[7:14] + P1[7:14]
     std  Z+2, r19
-    ;     da = a_lo - a_hi, as sign and magnitude
-    sub  r13, r10
-    sbc  r22, r17
-    sbc  r23, r6
-    sbc  r14, r7
+    ;     da = a_hi - a_lo, as sign and magnitude
+    sub  r5, r6
+    sbc  r17, r22
+    sbc  r16, r23
+    sbc  r11, r14
+    sbc  r8, r15
+    sbc  r9, r10
     sbc  r3, r4
-    sbc  r8, r5
-    sbc  r9, r2
     sbc  r0, r0
-    eor  r13, r0
-    sub  r13, r0            ;: D3[0]=r13
-    eor  r22, r0
-    sbc  r22, r0            ;: D3[1]=r22
-    eor  r23, r0
-    sbc  r23, r0            ;: D3[2]=r23
-    eor  r14, r0
-    sbc  r14, r0            ;: D3[3]=r14
-    eor  r3, r0
-    sbc  r3, r0             ;: D3[4]=r3
+    eor  r5, r0
+    sub  r5, r0             ;: D3[0]=r5
+    eor  r17, r0
+    sbc  r17, r0            ;: D3[1]=r17
+    eor  r16, r0
+    sbc  r16, r0            ;: D3[2]=r16
+    eor  r11, r0
+    sbc  r11, r0            ;: D3[3]=r11
     eor  r8, r0
-    sbc  r8, r0             ;: D3[5]=r8
+    sbc  r8, r0             ;: D3[4]=r8
     eor  r9, r0
-    sbc  r9, r0             ;: D3[6]=r9
-    ;! D3[0:7] = |D2[0:7] - D2[7:14]|
-    ;     db = b_hi - b_lo times the sign of the other difference, wrapped
-    pop  r17
-    ldd  r25, Z+23
-    ldd  r29, Z+22
-    ldd  r2, Z+14
+    sbc  r9, r0             ;: D3[5]=r9
+    eor  r3, r0
+    sbc  r3, r0             ;: D3[6]=r3
+    ;! D3[0:7] = |D2[7:14] - D2[0:7]|
+    ;     db = b_lo - b_hi times the sign of the other difference, wrapped
+    pop  r25
+    pop  r7
+    pop  r6
+    pop  r29
+    pop  r27
+    pop  r4
+    pop  r18
     asr  r0
+    sbc  r25, r13
+    sbc  r7, r12
     pop  r1
-    sbc  r11, r1
-    pop  r1
-    sbc  r16, r1
-    pop  r1
-    sbc  r17, r1
-    pop  r1
-    sbc  r25, r1
-    pop  r1
+    sbc  r6, r1
+    ldd  r1, Z+23
     sbc  r29, r1
-    pop  r1
-    sbc  r2, r1
-    pop  r1
-    sbc  r24, r1
-    sbc  r26, r26
-    eor  r11, r0            ;: D4[0]=r11
-    eor  r16, r0            ;: D4[1]=r16
-    eor  r17, r0            ;: D4[2]=r17
-    eor  r25, r0            ;: D4[3]=r25
-    eor  r29, r0            ;: D4[4]=r29
-    eor  r2, r0             ;: D4[5]=r2
-    eor  r24, r0            ;: D4[6]=r24
-    eor  r26, r0
-    ;! D4[0:7] = (D1[7:14] - D1[0:7]) * sign(D3[0:7])
-    ;     M = da * db + its addend (7 by 7 bytes, row-scanning)
-    mul  r11, r22
-    movw r18, r0
-    mul  r11, r13
-    ldd  r27, Z+55
-    add  r27, r0            ;: P3[0]=r27
-    ldd  r20, Z+15
-    adc  r20, r1
-    adc  r19, r12
-    mul  r11, r3
-    mov  r10, r0
-    mov  r15, r1
-    mul  r11, r14
-    add  r20, r18
-    ldd  r18, Z+16
-    adc  r19, r18
-    ldd  r18, Z+17
-    adc  r18, r0
-    ldd  r21, Z+18
-    adc  r21, r1
-    adc  r15, r12
-    mul  r11, r9
-    movw r6, r0
-    mul  r11, r23
-    add  r19, r0
-    adc  r18, r1
-    adc  r21, r10
-    ldd  r0, Z+19
-    adc  r15, r0
-    ldd  r0, Z+20
-    adc  r6, r0
-    adc  r7, r12
-    mul  r11, r8
-    add  r15, r0
-    adc  r6, r1
-    adc  r7, r12
-    mul  r16, r22
-    movw r4, r0
-    mul  r16, r13
-    add  r20, r0            ;: P3[1]=r20
-    adc  r19, r1
-    adc  r5, r12
-    mul  r16, r3
-    movw r10, r0
-    mul  r16, r14
-    add  r19, r4
-    adc  r18, r5
-    adc  r21, r0
-    adc  r15, r1
-    adc  r11, r12
-    mul  r16, r9
-    movw r4, r0
-    mul  r16, r23
-    add  r18, r0
-    adc  r21, r1
-    adc  r15, r10
-    adc  r6, r11
-    adc  r7, r4
-    adc  r5, r12
-    mul  r16, r8
-    add  r6, r0
-    adc  r7, r1
-    adc  r5, r12
-    mul  r17, r22
-    movw r10, r0
-    mul  r17, r13
-    add  r19, r0            ;: P3[2]=r19
-    adc  r18, r1
-    adc  r11, r12
-    mul  r17, r3
-    mov  r4, r17
-    movw r16, r0
-    mul  r4, r14
-    add  r18, r10
-    adc  r21, r11
-    adc  r15, r0
-    adc  r6, r1
-    adc  r17, r12
-    mul  r4, r9
-    movw r10, r0
-    mul  r4, r23
-    add  r21, r0
-    adc  r15, r1
-    adc  r6, r16
-    adc  r7, r17
-    adc  r5, r10
-    adc  r11, r12
-    mul  r4, r8
-    add  r7, r0
-    adc  r5, r1
-    adc  r11, r12
-    mul  r25, r22
-    movw r16, r0
-    mul  r25, r13
-    add  r18, r0            ;: P3[3]=r18
-    adc  r21, r1
-    adc  r17, r12
-    mul  r25, r3
-    mov  r4, r11
-    movw r10, r0
-    mul  r25, r14
-    add  r21, r16
-    adc  r15, r17
-    adc  r6, r0
-    adc  r7, r1
-    adc  r11, r12
-    mul  r25, r9
-    movw r16, r0
-    mul  r25, r23
-    add  r15, r0
-    adc  r6, r1
-    adc  r7, r10
-    adc  r5, r11
-    adc  r4, r16
-    adc  r17, r12
+    ldd  r1, Z+22
+    sbc  r27, r1
+    ldd  r1, Z+14
+    sbc  r4, r1
+    sbc  r18, r24
+    sbc  r19, r19
+    eor  r25, r0            ;: D4[0]=r25
+    eor  r7, r0             ;: D4[1]=r7
+    eor  r6, r0             ;: D4[2]=r6
+    eor  r29, r0            ;: D4[3]=r29
+    eor  r27, r0            ;: D4[4]=r27
+    eor  r4, r0             ;: D4[5]=r4
+    eor  r18, r0            ;: D4[6]=r18
+    eor  r19, r0
+    ;! D4[0:7] = (D1[0:7] - D1[7:14]) * sign(D3[0:7])
+    ;     M = da * db + L_lo (7 by 7 bytes, row-scanning)
+    mul  r25, r17
+    movw r20, r0
+    mul  r25, r5
+    ldd  r13, Z+55
+    add  r13, r0            ;: P3[0]=r13
+    ldd  r12, Z+15
+    adc  r12, r1
+    adc  r21, r2
     mul  r25, r8
-    add  r5, r0
-    adc  r4, r1
-    adc  r17, r12
-    mul  r29, r22
-    movw r10, r0
-    mul  r29, r13
-    add  r21, r0            ;: P3[4]=r21
+    movw r22, r0
+    mul  r25, r11
+    add  r12, r20
+    ldd  r24, Z+16
+    adc  r21, r24
+    ldd  r20, Z+17
+    adc  r20, r0
+    ldd  r10, Z+18
+    adc  r10, r1
+    adc  r23, r2
+    mul  r25, r3
+    movw r14, r0
+    mul  r25, r16
+    add  r21, r0
+    adc  r20, r1
+    adc  r10, r22
+    ldd  r0, Z+19
+    adc  r23, r0
+    ldd  r0, Z+20
+    adc  r14, r0
+    adc  r15, r2
+    mul  r25, r9
+    add  r23, r0
+    adc  r14, r1
+    adc  r15, r2
+    mul  r7, r17
+    movw r24, r0
+    mul  r7, r5
+    add  r12, r0            ;: P3[1]=r12
+    adc  r21, r1
+    adc  r25, r2
+    mul  r7, r8
+    mov  r26, r23
+    movw r22, r0
+    mul  r7, r11
+    add  r21, r24
+    adc  r20, r25
+    adc  r10, r0
+    adc  r26, r1
+    adc  r23, r2
+    mul  r7, r3
+    movw r24, r0
+    mul  r7, r16
+    add  r20, r0
+    adc  r10, r1
+    adc  r26, r22
+    adc  r14, r23
+    adc  r15, r24
+    adc  r25, r2
+    mul  r7, r9
+    add  r14, r0
     adc  r15, r1
-    adc  r11, r12
-    mul  r29, r3
-    mov  r16, r24
-    movw r24, r0
-    mul  r29, r14
-    add  r15, r10
-    adc  r6, r11
-    adc  r7, r0
-    adc  r5, r1
-    adc  r25, r12
-    mul  r29, r9
-    movw r10, r0
-    mul  r29, r23
-    add  r6, r0
-    adc  r7, r1
-    adc  r5, r24
-    adc  r4, r25
-    adc  r17, r10
-    adc  r11, r12
-    mul  r29, r8
-    add  r4, r0
-    adc  r17, r1
-    adc  r11, r12
-    mul  r2, r22
-    movw r24, r0
-    mul  r2, r13
-    add  r15, r0            ;: P3[5]=r15
-    adc  r6, r1
-    adc  r25, r12
-    mul  r2, r3
-    mov  r29, r11
-    movw r10, r0
-    mul  r2, r14
-    add  r6, r24
-    adc  r7, r25
-    adc  r5, r0
-    adc  r4, r1
-    adc  r11, r12
-    mul  r2, r9
-    movw r24, r0
-    mul  r2, r23
-    add  r7, r0
-    adc  r5, r1
-    adc  r4, r10
-    adc  r17, r11
-    adc  r29, r24
-    adc  r25, r12
-    mul  r2, r8
-    add  r17, r0
-    adc  r29, r1
-    adc  r25, r12
-    mul  r16, r22
-    movw r10, r0
-    mul  r16, r13
-    add  r6, r0             ;: P3[6]=r6
-    adc  r7, r1
-    adc  r11, r12
-    mul  r16, r3
+    adc  r25, r2
+    mul  r6, r17
+    movw r22, r0
+    mul  r6, r5
+    add  r21, r0            ;: P3[2]=r21
+    adc  r20, r1
+    adc  r23, r2
+    mul  r6, r8
     mov  r24, r0
-    mov  r2, r1
-    mul  r16, r14
-    add  r7, r10            ;: P3[7]=r7
-    adc  r5, r11
-    adc  r4, r0
-    adc  r17, r1
-    adc  r2, r12
-    mul  r16, r9
-    movw r10, r0
-    mul  r16, r23
-    add  r5, r0             ;: P3[8]=r5
-    adc  r4, r1             ;: P3[9]=r4
-    adc  r17, r24           ;: P3[10]=r17
+    mov  r7, r1
+    mul  r6, r11
+    add  r20, r22
+    adc  r10, r23
+    adc  r26, r0
+    adc  r14, r1
+    adc  r7, r2
+    mul  r6, r3
+    movw r22, r0
+    mul  r6, r16
+    add  r10, r0
+    adc  r26, r1
+    adc  r14, r24
+    adc  r15, r7
+    adc  r25, r22
+    adc  r23, r2
+    mul  r6, r9
+    add  r15, r0
+    adc  r25, r1
+    adc  r23, r2
+    mul  r29, r17
+    movw r6, r0
+    mul  r29, r5
+    add  r20, r0            ;: P3[3]=r20
+    adc  r10, r1
+    adc  r7, r2
+    mul  r29, r8
+    mov  r24, r23
+    movw r22, r0
+    mul  r29, r11
+    add  r10, r6
+    adc  r26, r7
+    adc  r14, r0
+    adc  r15, r1
+    adc  r23, r2
+    mul  r29, r3
+    movw r6, r0
+    mul  r29, r16
+    add  r26, r0
+    adc  r14, r1
+    adc  r15, r22
+    adc  r25, r23
+    adc  r24, r6
+    adc  r7, r2
+    mul  r29, r9
+    add  r25, r0
+    adc  r24, r1
+    adc  r7, r2
+    mul  r27, r17
+    movw r22, r0
+    mul  r27, r5
+    add  r10, r0            ;: P3[4]=r10
+    adc  r26, r1
+    adc  r23, r2
+    mul  r27, r8
+    mov  r6, r28
+    movw r28, r0
+    mul  r27, r11
+    add  r26, r22
+    adc  r14, r23
+    adc  r15, r0
+    adc  r25, r1
     adc  r29, r2
-    adc  r25, r10
-    adc  r11, r12
-    mul  r16, r8
-    add  r29, r0            ;: P3[11]=r29
-    adc  r25, r1            ;: P3[12]=r25
-    adc  r11, r12           ;: P3[13]=r11
+    mul  r27, r3
+    movw r22, r0
+    mul  r27, r16
+    add  r14, r0
+    adc  r15, r1
+    adc  r25, r28
+    adc  r24, r29
+    adc  r7, r22
+    adc  r23, r2
+    mul  r27, r9
+    add  r24, r0
+    adc  r7, r1
+    adc  r23, r2
+    mul  r4, r17
+    movw r28, r0
+    mul  r4, r5
+    add  r26, r0            ;: P3[5]=r26
+    adc  r14, r1
+    adc  r29, r2
+    mul  r4, r8
+    mov  r27, r23
+    movw r22, r0
+    mul  r4, r11
+    add  r14, r28
+    adc  r15, r29
+    adc  r25, r0
+    adc  r24, r1
+    adc  r23, r2
+    mul  r4, r3
+    movw r28, r0
+    mul  r4, r16
+    add  r15, r0
+    adc  r25, r1
+    adc  r24, r22
+    adc  r7, r23
+    adc  r27, r28
+    adc  r29, r2
+    mul  r4, r9
+    add  r7, r0
+    adc  r27, r1
+    adc  r29, r2
+    mul  r18, r17
+    movw r22, r0
+    mul  r18, r5
+    add  r14, r0            ;: P3[6]=r14
+    adc  r15, r1
+    adc  r23, r2
+    mul  r18, r8
+    mov  r4, r0
+    mov  r28, r1
+    mul  r18, r11
+    add  r15, r22           ;: P3[7]=r15
+    adc  r25, r23
+    adc  r24, r0
+    adc  r7, r1
+    adc  r28, r2
+    mul  r18, r3
+    movw r22, r0
+    mul  r18, r16
+    add  r25, r0            ;: P3[8]=r25
+    adc  r24, r1            ;: P3[9]=r24
+    adc  r7, r4             ;: P3[10]=r7
+    adc  r27, r28
+    adc  r29, r22
+    adc  r23, r2
+    mul  r18, r9
+    add  r27, r0            ;: P3[11]=r27
+    adc  r29, r1            ;: P3[12]=r29
+    adc  r23, r2            ;: P3[13]=r23
     ;! P3[0:14] = D3[0:7] * D4[0:7] + P1[0:7]
     ;     correct M where a factor is negative
-    and  r13, r26
-    sub  r7, r13
-    and  r22, r26
-    sbc  r5, r22
-    and  r23, r26
-    sbc  r4, r23
-    and  r14, r26
-    sbc  r17, r14
-    and  r3, r26
-    sbc  r29, r3
-    and  r8, r26
-    sbc  r25, r8
-    and  r9, r26
-    sbc  r11, r9
+    and  r5, r19
+    sub  r15, r5
+    and  r17, r19
+    sbc  r25, r17
+    and  r16, r19
+    sbc  r24, r16
+    and  r11, r19
+    sbc  r7, r11
+    and  r8, r19
+    sbc  r27, r8
+    and  r9, r19
+    sbc  r29, r9
+    and  r3, r19
+    sbc  r23, r3
     sbc  r0, r0
     ;     sum the three products
     ldd  r1, Z+21
-    add  r27, r1            ;: K1[7]=r27
-    ldd  r16, Z+13
-    adc  r20, r16           ;: K1[8]=r20
-    ldd  r8, Z+12
-    adc  r19, r8            ;: K1[9]=r19
-    ldd  r26, Z+11
-    adc  r18, r26           ;: K1[10]=r18
-    ldd  r13, Z+10
-    adc  r21, r13           ;: K1[11]=r21
-    ldd  r22, Z+9
-    adc  r15, r22           ;: K1[12]=r15
-    push r15
-    push r21
-    push r18
-    push r19
+    add  r13, r1            ;: K1[7]=r13
+    ldd  r22, Z+13
+    adc  r12, r22           ;: K1[8]=r12
+    ldd  r3, Z+12
+    adc  r21, r3            ;: K1[9]=r21
+    ldd  r5, Z+11
+    adc  r20, r5            ;: K1[10]=r20
+    ldd  r28, Z+10
+    adc  r10, r28           ;: K1[11]=r10
+    ldd  r18, Z+9
+    adc  r26, r18           ;: K1[12]=r26
+    push r26
+    push r10
     push r20
-    push r27
-    ldd  r23, Z+8
-    adc  r6, r23            ;: K1[13]=r6
-    std  Z+27, r6
-    adc  r7, r28
-    ldd  r3, Z+7
-    adc  r5, r3
-    ldd  r27, Z+6
-    adc  r4, r27
-    ldd  r6, Z+5
-    adc  r17, r6
-    ldd  r18, Z+4
-    adc  r29, r18
-    ldd  r19, Z+3
-    adc  r25, r19
-    ldd  r20, Z+2
-    adc  r11, r20
-    adc  r0, r12
-    mov  r21, r0
-    asr  r21
-    add  r7, r1             ;: K1[14]=r7
-    std  Z+26, r7
-    adc  r5, r16            ;: K1[15]=r5
-    std  Z+25, r5
-    adc  r4, r8             ;: K1[16]=r4
-    std  Z+24, r4
-    adc  r17, r26           ;: K1[17]=r17
-    std  Z+23, r17
-    adc  r29, r13           ;: K1[18]=r29
-    std  Z+32, r29
-    adc  r25, r22           ;: K1[19]=r25
-    std  Z+33, r25
-    adc  r11, r23           ;: K1[20]=r11
-    std  Z+34, r11
-    adc  r28, r0            ;: K1[21]=r28
-    std  Z+35, r28
-    adc  r3, r21            ;: K1[22]=r3
-    std  Z+36, r3
-    adc  r27, r21           ;: K1[23]=r27
-    std  Z+37, r27
-    adc  r6, r21            ;: K1[24]=r6
-    std  Z+38, r6
-    adc  r18, r21           ;: K1[25]=r18
-    std  Z+39, r18
-    adc  r19, r21           ;: K1[26]=r19
-    std  Z+40, r19
-    adc  r20, r21           ;: K1[27]=r20
+    push r21
+    push r12
+    push r13
+    ldd  r19, Z+8
+    adc  r14, r19           ;: K1[13]=r14
+    std  Z+27, r14
+    adc  r15, r6
+    ldd  r13, Z+7
+    adc  r25, r13
+    ldd  r10, Z+6
+    adc  r24, r10
+    ldd  r14, Z+5
+    adc  r7, r14
+    ldd  r20, Z+4
+    adc  r27, r20
+    ldd  r21, Z+3
+    adc  r29, r21
+    ldd  r12, Z+2
+    adc  r23, r12
+    adc  r0, r2
+    mov  r26, r0
+    asr  r26
+    add  r15, r1            ;: K1[14]=r15
+    std  Z+26, r15
+    adc  r25, r22           ;: K1[15]=r25
+    std  Z+25, r25
+    adc  r24, r3            ;: K1[16]=r24
+    std  Z+24, r24
+    adc  r7, r5             ;: K1[17]=r7
+    std  Z+23, r7
+    adc  r27, r28           ;: K1[18]=r27
+    std  Z+32, r27
+    adc  r29, r18           ;: K1[19]=r29
+    std  Z+33, r29
+    adc  r23, r19           ;: K1[20]=r23
+    std  Z+34, r23
+    adc  r6, r0             ;: K1[21]=r6
+    std  Z+35, r6
+    adc  r13, r26           ;: K1[22]=r13
+    std  Z+36, r13
+    adc  r10, r26           ;: K1[23]=r10
+    std  Z+37, r10
+    adc  r14, r26           ;: K1[24]=r14
+    std  Z+38, r14
+    adc  r20, r26           ;: K1[25]=r20
+    std  Z+39, r20
+    adc  r21, r26           ;: K1[26]=r21
+    std  Z+40, r21
+    adc  r12, r26           ;: K1[27]=r12
     ;! {P1[0:7], K1[7:28]} = D2[0:14] * D1[0:14]
-    std  Z+41, r20
+    std  Z+41, r12
     ;   L = a_lo * b_lo (14 by 14 bytes, complement-karatsuba)
     ;     L = a_lo * b_lo (7 by 7 bytes, row-scanning)
-    ldd  r28, Z+47
-    ldd  r29, Z+48
-    ld   r13, Y
-    ldd  r18, Y+1
-    ldd  r21, Y+2
-    ldd  r20, Y+3
-    ldd  r19, Y+4
+    ldd  r28, Z+46
+    ldd  r29, Z+47
+    ld   r3, Y
+    ldd  r20, Y+1
+    ldd  r19, Y+2
+    ldd  r18, Y+3
+    ldd  r21, Y+4
     ldd  r22, Y+5
     ldd  r23, Y+6
-    ldd  r26, Z+45
-    ldd  r27, Z+46
+    ldd  r26, Z+44
+    ldd  r27, Z+45
     ld   r24, X+
-    mul  r24, r13
+    mul  r24, r3
     movw r16, r0            ;: P4[0]=r16
     st   Z, r16
-    mul  r24, r21
+    mul  r24, r19
     movw r14, r0
-    mul  r24, r18
+    mul  r24, r20
     add  r17, r0
     adc  r14, r1
-    adc  r15, r12
-    mul  r24, r19
-    movw r10, r0
-    mul  r24, r20
+    adc  r15, r2
+    mul  r24, r21
+    movw r12, r0
+    mul  r24, r18
     add  r15, r0
-    adc  r10, r1
-    adc  r11, r12
+    adc  r12, r1
+    adc  r13, r2
     mul  r24, r23
-    movw r8, r0
+    movw r10, r0
     mul  r24, r22
-    add  r11, r0
-    adc  r8, r1
-    adc  r9, r12
+    add  r13, r0
+    adc  r10, r1
+    adc  r11, r2
     ld   r25, X+
-    mul  r25, r18
-    movw r6, r0
-    mul  r25, r13
+    mul  r25, r20
+    movw r8, r0
+    mul  r25, r3
     add  r17, r0            ;: P4[1]=r17
     std  Z+1, r17
     adc  r14, r1
-    adc  r7, r12
-    mul  r25, r19
-    movw r16, r0
-    mul  r25, r20
-    add  r14, r6
-    adc  r15, r7
-    adc  r10, r0
-    adc  r11, r1
-    adc  r17, r12
-    mul  r25, r23
-    movw r6, r0
+    adc  r9, r2
     mul  r25, r21
-    add  r15, r0
-    adc  r10, r1
-    adc  r11, r16
-    adc  r8, r17
-    adc  r9, r6
-    adc  r7, r12
-    mul  r25, r22
-    add  r8, r0
-    adc  r9, r1
-    adc  r7, r12
-    ld   r6, X+
-    mul  r6, r18
     movw r16, r0
-    mul  r6, r13
+    mul  r25, r18
+    add  r14, r8
+    adc  r15, r9
+    adc  r12, r0
+    adc  r13, r1
+    adc  r17, r2
+    mul  r25, r23
+    movw r8, r0
+    mul  r25, r19
+    add  r15, r0
+    adc  r12, r1
+    adc  r13, r16
+    adc  r10, r17
+    adc  r11, r8
+    adc  r9, r2
+    mul  r25, r22
+    add  r10, r0
+    adc  r11, r1
+    adc  r9, r2
+    ld   r8, X+
+    mul  r8, r20
+    movw r16, r0
+    mul  r8, r3
     add  r14, r0            ;: P4[2]=r14
     std  Z+2, r14
     adc  r15, r1
-    adc  r17, r12
-    mul  r6, r19
-    movw r4, r0
-    mul  r6, r20
+    adc  r17, r2
+    mul  r8, r21
+    movw r6, r0
+    mul  r8, r18
     add  r15, r16
-    adc  r10, r17
-    adc  r11, r0
-    adc  r8, r1
-    adc  r5, r12
-    mul  r6, r23
+    adc  r12, r17
+    adc  r13, r0
+    adc  r10, r1
+    adc  r7, r2
+    mul  r8, r23
     movw r16, r0
-    mul  r6, r21
-    add  r10, r0
-    adc  r11, r1
-    adc  r8, r4
-    adc  r9, r5
-    adc  r7, r16
-    adc  r17, r12
-    mul  r6, r22
-    add  r9, r0
-    adc  r7, r1
-    adc  r17, r12
+    mul  r8, r19
+    add  r12, r0
+    adc  r13, r1
+    adc  r10, r6
+    adc  r11, r7
+    adc  r9, r16
+    adc  r17, r2
+    mul  r8, r22
+    add  r11, r0
+    adc  r9, r1
+    adc  r17, r2
     ld   r16, X+
-    mul  r16, r18
-    movw r4, r0
-    mul  r16, r13
+    mul  r16, r20
+    movw r6, r0
+    mul  r16, r3
     add  r15, r0            ;: P4[3]=r15
     std  Z+3, r15
-    adc  r10, r1
-    adc  r5, r12
-    mul  r16, r19
+    adc  r12, r1
+    adc  r7, r2
+    mul  r16, r21
     movw r14, r0
-    mul  r16, r20
+    mul  r16, r18
+    add  r12, r6
+    adc  r13, r7
+    adc  r10, r0
+    adc  r11, r1
+    adc  r15, r2
+    mul  r16, r23
+    movw r6, r0
+    mul  r16, r19
+    add  r13, r0
+    adc  r10, r1
+    adc  r11, r14
+    adc  r9, r15
+    adc  r17, r6
+    adc  r7, r2
+    mul  r16, r22
+    add  r9, r0
+    adc  r17, r1
+    adc  r7, r2
+    ld   r6, X+
+    mul  r6, r20
+    movw r14, r0
+    mul  r6, r3
+    add  r12, r0            ;: P4[4]=r12
+    std  Z+4, r12
+    adc  r13, r1
+    adc  r15, r2
+    mul  r6, r21
+    movw r4, r0
+    mul  r6, r18
+    add  r13, r14
+    adc  r10, r15
+    adc  r11, r0
+    adc  r9, r1
+    adc  r5, r2
+    mul  r6, r23
+    movw r14, r0
+    mul  r6, r19
+    add  r10, r0
+    adc  r11, r1
+    adc  r9, r4
+    adc  r17, r5
+    adc  r7, r14
+    adc  r15, r2
+    mul  r6, r22
+    add  r17, r0
+    adc  r7, r1
+    adc  r15, r2
+    ld   r14, X+
+    mul  r14, r20
+    movw r4, r0
+    mul  r14, r3
+    add  r13, r0            ;: P4[5]=r13
+    std  Z+5, r13
+    adc  r10, r1
+    adc  r5, r2
+    mul  r14, r21
+    movw r12, r0
+    mul  r14, r18
     add  r10, r4
     adc  r11, r5
-    adc  r8, r0
-    adc  r9, r1
-    adc  r15, r12
-    mul  r16, r23
+    adc  r9, r0
+    adc  r17, r1
+    adc  r13, r2
+    mul  r14, r23
     movw r4, r0
-    mul  r16, r21
+    mul  r14, r19
     add  r11, r0
-    adc  r8, r1
-    adc  r9, r14
-    adc  r7, r15
-    adc  r17, r4
-    adc  r5, r12
-    mul  r16, r22
+    adc  r9, r1
+    adc  r17, r12
+    adc  r7, r13
+    adc  r15, r4
+    adc  r5, r2
+    mul  r14, r22
     add  r7, r0
-    adc  r17, r1
-    adc  r5, r12
-    ld   r4, X+
-    mul  r4, r18
-    movw r14, r0
-    mul  r4, r13
-    add  r10, r0            ;: P4[4]=r10
-    std  Z+4, r10
-    adc  r11, r1
-    adc  r15, r12
-    mul  r4, r19
-    movw r2, r0
-    mul  r4, r20
-    add  r11, r14
-    adc  r8, r15
-    adc  r9, r0
-    adc  r7, r1
-    adc  r3, r12
-    mul  r4, r23
-    movw r14, r0
-    mul  r4, r21
-    add  r8, r0
-    adc  r9, r1
-    adc  r7, r2
-    adc  r17, r3
-    adc  r5, r14
-    adc  r15, r12
-    mul  r4, r22
-    add  r17, r0
-    adc  r5, r1
-    adc  r15, r12
-    ld   r10, X+
-    mul  r10, r18
-    movw r2, r0
-    mul  r10, r13
-    add  r11, r0            ;: P4[5]=r11
-    std  Z+5, r11
-    adc  r8, r1
-    adc  r3, r12
-    mul  r10, r19
-    mov  r11, r15
-    movw r14, r0
-    mul  r10, r20
-    add  r8, r2
-    adc  r9, r3
-    adc  r7, r0
-    adc  r17, r1
-    adc  r15, r12
-    mul  r10, r23
-    movw r2, r0
-    mul  r10, r21
-    add  r9, r0
-    adc  r7, r1
-    adc  r17, r14
-    adc  r5, r15
-    adc  r11, r2
-    adc  r3, r12
-    mul  r10, r22
-    add  r5, r0
-    adc  r11, r1
-    adc  r3, r12
-    ld   r2, X+
-    mul  r2, r18
-    movw r14, r0
-    mul  r2, r13
-    add  r8, r0             ;: P4[6]=r8
-    std  Z+6, r8
-    adc  r9, r1
-    adc  r15, r12
-    mul  r2, r19
-    movw r18, r0
-    mul  r2, r20
-    add  r9, r14            ;: P4[7]=r9
-    adc  r7, r15
-    adc  r17, r0
-    adc  r5, r1
-    adc  r19, r12
-    mul  r2, r23
-    movw r14, r0
-    mul  r2, r21
-    add  r7, r0             ;: P4[8]=r7
-    adc  r17, r1            ;: P4[9]=r17
-    adc  r5, r18            ;: P4[10]=r5
-    adc  r11, r19
-    adc  r3, r14
-    adc  r15, r12
-    mul  r2, r22
-    add  r11, r0            ;: P4[11]=r11
-    adc  r3, r1             ;: P4[12]=r3
-    adc  r15, r12           ;: P4[13]=r15
-    ;! P4[0:14] = a[0:7] * b[0:7]
-    ;     da = a_lo - a_hi, as sign and magnitude
-    ld   r18, X+
-    sub  r24, r18
-    ld   r14, X+
-    sbc  r25, r14
-    ld   r13, X+
-    sbc  r6, r13
-    ld   r8, X+
-    sbc  r16, r8
-    ld   r19, X+
-    sbc  r4, r19
-    ld   r20, X+
-    sbc  r10, r20
-    ld   r21, X
-    sbc  r2, r21
-    sbc  r26, r26
-    eor  r24, r26
-    sub  r24, r26           ;: D5[0]=r24
-    eor  r25, r26
-    sbc  r25, r26           ;: D5[1]=r25
-    eor  r6, r26
-    sbc  r6, r26            ;: D5[2]=r6
-    eor  r16, r26
-    sbc  r16, r26           ;: D5[3]=r16
-    eor  r4, r26
-    sbc  r4, r26            ;: D5[4]=r4
-    eor  r10, r26
-    sbc  r10, r26           ;: D5[5]=r10
-    eor  r2, r26
-    sbc  r2, r26            ;: D5[6]=r2
-    ;! D5[0:7] = |a[0:7] - a[7:14]|
-    ;     H = a_hi * b_hi + L_hi (7 by 7 bytes, row-scanning)
-    ldd  r27, Y+7
-    mul  r27, r14
-    movw r22, r0
-    mul  r27, r18
-    add  r9, r0             ;: P5[0]=r9
-    push r9
-    push r10
-    adc  r7, r1
-    adc  r23, r12
-    mul  r27, r19
-    mov  r9, r11
-    movw r10, r0
-    mul  r27, r8
-    add  r7, r22
-    adc  r17, r23
-    adc  r5, r0
-    adc  r9, r1
-    adc  r11, r12
-    mul  r27, r21
-    movw r22, r0
-    mul  r27, r13
-    add  r17, r0
-    adc  r5, r1
-    adc  r9, r10
-    adc  r3, r11
-    adc  r15, r22
-    adc  r23, r12
-    mul  r27, r20
-    add  r3, r0
     adc  r15, r1
-    adc  r23, r12
-    ldd  r22, Y+8
-    mul  r22, r14
-    movw r10, r0
-    mul  r22, r18
-    add  r7, r0             ;: P5[1]=r7
-    std  Z+8, r7
-    adc  r17, r1
-    adc  r11, r12
-    mul  r22, r19
-    mov  r7, r26
-    movw r26, r0
-    mul  r22, r8
-    add  r17, r10
-    adc  r5, r11
-    adc  r9, r0
-    adc  r3, r1
-    adc  r27, r12
-    mul  r22, r21
-    movw r10, r0
-    mul  r22, r13
-    add  r5, r0
+    adc  r5, r2
+    ld   r4, X+
+    mul  r4, r20
+    movw r12, r0
+    mul  r4, r3
+    add  r10, r0            ;: P4[6]=r10
+    std  Z+6, r10
+    adc  r11, r1
+    adc  r13, r2
+    mul  r4, r21
+    movw r20, r0
+    mul  r4, r18
+    add  r11, r12           ;: P4[7]=r11
+    adc  r9, r13
+    adc  r17, r0
+    adc  r7, r1
+    adc  r21, r2
+    mul  r4, r23
+    movw r12, r0
+    mul  r4, r19
+    add  r9, r0             ;: P4[8]=r9
+    adc  r17, r1            ;: P4[9]=r17
+    adc  r7, r20            ;: P4[10]=r7
+    adc  r15, r21
+    adc  r5, r12
+    adc  r13, r2
+    mul  r4, r22
+    add  r15, r0            ;: P4[11]=r15
+    adc  r5, r1             ;: P4[12]=r5
+    adc  r13, r2            ;: P4[13]=r13
+    ;! P4[0:14] = a[0:7] * b[0:7]
+    ;     H = a_hi * b_hi + L_hi (7 by 7 bytes, row-scanning)
+    ld   r12, X+
+    ld   r10, X+
+    ld   r3, X+
+    ld   r18, X+
+    ld   r19, X+
+    ld   r20, X+
+    ld   r21, X
+    ldd  r26, Y+7
+    mul  r26, r10
+    movw r22, r0
+    mul  r26, r12
+    add  r11, r0            ;: P5[0]=r11
+    push r11
     adc  r9, r1
-    adc  r3, r26
-    adc  r15, r27
-    adc  r23, r10
-    adc  r11, r12
-    mul  r22, r20
-    add  r15, r0
-    adc  r23, r1
-    adc  r11, r12
-    ldd  r22, Y+9
-    mul  r22, r14
+    adc  r23, r2
+    mul  r26, r19
+    mov  r11, r0
+    mov  r27, r1
+    mul  r26, r18
+    add  r9, r22
+    adc  r17, r23
+    adc  r7, r0
+    adc  r15, r1
+    adc  r27, r2
+    mul  r26, r21
+    movw r22, r0
+    mul  r26, r3
+    add  r17, r0
+    adc  r7, r1
+    adc  r15, r11
+    adc  r5, r27
+    adc  r13, r22
+    adc  r23, r2
+    mul  r26, r20
+    add  r5, r0
+    adc  r13, r1
+    adc  r23, r2
+    ldd  r11, Y+8
+    mul  r11, r10
     movw r26, r0
-    mul  r22, r18
+    mul  r11, r12
+    add  r9, r0             ;: P5[1]=r9
+    std  Z+8, r9
+    adc  r17, r1
+    adc  r27, r2
+    mul  r11, r19
+    mov  r9, r23
+    movw r22, r0
+    mul  r11, r18
+    add  r17, r26
+    adc  r7, r27
+    adc  r15, r0
+    adc  r5, r1
+    adc  r23, r2
+    mul  r11, r21
+    movw r26, r0
+    mul  r11, r3
+    add  r7, r0
+    adc  r15, r1
+    adc  r5, r22
+    adc  r13, r23
+    adc  r9, r26
+    adc  r27, r2
+    mul  r11, r20
+    add  r13, r0
+    adc  r9, r1
+    adc  r27, r2
+    ldd  r26, Y+9
+    mul  r26, r10
+    movw r22, r0
+    mul  r26, r12
     add  r17, r0            ;: P5[2]=r17
     std  Z+9, r17
-    adc  r5, r1
-    adc  r27, r12
-    mul  r22, r19
-    mov  r10, r16
-    movw r16, r0
-    mul  r22, r8
-    add  r5, r26
-    adc  r9, r27
-    adc  r3, r0
-    adc  r15, r1
-    adc  r17, r12
-    mul  r22, r21
-    movw r26, r0
-    mul  r22, r13
-    add  r9, r0
-    adc  r3, r1
-    adc  r15, r16
-    adc  r23, r17
-    adc  r11, r26
-    adc  r27, r12
-    mul  r22, r20
-    add  r23, r0
-    adc  r11, r1
-    adc  r27, r12
-    ldd  r22, Y+10
-    mul  r22, r14
-    movw r16, r0
-    mul  r22, r18
-    add  r5, r0             ;: P5[3]=r5
-    std  Z+10, r5
-    adc  r9, r1
-    adc  r17, r12
-    mul  r22, r19
-    mov  r5, r27
-    movw r26, r0
-    mul  r22, r8
-    add  r9, r16
-    adc  r3, r17
-    adc  r15, r0
-    adc  r23, r1
-    adc  r27, r12
-    mul  r22, r21
-    movw r16, r0
-    mul  r22, r13
-    add  r3, r0
-    adc  r15, r1
-    adc  r23, r26
-    adc  r11, r27
-    adc  r5, r16
-    adc  r17, r12
-    mul  r22, r20
-    add  r11, r0
-    adc  r5, r1
-    adc  r17, r12
-    ldd  r22, Y+11
-    mul  r22, r14
-    movw r26, r0
-    mul  r22, r18
-    add  r9, r0             ;: P5[4]=r9
-    std  Z+11, r9
-    adc  r3, r1
-    adc  r27, r12
-    mul  r22, r19
-    mov  r9, r17
-    movw r16, r0
-    mul  r22, r8
-    add  r3, r26
-    adc  r15, r27
-    adc  r23, r0
-    adc  r11, r1
-    adc  r17, r12
-    mul  r22, r21
-    movw r26, r0
-    mul  r22, r13
-    add  r15, r0
-    adc  r23, r1
-    adc  r11, r16
-    adc  r5, r17
-    adc  r9, r26
-    adc  r27, r12
-    mul  r22, r20
-    add  r5, r0
-    adc  r9, r1
-    adc  r27, r12
-    ldd  r26, Y+12
-    mul  r26, r14
+    adc  r7, r1
+    adc  r23, r2
+    mul  r26, r19
+    mov  r11, r16
     movw r16, r0
     mul  r26, r18
-    add  r3, r0             ;: P5[5]=r3
-    std  Z+12, r3
-    adc  r15, r1
-    adc  r17, r12
-    mul  r26, r19
-    mov  r3, r23
-    movw r22, r0
-    mul  r26, r8
-    add  r15, r16
-    adc  r3, r17
-    adc  r11, r0
-    adc  r5, r1
-    adc  r23, r12
+    add  r7, r22
+    adc  r15, r23
+    adc  r5, r0
+    adc  r13, r1
+    adc  r17, r2
     mul  r26, r21
-    movw r16, r0
-    mul  r26, r13
-    add  r3, r0
-    adc  r11, r1
-    adc  r5, r22
-    adc  r9, r23
-    adc  r27, r16
-    adc  r17, r12
+    movw r22, r0
+    mul  r26, r3
+    add  r15, r0
+    adc  r5, r1
+    adc  r13, r16
+    adc  r9, r17
+    adc  r27, r22
+    adc  r23, r2
     mul  r26, r20
     add  r9, r0
     adc  r27, r1
-    adc  r17, r12
-    ldd  r16, Y+13
-    mul  r16, r14
+    adc  r23, r2
+    ldd  r26, Y+10
+    mul  r26, r10
+    movw r16, r0
+    mul  r26, r12
+    add  r7, r0             ;: P5[3]=r7
+    std  Z+10, r7
+    adc  r15, r1
+    adc  r17, r2
+    mul  r26, r19
+    mov  r7, r23
     movw r22, r0
-    mul  r16, r18
-    add  r15, r0            ;: P5[6]=r15
-    adc  r3, r1
-    adc  r23, r12
-    mul  r16, r19
-    movw r18, r0
-    mul  r16, r8
-    add  r3, r22            ;: P5[7]=r3
-    std  Z+44, r3
-    adc  r11, r23
-    adc  r5, r0
+    mul  r26, r18
+    add  r15, r16
+    adc  r5, r17
+    adc  r13, r0
     adc  r9, r1
-    adc  r19, r12
+    adc  r23, r2
+    mul  r26, r21
+    movw r16, r0
+    mul  r26, r3
+    add  r5, r0
+    adc  r13, r1
+    adc  r9, r22
+    adc  r27, r23
+    adc  r7, r16
+    adc  r17, r2
+    mul  r26, r20
+    add  r27, r0
+    adc  r7, r1
+    adc  r17, r2
+    ldd  r26, Y+11
+    mul  r26, r10
+    movw r22, r0
+    mul  r26, r12
+    add  r15, r0            ;: P5[4]=r15
+    std  Z+11, r15
+    adc  r5, r1
+    adc  r23, r2
+    mul  r26, r19
+    mov  r15, r17
+    movw r16, r0
+    mul  r26, r18
+    add  r5, r22
+    adc  r13, r23
+    adc  r9, r0
+    adc  r27, r1
+    adc  r17, r2
+    mul  r26, r21
+    movw r22, r0
+    mul  r26, r3
+    add  r13, r0
+    adc  r9, r1
+    adc  r27, r16
+    adc  r7, r17
+    adc  r15, r22
+    adc  r23, r2
+    mul  r26, r20
+    add  r7, r0
+    adc  r15, r1
+    adc  r23, r2
+    ldd  r26, Y+12
+    mul  r26, r10
+    movw r16, r0
+    mul  r26, r12
+    add  r5, r0             ;: P5[5]=r5
+    std  Z+12, r5
+    adc  r13, r1
+    adc  r17, r2
+    mul  r26, r19
+    mov  r5, r23
+    movw r22, r0
+    mul  r26, r18
+    add  r13, r16
+    adc  r9, r17
+    adc  r27, r0
+    adc  r7, r1
+    adc  r23, r2
+    mul  r26, r21
+    movw r16, r0
+    mul  r26, r3
+    add  r9, r0
+    adc  r27, r1
+    adc  r7, r22
+    adc  r15, r23
+    adc  r5, r16
+    adc  r17, r2
+    mul  r26, r20
+    add  r15, r0
+    adc  r5, r1
+    adc  r17, r2
+    ldd  r16, Y+13
+    mul  r16, r10
+    movw r22, r0
+    mul  r16, r12
+    add  r13, r0            ;: P5[6]=r13
+    std  Z+13, r13
+    adc  r9, r1
+    adc  r23, r2
+    mul  r16, r19
+    mov  r26, r0
+    mov  r13, r1
+    mul  r16, r18
+    add  r9, r22            ;: P5[7]=r9
+    adc  r27, r23
+    adc  r7, r0
+    adc  r15, r1
+    adc  r13, r2
     mul  r16, r21
     movw r22, r0
-    mul  r16, r13
-    add  r11, r0            ;: P5[8]=r11
-    std  Z+43, r11
-    adc  r5, r1             ;: P5[9]=r5
-    std  Z+42, r5
-    adc  r9, r18            ;: P5[10]=r9
-    std  Z+31, r9
-    adc  r27, r19
+    mul  r16, r3
+    add  r27, r0            ;: P5[8]=r27
+    std  Z+43, r27
+    adc  r7, r1             ;: P5[9]=r7
+    std  Z+42, r7
+    adc  r15, r26           ;: P5[10]=r15
+    std  Z+31, r15
+    adc  r5, r13
     adc  r17, r22
-    adc  r23, r12
+    adc  r23, r2
     mul  r16, r20
-    add  r27, r0            ;: P5[11]=r27
-    std  Z+30, r27
+    add  r5, r0             ;: P5[11]=r5
+    std  Z+30, r5
     adc  r17, r1            ;: P5[12]=r17
     std  Z+29, r17
-    adc  r23, r12           ;: P5[13]=r23
+    adc  r23, r2            ;: P5[13]=r23
     ;! P5[0:14] = a[7:14] * b[7:14] + P4[7:14]
     std  Z+28, r23
+    ;     da = a_lo - a_hi, as sign and magnitude
+    sub  r24, r12
+    sbc  r25, r10
+    sbc  r8, r3
+    sbc  r11, r18
+    sbc  r6, r19
+    sbc  r14, r20
+    sbc  r4, r21
+    sbc  r0, r0
+    eor  r24, r0
+    sub  r24, r0            ;: D5[0]=r24
+    eor  r25, r0
+    sbc  r25, r0            ;: D5[1]=r25
+    eor  r8, r0
+    sbc  r8, r0             ;: D5[2]=r8
+    eor  r11, r0
+    sbc  r11, r0            ;: D5[3]=r11
+    eor  r6, r0
+    sbc  r6, r0             ;: D5[4]=r6
+    eor  r14, r0
+    sbc  r14, r0            ;: D5[5]=r14
+    eor  r4, r0
+    sbc  r4, r0             ;: D5[6]=r4
+    ;! D5[0:7] = |a[0:7] - a[7:14]|
     ;     db = b_lo - b_hi times the sign of the other difference, wrapped
     ld   r17, Y
-    ldd  r27, Y+1
-    ldd  r11, Y+2
-    ldd  r5, Y+3
-    ldd  r14, Y+4
+    ldd  r10, Y+1
+    ldd  r7, Y+2
+    ldd  r15, Y+3
+    ldd  r5, Y+4
     ldd  r3, Y+5
-    ldd  r13, Y+6
-    asr  r7
-    ldd  r0, Y+7
-    sbc  r17, r0
-    ldd  r0, Y+8
-    sbc  r27, r0
-    ldd  r0, Y+9
-    sbc  r11, r0
-    ldd  r0, Y+10
-    sbc  r5, r0
-    ldd  r0, Y+11
-    sbc  r14, r0
-    sbc  r3, r26
-    sbc  r13, r16
-    sbc  r26, r26
-    eor  r17, r7            ;: D6[0]=r17
-    eor  r27, r7            ;: D6[1]=r27
-    eor  r11, r7            ;: D6[2]=r11
-    eor  r5, r7             ;: D6[3]=r5
-    eor  r14, r7            ;: D6[4]=r14
-    eor  r3, r7             ;: D6[5]=r3
-    eor  r13, r7            ;: D6[6]=r13
-    eor  r26, r7
+    ldd  r26, Y+6
+    asr  r0
+    ldd  r1, Y+7
+    sbc  r17, r1
+    ldd  r1, Y+8
+    sbc  r10, r1
+    ldd  r1, Y+9
+    sbc  r7, r1
+    ldd  r1, Y+10
+    sbc  r15, r1
+    ldd  r1, Y+11
+    sbc  r5, r1
+    ldd  r1, Y+12
+    sbc  r3, r1
+    sbc  r26, r16
+    sbc  r27, r27
+    eor  r17, r0            ;: D6[0]=r17
+    eor  r10, r0            ;: D6[1]=r10
+    eor  r7, r0             ;: D6[2]=r7
+    eor  r15, r0            ;: D6[3]=r15
+    eor  r5, r0             ;: D6[4]=r5
+    eor  r3, r0             ;: D6[5]=r3
+    eor  r26, r0            ;: D6[6]=r26
+    eor  r27, r0
     ;! D6[0:7] = (b[0:7] - b[7:14]) * sign(D5[0:7])
     ;     M = da * db (7 by 7 bytes, row-scanning)
     mul  r17, r24
     movw r28, r0            ;: P6[0]=r28
-    mul  r17, r6
+    mul  r17, r8
     movw r18, r0
     mul  r17, r25
     add  r29, r0
     adc  r18, r1
-    adc  r19, r12
-    mul  r17, r4
+    adc  r19, r2
+    mul  r17, r6
     movw r20, r0
-    mul  r17, r10
+    mul  r17, r11
     add  r19, r0
     adc  r20, r1
-    adc  r21, r12
-    mul  r17, r2
+    adc  r21, r2
+    mul  r17, r4
     movw r22, r0
-    pop  r7
-    mul  r17, r7
+    mul  r17, r14
     add  r21, r0
     adc  r22, r1
-    adc  r23, r12
-    mul  r27, r25
+    adc  r23, r2
+    mul  r10, r25
     movw r16, r0
-    mul  r27, r24
+    mul  r10, r24
     add  r29, r0            ;: P6[1]=r29
     adc  r18, r1
-    adc  r17, r12
-    mul  r27, r4
-    movw r8, r0
-    mul  r27, r10
+    adc  r17, r2
+    mul  r10, r6
+    movw r12, r0
+    mul  r10, r11
     add  r18, r16
     adc  r19, r17
     adc  r20, r0
     adc  r21, r1
-    adc  r9, r12
-    mul  r27, r2
+    adc  r13, r2
+    mul  r10, r4
     movw r16, r0
-    mul  r27, r6
+    mul  r10, r8
     add  r19, r0
     adc  r20, r1
-    adc  r21, r8
-    adc  r22, r9
+    adc  r21, r12
+    adc  r22, r13
     adc  r23, r16
-    adc  r17, r12
-    mul  r27, r7
+    adc  r17, r2
+    mul  r10, r14
     add  r22, r0
     adc  r23, r1
-    adc  r17, r12
-    mul  r11, r25
-    movw r8, r0
-    mul  r11, r24
+    adc  r17, r2
+    mul  r7, r25
+    movw r12, r0
+    mul  r7, r24
     add  r18, r0            ;: P6[2]=r18
     adc  r19, r1
-    adc  r9, r12
-    mul  r11, r4
-    mov  r16, r26
-    movw r26, r0
-    mul  r11, r10
-    add  r19, r8
-    adc  r20, r9
+    adc  r13, r2
+    mul  r7, r6
+    mov  r10, r17
+    movw r16, r0
+    mul  r7, r11
+    add  r19, r12
+    adc  r20, r13
     adc  r21, r0
     adc  r22, r1
-    adc  r27, r12
-    mul  r11, r2
-    movw r8, r0
-    mul  r11, r6
+    adc  r17, r2
+    mul  r7, r4
+    movw r12, r0
+    mul  r7, r8
     add  r20, r0
     adc  r21, r1
-    adc  r22, r26
-    adc  r23, r27
-    adc  r17, r8
-    adc  r9, r12
-    mul  r11, r7
+    adc  r22, r16
+    adc  r23, r17
+    adc  r10, r12
+    adc  r13, r2
+    mul  r7, r14
     add  r23, r0
-    adc  r17, r1
-    adc  r9, r12
-    mul  r5, r25
-    movw r26, r0
-    mul  r5, r24
+    adc  r10, r1
+    adc  r13, r2
+    mul  r15, r25
+    movw r16, r0
+    mul  r15, r24
     add  r19, r0            ;: P6[3]=r19
     adc  r20, r1
-    adc  r27, r12
-    mul  r5, r4
-    mov  r8, r10
-    movw r10, r0
-    mul  r5, r8
-    add  r20, r26
-    adc  r21, r27
+    adc  r17, r2
+    mul  r15, r6
+    mov  r7, r13
+    movw r12, r0
+    mul  r15, r11
+    add  r20, r16
+    adc  r21, r17
     adc  r22, r0
     adc  r23, r1
-    adc  r11, r12
-    mul  r5, r2
-    movw r26, r0
-    mul  r5, r6
+    adc  r13, r2
+    mul  r15, r4
+    movw r16, r0
+    mul  r15, r8
     add  r21, r0
     adc  r22, r1
-    adc  r23, r10
-    adc  r17, r11
-    adc  r9, r26
-    adc  r27, r12
-    mul  r5, r7
-    add  r17, r0
-    adc  r9, r1
-    adc  r27, r12
-    mul  r14, r25
-    movw r10, r0
-    mul  r14, r24
+    adc  r23, r12
+    adc  r10, r13
+    adc  r7, r16
+    adc  r17, r2
+    mul  r15, r14
+    add  r10, r0
+    adc  r7, r1
+    adc  r17, r2
+    mul  r5, r25
+    movw r12, r0
+    mul  r5, r24
     add  r20, r0            ;: P6[4]=r20
     adc  r21, r1
-    adc  r11, r12
-    mul  r14, r4
-    mov  r5, r27
-    movw r26, r0
-    mul  r14, r8
-    add  r21, r10
-    adc  r22, r11
+    adc  r13, r2
+    mul  r5, r6
+    mov  r15, r17
+    movw r16, r0
+    mul  r5, r11
+    add  r21, r12
+    adc  r22, r13
     adc  r23, r0
-    adc  r17, r1
-    adc  r27, r12
-    mul  r14, r2
-    movw r10, r0
-    mul  r14, r6
+    adc  r10, r1
+    adc  r17, r2
+    mul  r5, r4
+    movw r12, r0
+    mul  r5, r8
     add  r22, r0
     adc  r23, r1
-    adc  r17, r26
-    adc  r9, r27
-    adc  r5, r10
-    adc  r11, r12
-    mul  r14, r7
-    add  r9, r0
-    adc  r5, r1
-    adc  r11, r12
+    adc  r10, r16
+    adc  r7, r17
+    adc  r15, r12
+    adc  r13, r2
+    mul  r5, r14
+    add  r7, r0
+    adc  r15, r1
+    adc  r13, r2
     mul  r3, r25
-    movw r26, r0
+    movw r16, r0
     mul  r3, r24
     add  r21, r0            ;: P6[5]=r21
     adc  r22, r1
-    adc  r27, r12
-    mul  r3, r4
-    mov  r14, r11
-    movw r10, r0
-    mul  r3, r8
-    add  r22, r26
-    adc  r23, r27
-    adc  r17, r0
-    adc  r9, r1
-    adc  r11, r12
-    mul  r3, r2
-    movw r26, r0
+    adc  r17, r2
     mul  r3, r6
+    mov  r5, r13
+    movw r12, r0
+    mul  r3, r11
+    add  r22, r16
+    adc  r23, r17
+    adc  r10, r0
+    adc  r7, r1
+    adc  r13, r2
+    mul  r3, r4
+    movw r16, r0
+    mul  r3, r8
     add  r23, r0
-    adc  r17, r1
-    adc  r9, r10
-    adc  r5, r11
-    adc  r14, r26
-    adc  r27, r12
-    mul  r3, r7
-    add  r5, r0
-    adc  r14, r1
-    adc  r27, r12
-    mul  r13, r25
-    movw r10, r0
-    mul  r13, r24
+    adc  r10, r1
+    adc  r7, r12
+    adc  r15, r13
+    adc  r5, r16
+    adc  r17, r2
+    mul  r3, r14
+    add  r15, r0
+    adc  r5, r1
+    adc  r17, r2
+    mul  r26, r25
+    movw r12, r0
+    mul  r26, r24
     add  r22, r0            ;: P6[6]=r22
     adc  r23, r1
-    adc  r11, r12
-    mul  r13, r4
-    mov  r3, r27
-    movw r26, r0
-    mul  r13, r8
-    add  r23, r10           ;: P6[7]=r23
-    adc  r17, r11
-    adc  r9, r0
-    adc  r5, r1
-    adc  r27, r12
-    mul  r13, r2
-    movw r10, r0
-    mul  r13, r6
-    add  r17, r0            ;: P6[8]=r17
-    adc  r9, r1             ;: P6[9]=r9
-    adc  r5, r26            ;: P6[10]=r5
-    adc  r14, r27
-    adc  r3, r10
-    adc  r11, r12
-    mul  r13, r7
-    add  r14, r0            ;: P6[11]=r14
-    adc  r3, r1             ;: P6[12]=r3
-    adc  r11, r12           ;: P6[13]=r11
+    adc  r13, r2
+    mul  r26, r6
+    mov  r16, r0
+    mov  r3, r1
+    mul  r26, r11
+    add  r23, r12           ;: P6[7]=r23
+    adc  r10, r13
+    adc  r7, r0
+    adc  r15, r1
+    adc  r3, r2
+    mul  r26, r4
+    movw r12, r0
+    mul  r26, r8
+    add  r10, r0            ;: P6[8]=r10
+    adc  r7, r1             ;: P6[9]=r7
+    adc  r15, r16           ;: P6[10]=r15
+    adc  r5, r3
+    adc  r17, r12
+    adc  r13, r2
+    mul  r26, r14
+    add  r5, r0             ;: P6[11]=r5
+    adc  r17, r1            ;: P6[12]=r17
+    adc  r13, r2            ;: P6[13]=r13
     ;! P6[0:14] = D5[0:7] * D6[0:7]
     ;     correct M where a factor is negative
-    and  r24, r16
+    and  r24, r27
     sub  r23, r24
-    and  r25, r16
-    sbc  r17, r25
-    and  r6, r16
-    sbc  r9, r6
-    and  r8, r16
-    sbc  r5, r8
-    and  r4, r16
-    sbc  r14, r4
-    and  r7, r16
-    sbc  r3, r7
-    and  r2, r16
-    sbc  r11, r2
+    and  r25, r27
+    sbc  r10, r25
+    and  r8, r27
+    sbc  r7, r8
+    and  r11, r27
+    sbc  r15, r11
+    and  r6, r27
+    sbc  r5, r6
+    and  r14, r27
+    sbc  r17, r14
+    and  r4, r27
+    sbc  r13, r4
     sbc  r0, r0
     ;     sum the three products
     ld   r1, Z
@@ -1704,1081 +1711,1086 @@ avrgen_mul224:
     sbc  r18, r19
     ldd  r19, Z+4
     sbc  r19, r20
-    ldd  r4, Z+5
-    sbc  r4, r21
+    ldd  r20, Z+5
+    sbc  r20, r21
     ldd  r21, Z+6
     sbc  r21, r22
     sbc  r22, r22
-    pop  r10
-    add  r1, r10            ;: K2[7]=r1
+    pop  r12
+    add  r1, r12            ;: K2[7]=r1
     std  Z+7, r1
     ldd  r1, Z+8
     adc  r28, r1            ;: K2[8]=r28
     std  Z+8, r28
-    ldd  r2, Z+9
-    adc  r29, r2            ;: K2[9]=r29
+    ldd  r4, Z+9
+    adc  r29, r4            ;: K2[9]=r29
     std  Z+9, r29
-    ldd  r20, Z+10
-    adc  r18, r20           ;: K2[10]=r18
+    ldd  r14, Z+10
+    adc  r18, r14           ;: K2[10]=r18
     std  Z+10, r18
-    ldd  r8, Z+11
-    adc  r19, r8            ;: K2[11]=r19
+    ldd  r6, Z+11
+    adc  r19, r6            ;: K2[11]=r19
     std  Z+11, r19
-    ldd  r16, Z+12
-    adc  r4, r16            ;: K2[12]=r4
-    std  Z+12, r4
-    adc  r21, r15           ;: K2[13]=r21
+    ldd  r11, Z+12
+    adc  r20, r11           ;: K2[12]=r20
+    std  Z+12, r20
+    ldd  r20, Z+13
+    adc  r21, r20           ;: K2[13]=r21
     std  Z+13, r21
-    ldd  r13, Z+44
-    adc  r10, r13
-    ldd  r18, Z+43
-    adc  r1, r18
-    ldd  r19, Z+42
-    adc  r2, r19
-    ldd  r4, Z+31
-    adc  r20, r4
-    ldd  r21, Z+30
-    adc  r8, r21
+    adc  r12, r9
+    ldd  r8, Z+43
+    adc  r1, r8
+    ldd  r21, Z+42
+    adc  r4, r21
+    ldd  r3, Z+31
+    adc  r14, r3
+    ldd  r19, Z+30
+    adc  r6, r19
     ldd  r24, Z+29
-    adc  r16, r24
+    adc  r11, r24
     ldd  r25, Z+28
-    adc  r15, r25
-    sbc  r0, r12
-    mov  r26, r0
-    asr  r26
+    adc  r20, r25
+    sbc  r0, r2
+    mov  r28, r0
+    asr  r28
     asr  r22
-    sbc  r10, r23           ;: K2[14]=r10
-    sbc  r1, r17            ;: K2[15]=r1
-    sbc  r2, r9             ;: K2[16]=r2
-    sbc  r20, r5            ;: K2[17]=r20
-    sbc  r8, r14            ;: K2[18]=r8
-    sbc  r16, r3            ;: K2[19]=r16
-    sbc  r15, r11           ;: K2[20]=r15
-    push r15
-    push r16
-    push r8
+    sbc  r12, r23           ;: K2[14]=r12
+    sbc  r1, r10            ;: K2[15]=r1
+    sbc  r4, r7             ;: K2[16]=r4
+    sbc  r14, r15           ;: K2[17]=r14
+    sbc  r6, r5             ;: K2[18]=r6
+    sbc  r11, r17           ;: K2[19]=r11
+    sbc  r20, r13           ;: K2[20]=r20
     push r20
-    push r2
+    push r11
+    push r6
+    push r14
+    push r4
     push r1
-    push r10
-    sbc  r13, r0            ;: K2[21]=r13
-    sbc  r18, r26           ;: K2[22]=r18
-    sbc  r19, r26           ;: K2[23]=r19
-    sbc  r4, r26            ;: K2[24]=r4
-    sbc  r21, r26           ;: K2[25]=r21
-    sbc  r24, r26           ;: K2[26]=r24
-    sbc  r25, r26           ;: K2[27]=r25
+    push r12
+    sbc  r9, r0             ;: K2[21]=r9
+    sbc  r8, r28            ;: K2[22]=r8
+    sbc  r21, r28           ;: K2[23]=r21
+    sbc  r3, r28            ;: K2[24]=r3
+    sbc  r19, r28           ;: K2[25]=r19
+    sbc  r24, r28           ;: K2[26]=r24
+    sbc  r25, r28           ;: K2[27]=r25
     ;! {P4[0:7], K2[7:28]} = a[0:14] * b[0:14]
     ;   H = a_hi * b_hi + L_hi (14 by 14 bytes, complement-karatsuba)
     ;     L = a_lo * b_lo (7 by 7 bytes, row-scanning)
-    ldd  r26, Z+47
-    ldd  r27, Z+48
-    adiw r26, 14
-    ld   r22, X+
-    ld   r23, X+
-    ld   r16, X+
-    ld   r17, X+
-    ld   r14, X+
-    ld   r15, X+
-    ld   r5, X+
-    ldd  r28, Z+45
-    ldd  r29, Z+46
+    ldd  r28, Z+46
+    ldd  r29, Z+47
     ldd  r20, Y+14
-    mul  r20, r22
-    movw r8, r0             ;: P7[0]=r8
-    push r8
+    ldd  r15, Y+15
+    ldd  r22, Y+16
+    ldd  r23, Y+17
+    ldd  r16, Y+18
+    ldd  r17, Y+19
+    ldd  r14, Y+20
+    ldd  r26, Z+44
+    ldd  r27, Z+45
+    adiw r26, 14
+    ld   r18, X+
+    mul  r18, r20
+    movw r12, r0            ;: P7[0]=r12
+    push r12
     push r25
     push r24
-    push r21
-    mul  r20, r16
+    push r19
+    mul  r18, r22
     movw r24, r0
-    mul  r20, r23
-    add  r9, r0
+    mul  r18, r15
+    add  r13, r0
     adc  r24, r1
-    adc  r25, r12
-    mul  r20, r14
-    movw r6, r0
-    mul  r20, r17
-    add  r25, r0
-    adc  r6, r1
-    adc  r7, r12
-    mul  r20, r5
+    adc  r25, r2
+    mul  r18, r16
     movw r10, r0
-    mul  r20, r15
-    add  r7, r0
-    adc  r10, r1
-    adc  r11, r12
-    ldd  r8, Y+15
-    mul  r8, r23
-    movw r2, r0
-    mul  r8, r22
-    add  r9, r0             ;: P7[1]=r9
-    std  Z+54, r9
-    adc  r24, r1
-    adc  r3, r12
-    mul  r8, r14
-    movw r20, r0
-    mul  r8, r17
-    add  r24, r2
-    adc  r25, r3
-    adc  r6, r0
-    adc  r7, r1
-    adc  r21, r12
-    mul  r8, r5
-    movw r2, r0
-    mul  r8, r16
+    mul  r18, r23
     add  r25, r0
-    adc  r6, r1
-    adc  r7, r20
-    adc  r10, r21
+    adc  r10, r1
     adc  r11, r2
-    adc  r3, r12
-    mul  r8, r15
-    add  r10, r0
+    mul  r18, r14
+    movw r6, r0
+    mul  r18, r17
+    add  r11, r0
+    adc  r6, r1
+    adc  r7, r2
+    ld   r12, X+
+    mul  r12, r15
+    movw r4, r0
+    mul  r12, r20
+    add  r13, r0            ;: P7[1]=r13
+    std  Z+54, r13
+    adc  r24, r1
+    adc  r5, r2
+    mul  r12, r16
+    movw r18, r0
+    mul  r12, r23
+    add  r24, r4
+    adc  r25, r5
+    adc  r10, r0
     adc  r11, r1
-    adc  r3, r12
-    ldd  r2, Y+16
-    mul  r2, r23
-    movw r20, r0
-    mul  r2, r22
+    adc  r19, r2
+    mul  r12, r14
+    movw r4, r0
+    mul  r12, r22
+    add  r25, r0
+    adc  r10, r1
+    adc  r11, r18
+    adc  r6, r19
+    adc  r7, r4
+    adc  r5, r2
+    mul  r12, r17
+    add  r6, r0
+    adc  r7, r1
+    adc  r5, r2
+    ld   r4, X+
+    mul  r4, r15
+    movw r18, r0
+    mul  r4, r20
     add  r24, r0            ;: P7[2]=r24
     std  Z+53, r24
     adc  r25, r1
-    adc  r21, r12
-    mul  r2, r14
-    movw r8, r0
-    mul  r2, r17
-    add  r25, r20
-    adc  r6, r21
-    adc  r7, r0
-    adc  r10, r1
-    adc  r9, r12
-    mul  r2, r5
-    movw r20, r0
-    mul  r2, r16
-    add  r6, r0
-    adc  r7, r1
-    adc  r10, r8
-    adc  r11, r9
-    adc  r3, r20
-    adc  r21, r12
-    mul  r2, r15
-    add  r11, r0
-    adc  r3, r1
-    adc  r21, r12
-    ldd  r24, Y+17
-    mul  r24, r23
-    movw r8, r0
-    mul  r24, r22
-    add  r25, r0            ;: P7[3]=r25
-    std  Z+52, r25
-    adc  r6, r1
-    adc  r9, r12
-    mul  r24, r14
-    mov  r2, r21
-    movw r20, r0
-    mul  r24, r17
-    add  r6, r8
-    adc  r7, r9
-    adc  r10, r0
-    adc  r11, r1
-    adc  r21, r12
-    mul  r24, r5
-    movw r8, r0
-    mul  r24, r16
-    add  r7, r0
-    adc  r10, r1
-    adc  r11, r20
-    adc  r3, r21
-    adc  r2, r8
-    adc  r9, r12
-    mul  r24, r15
-    add  r3, r0
-    adc  r2, r1
-    adc  r9, r12
-    ldd  r8, Y+18
-    mul  r8, r23
-    movw r20, r0
-    mul  r8, r22
-    add  r6, r0             ;: P7[4]=r6
-    std  Z+51, r6
-    adc  r7, r1
-    adc  r21, r12
-    mul  r8, r14
-    movw r24, r0
-    mul  r8, r17
-    add  r7, r20
-    adc  r10, r21
+    adc  r19, r2
+    mul  r4, r16
+    movw r12, r0
+    mul  r4, r23
+    add  r25, r18
+    adc  r10, r19
     adc  r11, r0
-    adc  r3, r1
-    adc  r25, r12
-    mul  r8, r5
-    movw r20, r0
-    mul  r8, r16
+    adc  r6, r1
+    adc  r13, r2
+    mul  r4, r14
+    movw r18, r0
+    mul  r4, r22
     add  r10, r0
     adc  r11, r1
-    adc  r3, r24
-    adc  r2, r25
-    adc  r9, r20
-    adc  r21, r12
-    mul  r8, r15
-    add  r2, r0
-    adc  r9, r1
-    adc  r21, r12
-    ldd  r6, Y+19
-    mul  r6, r23
-    movw r24, r0
-    mul  r6, r22
-    add  r7, r0             ;: P7[5]=r7
-    std  Z+22, r7
-    adc  r10, r1
-    adc  r25, r12
-    mul  r6, r14
-    mov  r8, r21
-    movw r20, r0
-    mul  r6, r17
-    add  r10, r24
-    adc  r11, r25
-    adc  r3, r0
-    adc  r2, r1
-    adc  r21, r12
-    mul  r6, r5
-    movw r24, r0
-    mul  r6, r16
-    add  r11, r0
-    adc  r3, r1
-    adc  r2, r20
-    adc  r9, r21
-    adc  r8, r24
-    adc  r25, r12
-    mul  r6, r15
-    add  r9, r0
-    adc  r8, r1
-    adc  r25, r12
-    ldd  r24, Y+20
-    mul  r24, r23
-    movw r20, r0
-    mul  r24, r22
-    add  r10, r0            ;: P7[6]=r10
-    std  Z+21, r10
-    adc  r11, r1
-    adc  r21, r12
-    mul  r24, r14
-    movw r22, r0
-    mul  r24, r17
-    add  r11, r20           ;: P7[7]=r11
-    adc  r3, r21
-    adc  r2, r0
-    adc  r9, r1
-    adc  r23, r12
-    mul  r24, r5
-    movw r20, r0
-    mul  r24, r16
-    add  r3, r0             ;: P7[8]=r3
-    adc  r2, r1             ;: P7[9]=r2
-    adc  r9, r22            ;: P7[10]=r9
-    adc  r8, r23
-    adc  r25, r20
-    adc  r21, r12
+    adc  r6, r12
+    adc  r7, r13
+    adc  r5, r18
+    adc  r19, r2
+    mul  r4, r17
+    add  r7, r0
+    adc  r5, r1
+    adc  r19, r2
+    ld   r24, X+
     mul  r24, r15
-    add  r8, r0             ;: P7[11]=r8
-    adc  r25, r1            ;: P7[12]=r25
-    adc  r21, r12           ;: P7[13]=r21
-    ;! P7[0:14] = a[14:21] * b[14:21]
-    ;     H = a_hi * b_hi + L_hi (7 by 7 bytes, row-scanning)
-    ldd  r10, Y+22
-    ld   r24, X+
-    mul  r24, r10
-    movw r22, r0
-    ldd  r20, Y+21
+    movw r12, r0
     mul  r24, r20
-    add  r11, r0            ;: P8[0]=r11
-    std  Z+50, r11
-    adc  r3, r1
-    adc  r23, r12
-    ldd  r11, Y+25
-    mul  r24, r11
-    movw r16, r0
-    ldd  r5, Y+24
-    mul  r24, r5
-    add  r3, r22
-    adc  r2, r23
-    adc  r9, r0
-    adc  r8, r1
-    adc  r17, r12
-    ldd  r22, Y+27
-    mul  r24, r22
-    movw r14, r0
-    ldd  r23, Y+23
+    add  r25, r0            ;: P7[3]=r25
+    std  Z+52, r25
+    adc  r10, r1
+    adc  r13, r2
+    mul  r24, r16
+    mov  r4, r19
+    movw r18, r0
     mul  r24, r23
-    add  r2, r0
-    adc  r9, r1
-    adc  r8, r16
-    adc  r25, r17
-    adc  r21, r14
-    adc  r15, r12
-    ldd  r14, Y+26
-    mul  r24, r14
-    add  r25, r0
-    adc  r21, r1
-    adc  r15, r12
-    ld   r24, X+
-    mul  r24, r10
-    movw r16, r0
-    mul  r24, r20
-    add  r3, r0             ;: P8[1]=r3
-    std  Z+49, r3
-    adc  r2, r1
-    adc  r17, r12
-    mul  r24, r11
-    movw r6, r0
-    mul  r24, r5
-    add  r2, r16
-    adc  r9, r17
-    adc  r8, r0
-    adc  r25, r1
-    adc  r7, r12
-    mul  r24, r22
-    movw r16, r0
-    mul  r24, r23
-    add  r9, r0
-    adc  r8, r1
-    adc  r25, r6
-    adc  r21, r7
-    adc  r15, r16
-    adc  r17, r12
-    mul  r24, r14
-    add  r21, r0
-    adc  r15, r1
-    adc  r17, r12
-    ld   r3, X+
-    mul  r3, r10
-    movw r6, r0
-    mul  r3, r20
-    add  r2, r0             ;: P8[2]=r2
-    std  Z+48, r2
-    adc  r9, r1
-    adc  r7, r12
-    mul  r3, r11
-    mov  r2, r17
-    movw r16, r0
-    mul  r3, r5
-    add  r9, r6
-    adc  r8, r7
-    adc  r25, r0
-    adc  r21, r1
-    adc  r17, r12
-    mul  r3, r22
-    movw r6, r0
-    mul  r3, r23
-    add  r8, r0
-    adc  r25, r1
-    adc  r21, r16
-    adc  r15, r17
-    adc  r2, r6
-    adc  r7, r12
-    mul  r3, r14
-    add  r15, r0
-    adc  r2, r1
-    adc  r7, r12
-    ld   r3, X+
-    mul  r3, r10
-    movw r16, r0
-    mul  r3, r20
-    add  r9, r0             ;: P8[3]=r9
-    std  Z+47, r9
-    adc  r8, r1
-    adc  r17, r12
-    mul  r3, r11
-    mov  r6, r8
-    movw r8, r0
-    mul  r3, r5
-    add  r6, r16
-    adc  r25, r17
-    adc  r21, r0
-    adc  r15, r1
-    adc  r9, r12
-    mul  r3, r22
-    movw r16, r0
-    mul  r3, r23
-    add  r25, r0
-    adc  r21, r1
-    adc  r15, r8
-    adc  r2, r9
-    adc  r7, r16
-    adc  r17, r12
-    mul  r3, r14
-    add  r2, r0
+    add  r10, r12
+    adc  r11, r13
+    adc  r6, r0
     adc  r7, r1
-    adc  r17, r12
-    ld   r3, X+
-    mul  r3, r10
-    movw r8, r0
-    mul  r3, r20
-    add  r6, r0             ;: P8[4]=r6
-    std  Z+46, r6
+    adc  r19, r2
+    mul  r24, r14
+    movw r12, r0
+    mul  r24, r22
+    add  r11, r0
+    adc  r6, r1
+    adc  r7, r18
+    adc  r5, r19
+    adc  r4, r12
+    adc  r13, r2
+    mul  r24, r17
+    add  r5, r0
+    adc  r4, r1
+    adc  r13, r2
+    ld   r12, X+
+    mul  r12, r15
+    movw r18, r0
+    mul  r12, r20
+    add  r10, r0            ;: P7[4]=r10
+    std  Z+51, r10
+    adc  r11, r1
+    adc  r19, r2
+    mul  r12, r16
+    movw r24, r0
+    mul  r12, r23
+    add  r11, r18
+    adc  r6, r19
+    adc  r7, r0
+    adc  r5, r1
+    adc  r25, r2
+    mul  r12, r14
+    movw r18, r0
+    mul  r12, r22
+    add  r6, r0
+    adc  r7, r1
+    adc  r5, r24
+    adc  r4, r25
+    adc  r13, r18
+    adc  r19, r2
+    mul  r12, r17
+    add  r4, r0
+    adc  r13, r1
+    adc  r19, r2
+    ld   r10, X+
+    mul  r10, r15
+    movw r24, r0
+    mul  r10, r20
+    add  r11, r0            ;: P7[5]=r11
+    std  Z+22, r11
+    adc  r6, r1
+    adc  r25, r2
+    mul  r10, r16
+    mov  r12, r19
+    movw r18, r0
+    mul  r10, r23
+    add  r6, r24
+    adc  r7, r25
+    adc  r5, r0
+    adc  r4, r1
+    adc  r19, r2
+    mul  r10, r14
+    movw r24, r0
+    mul  r10, r22
+    add  r7, r0
+    adc  r5, r1
+    adc  r4, r18
+    adc  r13, r19
+    adc  r12, r24
+    adc  r25, r2
+    mul  r10, r17
+    add  r13, r0
+    adc  r12, r1
+    adc  r25, r2
+    ld   r24, X+
+    mul  r24, r15
+    movw r18, r0
+    mul  r24, r20
+    add  r6, r0             ;: P7[6]=r6
+    std  Z+21, r6
+    adc  r7, r1
+    adc  r19, r2
+    mul  r24, r16
+    movw r10, r0
+    mul  r24, r23
+    add  r7, r18            ;: P7[7]=r7
+    adc  r5, r19
+    adc  r4, r0
+    adc  r13, r1
+    adc  r11, r2
+    mul  r24, r14
+    movw r18, r0
+    mul  r24, r22
+    add  r5, r0             ;: P7[8]=r5
+    adc  r4, r1             ;: P7[9]=r4
+    adc  r13, r10           ;: P7[10]=r13
+    adc  r12, r11
+    adc  r25, r18
+    adc  r19, r2
+    mul  r24, r17
+    add  r12, r0            ;: P7[11]=r12
+    adc  r25, r1            ;: P7[12]=r25
+    adc  r19, r2            ;: P7[13]=r19
+    ;! P7[0:14] = a[14:21] * b[14:21]
+    ;     H = a_hi * b_hi + L_hi (7 by 7 bytes, operand-scanning)
+    ;       row 0
+    ld   r6, X+
+    ldd  r15, Y+22
+    mul  r6, r15
+    movw r22, r0
+    ldd  r24, Y+21
+    mul  r6, r24
+    add  r7, r0             ;: P8[0]=r7
+    std  Z+50, r7
+    adc  r5, r1
+    adc  r23, r2
+    ldd  r18, Y+25
+    mul  r6, r18
+    movw r16, r0
+    ldd  r20, Y+24
+    mul  r6, r20
+    add  r5, r22
+    adc  r4, r23
+    adc  r13, r0
+    adc  r12, r1
+    adc  r17, r2
+    ldd  r14, Y+27
+    mul  r6, r14
+    movw r22, r0
+    ldd  r7, Y+23
+    mul  r6, r7
+    add  r4, r0
+    adc  r13, r1
+    adc  r12, r16
+    adc  r25, r17
+    adc  r19, r22
+    adc  r23, r2
+    ldd  r22, Y+26
+    mul  r6, r22
+    add  r25, r0
+    adc  r19, r1
+    adc  r23, r2
+    ;       row 1
+    ld   r6, X+
+    mul  r6, r15
+    movw r16, r0
+    mul  r6, r24
+    add  r5, r0             ;: P8[1]=r5
+    std  Z+49, r5
+    adc  r4, r1
+    adc  r17, r2
+    mul  r6, r18
+    movw r10, r0
+    mul  r6, r20
+    add  r4, r16
+    adc  r13, r17
+    adc  r12, r0
     adc  r25, r1
-    adc  r9, r12
-    mul  r3, r11
+    adc  r11, r2
+    mul  r6, r14
+    movw r16, r0
+    mul  r6, r7
+    add  r13, r0
+    adc  r12, r1
+    adc  r25, r10
+    adc  r19, r11
+    adc  r23, r16
+    adc  r17, r2
+    mul  r6, r22
+    add  r19, r0
+    adc  r23, r1
+    adc  r17, r2
+    ;       row 2
+    ld   r5, X+
+    mul  r5, r15
+    movw r10, r0
+    mul  r5, r24
+    add  r4, r0             ;: P8[2]=r4
+    std  Z+48, r4
+    adc  r13, r1
+    adc  r11, r2
+    mul  r5, r18
     mov  r6, r17
     movw r16, r0
-    mul  r3, r5
-    add  r25, r8
-    adc  r21, r9
-    adc  r15, r0
-    adc  r2, r1
-    adc  r17, r12
-    mul  r3, r22
-    movw r8, r0
-    mul  r3, r23
-    add  r21, r0
-    adc  r15, r1
-    adc  r2, r16
-    adc  r7, r17
-    adc  r6, r8
-    adc  r9, r12
-    mul  r3, r14
-    add  r7, r0
+    mul  r5, r20
+    add  r13, r10
+    adc  r12, r11
+    adc  r25, r0
+    adc  r19, r1
+    adc  r17, r2
+    mul  r5, r14
+    movw r10, r0
+    mul  r5, r7
+    add  r12, r0
+    adc  r25, r1
+    adc  r19, r16
+    adc  r23, r17
+    adc  r6, r10
+    adc  r11, r2
+    mul  r5, r22
+    add  r23, r0
     adc  r6, r1
-    adc  r9, r12
-    ld   r8, X+
-    mul  r8, r10
+    adc  r11, r2
+    ;       row 3
+    ld   r10, X+
+    mul  r10, r15
     movw r16, r0
-    mul  r8, r20
+    mul  r10, r24
+    add  r13, r0            ;: P8[3]=r13
+    std  Z+47, r13
+    adc  r12, r1
+    adc  r17, r2
+    mul  r10, r18
+    movw r4, r0
+    mul  r10, r20
+    add  r12, r16
+    adc  r25, r17
+    adc  r19, r0
+    adc  r23, r1
+    adc  r5, r2
+    mul  r10, r14
+    movw r16, r0
+    mul  r10, r7
+    add  r25, r0
+    adc  r19, r1
+    adc  r23, r4
+    adc  r6, r5
+    adc  r11, r16
+    adc  r17, r2
+    mul  r10, r22
+    add  r6, r0
+    adc  r11, r1
+    adc  r17, r2
+    ;       row 4
+    ld   r16, X+
+    mul  r16, r15
+    movw r4, r0
+    mul  r16, r24
+    add  r12, r0            ;: P8[4]=r12
+    std  Z+46, r12
+    adc  r25, r1
+    adc  r5, r2
+    mul  r16, r18
+    movw r12, r0
+    mul  r16, r20
+    add  r25, r4
+    adc  r19, r5
+    adc  r23, r0
+    adc  r6, r1
+    adc  r13, r2
+    mul  r16, r14
+    movw r4, r0
+    mul  r16, r7
+    add  r19, r0
+    adc  r23, r1
+    adc  r6, r12
+    adc  r11, r13
+    adc  r17, r4
+    adc  r5, r2
+    mul  r16, r22
+    add  r11, r0
+    adc  r17, r1
+    adc  r5, r2
+    ;       row 5
+    ld   r4, X+
+    mul  r4, r15
+    movw r12, r0
+    mul  r4, r24
     add  r25, r0            ;: P8[5]=r25
     std  Z+45, r25
-    adc  r21, r1
-    adc  r17, r12
-    mul  r8, r11
+    adc  r19, r1
+    adc  r13, r2
+    mul  r4, r18
+    mov  r10, r24
     movw r24, r0
-    mul  r8, r5
-    add  r21, r16
-    adc  r15, r17
-    adc  r2, r0
-    adc  r7, r1
-    adc  r25, r12
-    mul  r8, r22
-    movw r16, r0
-    mul  r8, r23
-    add  r15, r0
-    adc  r2, r1
-    adc  r7, r24
-    adc  r6, r25
-    adc  r9, r16
-    adc  r17, r12
-    mul  r8, r14
-    add  r6, r0
-    adc  r9, r1
-    adc  r17, r12
-    ld   r16, X
-    mul  r16, r10
-    movw r24, r0
-    mul  r16, r20
-    add  r21, r0            ;: P8[6]=r21
-    std  Z+44, r21
-    adc  r15, r1
-    adc  r25, r12
-    mul  r16, r11
-    mov  r3, r20
-    movw r20, r0
-    mul  r16, r5
-    add  r15, r24           ;: P8[7]=r15
-    adc  r2, r25
-    adc  r7, r0
+    mul  r4, r20
+    add  r19, r12
+    adc  r23, r13
+    adc  r6, r0
+    adc  r11, r1
+    adc  r25, r2
+    mul  r4, r14
+    movw r12, r0
+    mul  r4, r7
+    add  r23, r0
     adc  r6, r1
-    adc  r21, r12
-    mul  r16, r22
+    adc  r11, r24
+    adc  r17, r25
+    adc  r5, r12
+    adc  r13, r2
+    mul  r4, r22
+    add  r17, r0
+    adc  r5, r1
+    adc  r13, r2
+    ;       row 6
+    ld   r12, X
+    mul  r12, r15
     movw r24, r0
-    mul  r16, r23
-    add  r2, r0             ;: P8[8]=r2
-    std  Z+43, r2
-    adc  r7, r1             ;: P8[9]=r7
-    std  Z+42, r7
-    adc  r6, r20            ;: P8[10]=r6
-    std  Z+31, r6
-    adc  r9, r21
-    adc  r17, r24
-    adc  r25, r12
-    mul  r16, r14
-    add  r9, r0             ;: P8[11]=r9
-    std  Z+30, r9
-    adc  r17, r1            ;: P8[12]=r17
-    std  Z+29, r17
-    adc  r25, r12           ;: P8[13]=r25
+    mul  r12, r10
+    add  r19, r0            ;: P8[6]=r19
+    std  Z+44, r19
+    adc  r23, r1
+    adc  r25, r2
+    mul  r12, r18
+    movw r18, r0
+    mul  r12, r20
+    add  r23, r24           ;: P8[7]=r23
+    adc  r6, r25
+    adc  r11, r0
+    adc  r17, r1
+    adc  r19, r2
+    mul  r12, r14
+    movw r24, r0
+    mul  r12, r7
+    add  r6, r0             ;: P8[8]=r6
+    std  Z+43, r6
+    adc  r11, r1            ;: P8[9]=r11
+    std  Z+42, r11
+    adc  r17, r18           ;: P8[10]=r17
+    std  Z+31, r17
+    adc  r5, r19
+    adc  r13, r24
+    adc  r25, r2
+    mul  r12, r22
+    add  r5, r0             ;: P8[11]=r5
+    std  Z+30, r5
+    adc  r13, r1            ;: P8[12]=r13
+    std  Z+29, r13
+    adc  r25, r2            ;: P8[13]=r25
     ;! P8[0:14] = a[21:28] * b[21:28] + P7[7:14]
     std  Z+28, r25
-    ;     da = a_hi - a_lo, as sign and magnitude
-    ldd  r0, Y+14
-    sub  r3, r0
-    ldd  r0, Y+15
-    sbc  r10, r0
-    ldd  r0, Y+16
-    sbc  r23, r0
-    ldd  r0, Y+17
-    sbc  r5, r0
-    ldd  r0, Y+18
+    ;     da = a_lo - a_hi, as sign and magnitude
+    sbiw r26, 13
+    ld   r6, X+
+    ld   r11, X+
+    ld   r13, X+
+    ld   r5, X+
+    ld   r17, X+
+    ld   r18, X+
+    ld   r19, X+
+    ld   r0, X+
+    sub  r6, r0
+    ld   r0, X+
     sbc  r11, r0
-    ldd  r0, Y+19
-    sbc  r14, r0
-    ldd  r0, Y+20
-    sbc  r22, r0
+    ld   r0, X+
+    sbc  r13, r0
+    ld   r0, X
+    sbc  r5, r0
+    sbc  r17, r16
+    sbc  r18, r4
+    sbc  r19, r12
     sbc  r0, r0
-    eor  r3, r0
-    sub  r3, r0             ;: D7[0]=r3
-    eor  r10, r0
-    sbc  r10, r0            ;: D7[1]=r10
-    eor  r23, r0
-    sbc  r23, r0            ;: D7[2]=r23
+    eor  r6, r0
+    sub  r6, r0             ;: D7[0]=r6
+    eor  r11, r0
+    sbc  r11, r0            ;: D7[1]=r11
+    eor  r13, r0
+    sbc  r13, r0            ;: D7[2]=r13
     eor  r5, r0
     sbc  r5, r0             ;: D7[3]=r5
-    eor  r11, r0
-    sbc  r11, r0            ;: D7[4]=r11
-    eor  r14, r0
-    sbc  r14, r0            ;: D7[5]=r14
-    eor  r22, r0
-    sbc  r22, r0            ;: D7[6]=r22
-    ;! D7[0:7] = |a[21:28] - a[14:21]|
-    ;     db = b_lo - b_hi times the sign of the other difference, wrapped
-    sbiw r26, 13
-    ld   r17, X+
-    ld   r9, X+
-    ld   r2, X+
-    ld   r20, X+
-    ld   r21, X+
-    ld   r24, X+
-    ld   r25, X+
+    eor  r17, r0
+    sbc  r17, r0            ;: D7[4]=r17
+    eor  r18, r0
+    sbc  r18, r0            ;: D7[5]=r18
+    eor  r19, r0
+    sbc  r19, r0            ;: D7[6]=r19
+    ;! D7[0:7] = |a[14:21] - a[21:28]|
+    ;     db = b_hi - b_lo times the sign of the other difference, wrapped
+    ldd  r12, Y+25
     asr  r0
-    ld   r1, X+
-    sbc  r17, r1
-    ld   r1, X+
-    sbc  r9, r1
-    ld   r1, X+
-    sbc  r2, r1
-    ld   r1, X+
+    ldd  r1, Y+14
+    sbc  r10, r1
+    ldd  r1, Y+15
+    sbc  r15, r1
+    ldd  r1, Y+16
+    sbc  r7, r1
+    ldd  r1, Y+17
     sbc  r20, r1
-    ld   r1, X
-    sbc  r21, r1
-    sbc  r24, r8
-    sbc  r25, r16
-    sbc  r8, r8
-    eor  r17, r0            ;: D8[0]=r17
-    eor  r9, r0             ;: D8[1]=r9
-    eor  r2, r0             ;: D8[2]=r2
+    ldd  r1, Y+18
+    sbc  r12, r1
+    ldd  r1, Y+19
+    sbc  r22, r1
+    ldd  r1, Y+20
+    sbc  r14, r1
+    sbc  r16, r16
+    eor  r10, r0            ;: D8[0]=r10
+    eor  r15, r0            ;: D8[1]=r15
+    eor  r7, r0             ;: D8[2]=r7
     eor  r20, r0            ;: D8[3]=r20
-    eor  r21, r0            ;: D8[4]=r21
-    eor  r24, r0            ;: D8[5]=r24
-    eor  r25, r0            ;: D8[6]=r25
-    eor  r8, r0
-    ;! D8[0:7] = (b[14:21] - b[21:28]) * sign(D7[0:7])
-    ;     M = da * db + its addend (7 by 7 bytes, row-scanning)
-    mul  r17, r10
-    movw r26, r0
-    mul  r17, r3
-    add  r13, r0            ;: P9[0]=r13
-    adc  r18, r1
-    adc  r27, r12
-    mul  r17, r11
-    movw r28, r0
-    mul  r17, r5
-    add  r18, r26
-    adc  r19, r27
-    adc  r4, r0
-    pop  r16
-    adc  r16, r1
-    adc  r29, r12
-    mul  r17, r22
-    movw r26, r0
-    mul  r17, r23
-    add  r19, r0
-    adc  r4, r1
-    adc  r16, r28
-    pop  r28
-    adc  r28, r29
-    pop  r29
-    adc  r29, r26
-    adc  r27, r12
-    mul  r17, r14
-    add  r28, r0
-    adc  r29, r1
-    adc  r27, r12
-    mul  r9, r10
-    movw r6, r0
-    mul  r9, r3
-    add  r18, r0            ;: P9[1]=r18
-    adc  r19, r1
-    adc  r7, r12
-    mul  r9, r11
-    mov  r17, r27
-    movw r26, r0
-    mul  r9, r5
-    add  r19, r6
-    adc  r4, r7
-    adc  r16, r0
-    adc  r28, r1
-    adc  r27, r12
-    mul  r9, r22
-    movw r6, r0
-    mul  r9, r23
-    add  r4, r0
-    adc  r16, r1
-    adc  r28, r26
-    adc  r29, r27
-    adc  r17, r6
-    adc  r7, r12
-    mul  r9, r14
-    add  r29, r0
-    adc  r17, r1
-    adc  r7, r12
-    mul  r2, r10
-    movw r26, r0
-    mul  r2, r3
-    add  r19, r0            ;: P9[2]=r19
-    adc  r4, r1
-    adc  r27, r12
-    mul  r2, r11
-    mov  r6, r8
-    movw r8, r0
-    mul  r2, r5
-    add  r4, r26
-    adc  r16, r27
-    adc  r28, r0
-    adc  r29, r1
-    adc  r9, r12
-    mul  r2, r22
-    movw r26, r0
-    mul  r2, r23
-    add  r16, r0
-    adc  r28, r1
-    adc  r29, r8
-    adc  r17, r9
-    adc  r7, r26
-    adc  r27, r12
-    mul  r2, r14
-    add  r17, r0
-    adc  r7, r1
-    adc  r27, r12
-    mul  r20, r10
-    movw r8, r0
-    mul  r20, r3
-    add  r4, r0             ;: P9[3]=r4
-    adc  r16, r1
-    adc  r9, r12
-    mul  r20, r11
-    mov  r2, r27
-    movw r26, r0
-    mul  r20, r5
-    add  r16, r8
-    adc  r28, r9
-    adc  r29, r0
-    adc  r17, r1
-    adc  r27, r12
-    mul  r20, r22
-    movw r8, r0
-    mul  r20, r23
-    add  r28, r0
-    adc  r29, r1
-    adc  r17, r26
-    adc  r7, r27
-    adc  r2, r8
-    adc  r9, r12
-    mul  r20, r14
-    add  r7, r0
-    adc  r2, r1
-    adc  r9, r12
-    mul  r21, r10
-    movw r26, r0
-    mul  r21, r3
-    add  r16, r0            ;: P9[4]=r16
-    adc  r28, r1
-    adc  r27, r12
-    mul  r21, r11
-    mov  r20, r0
-    mov  r8, r1
-    mul  r21, r5
-    add  r28, r26
-    adc  r29, r27
-    adc  r17, r0
-    adc  r7, r1
-    adc  r8, r12
-    mul  r21, r22
-    movw r26, r0
-    mul  r21, r23
-    add  r29, r0
-    adc  r17, r1
-    adc  r7, r20
-    adc  r2, r8
-    adc  r9, r26
-    adc  r27, r12
-    mul  r21, r14
-    add  r2, r0
-    adc  r9, r1
-    adc  r27, r12
-    mul  r24, r10
-    movw r20, r0
-    mul  r24, r3
-    add  r28, r0            ;: P9[5]=r28
-    adc  r29, r1
-    adc  r21, r12
-    mul  r24, r11
-    mov  r8, r27
-    movw r26, r0
-    mul  r24, r5
-    add  r29, r20
-    adc  r17, r21
-    adc  r7, r0
-    adc  r2, r1
-    adc  r27, r12
-    mul  r24, r22
-    movw r20, r0
-    mul  r24, r23
-    add  r17, r0
-    adc  r7, r1
-    adc  r2, r26
-    adc  r9, r27
-    adc  r8, r20
-    adc  r21, r12
-    mul  r24, r14
-    add  r9, r0
+    eor  r12, r0            ;: D8[4]=r12
+    eor  r22, r0            ;: D8[5]=r22
+    eor  r14, r0            ;: D8[6]=r14
+    eor  r16, r0
+    ;! D8[0:7] = (b[21:28] - b[14:21]) * sign(D7[0:7])
+    ;     M = da * db + the addend's high half (7 by 7 bytes, row-scanning)
+    mul  r10, r11
+    movw r24, r0
+    mul  r10, r6
+    add  r9, r0             ;: P9[0]=r9
     adc  r8, r1
-    adc  r21, r12
-    mul  r25, r10
+    adc  r25, r2
+    mul  r10, r17
     movw r26, r0
-    mul  r25, r3
-    add  r29, r0            ;: P9[6]=r29
-    adc  r17, r1
-    adc  r27, r12
-    mul  r25, r11
-    mov  r20, r0
-    mov  r24, r1
-    mul  r25, r5
-    add  r17, r26           ;: P9[7]=r17
-    adc  r7, r27
-    adc  r2, r0
-    adc  r9, r1
-    adc  r24, r12
-    mul  r25, r22
-    movw r26, r0
-    mul  r25, r23
-    add  r7, r0             ;: P9[8]=r7
-    adc  r2, r1             ;: P9[9]=r2
-    adc  r9, r20            ;: P9[10]=r9
-    adc  r8, r24
-    adc  r21, r26
-    adc  r27, r12
-    mul  r25, r14
-    add  r8, r0             ;: P9[11]=r8
-    adc  r21, r1            ;: P9[12]=r21
-    adc  r27, r12           ;: P9[13]=r27
+    mul  r10, r5
+    add  r8, r24
+    adc  r21, r25
+    adc  r3, r0
+    pop  r4
+    adc  r4, r1
+    adc  r27, r2
+    mul  r10, r19
+    movw r24, r0
+    mul  r10, r13
+    add  r21, r0
+    adc  r3, r1
+    adc  r4, r26
+    pop  r26
+    adc  r26, r27
+    pop  r27
+    adc  r27, r24
+    adc  r25, r2
+    mul  r10, r18
+    add  r26, r0
+    adc  r27, r1
+    adc  r25, r2
+    mul  r15, r11
+    movw r28, r0
+    mul  r15, r6
+    add  r8, r0             ;: P9[1]=r8
+    adc  r21, r1
+    adc  r29, r2
+    mul  r15, r17
+    mov  r10, r25
+    movw r24, r0
+    mul  r15, r5
+    add  r21, r28
+    adc  r3, r29
+    adc  r4, r0
+    adc  r26, r1
+    adc  r25, r2
+    mul  r15, r19
+    movw r28, r0
+    mul  r15, r13
+    add  r3, r0
+    adc  r4, r1
+    adc  r26, r24
+    adc  r27, r25
+    adc  r10, r28
+    adc  r29, r2
+    mul  r15, r18
+    add  r27, r0
+    adc  r10, r1
+    adc  r29, r2
+    mul  r7, r11
+    movw r24, r0
+    mul  r7, r6
+    add  r21, r0            ;: P9[2]=r21
+    adc  r3, r1
+    adc  r25, r2
+    mul  r7, r17
+    mov  r15, r29
+    movw r28, r0
+    mul  r7, r5
+    add  r3, r24
+    adc  r4, r25
+    adc  r26, r0
+    adc  r27, r1
+    adc  r29, r2
+    mul  r7, r19
+    movw r24, r0
+    mul  r7, r13
+    add  r4, r0
+    adc  r26, r1
+    adc  r27, r28
+    adc  r10, r29
+    adc  r15, r24
+    adc  r25, r2
+    mul  r7, r18
+    add  r10, r0
+    adc  r15, r1
+    adc  r25, r2
+    mul  r20, r11
+    movw r28, r0
+    mul  r20, r6
+    add  r3, r0             ;: P9[3]=r3
+    adc  r4, r1
+    adc  r29, r2
+    mul  r20, r17
+    mov  r7, r25
+    movw r24, r0
+    mul  r20, r5
+    add  r4, r28
+    adc  r26, r29
+    adc  r27, r0
+    adc  r10, r1
+    adc  r25, r2
+    mul  r20, r19
+    movw r28, r0
+    mul  r20, r13
+    add  r26, r0
+    adc  r27, r1
+    adc  r10, r24
+    adc  r15, r25
+    adc  r7, r28
+    adc  r29, r2
+    mul  r20, r18
+    add  r15, r0
+    adc  r7, r1
+    adc  r29, r2
+    mul  r12, r11
+    movw r24, r0
+    mul  r12, r6
+    add  r4, r0             ;: P9[4]=r4
+    adc  r26, r1
+    adc  r25, r2
+    mul  r12, r17
+    mov  r28, r21
+    movw r20, r0
+    mul  r12, r5
+    add  r26, r24
+    adc  r27, r25
+    adc  r10, r0
+    adc  r15, r1
+    adc  r21, r2
+    mul  r12, r19
+    movw r24, r0
+    mul  r12, r13
+    add  r27, r0
+    adc  r10, r1
+    adc  r15, r20
+    adc  r7, r21
+    adc  r29, r24
+    adc  r25, r2
+    mul  r12, r18
+    add  r7, r0
+    adc  r29, r1
+    adc  r25, r2
+    mul  r22, r11
+    movw r20, r0
+    mul  r22, r6
+    add  r26, r0            ;: P9[5]=r26
+    adc  r27, r1
+    adc  r21, r2
+    mul  r22, r17
+    mov  r12, r25
+    movw r24, r0
+    mul  r22, r5
+    add  r27, r20
+    adc  r10, r21
+    adc  r15, r0
+    adc  r7, r1
+    adc  r25, r2
+    mul  r22, r19
+    movw r20, r0
+    mul  r22, r13
+    add  r10, r0
+    adc  r15, r1
+    adc  r7, r24
+    adc  r29, r25
+    adc  r12, r20
+    adc  r21, r2
+    mul  r22, r18
+    add  r29, r0
+    adc  r12, r1
+    adc  r21, r2
+    mul  r14, r11
+    movw r24, r0
+    mul  r14, r6
+    add  r27, r0            ;: P9[6]=r27
+    adc  r10, r1
+    adc  r25, r2
+    mul  r14, r17
+    mov  r22, r21
+    movw r20, r0
+    mul  r14, r5
+    add  r10, r24           ;: P9[7]=r10
+    adc  r15, r25
+    adc  r7, r0
+    adc  r29, r1
+    adc  r21, r2
+    mul  r14, r19
+    movw r24, r0
+    mul  r14, r13
+    add  r15, r0            ;: P9[8]=r15
+    adc  r7, r1             ;: P9[9]=r7
+    adc  r29, r20           ;: P9[10]=r29
+    adc  r12, r21
+    adc  r22, r24
+    adc  r25, r2
+    mul  r14, r18
+    add  r12, r0            ;: P9[11]=r12
+    adc  r22, r1            ;: P9[12]=r22
+    adc  r25, r2            ;: P9[13]=r25
     ;! P9[0:14] = D7[0:7] * D8[0:7] + K2[21:28]
     ;     correct M where a factor is negative
-    and  r3, r6
-    sub  r17, r3
-    and  r10, r6
-    sbc  r7, r10
-    and  r23, r6
-    sbc  r2, r23
-    and  r5, r6
-    sbc  r9, r5
-    and  r11, r6
-    sbc  r8, r11
-    and  r14, r6
-    sbc  r21, r14
-    and  r22, r6
-    sbc  r27, r22
+    and  r6, r16
+    sub  r10, r6
+    and  r11, r16
+    sbc  r15, r11
+    and  r13, r16
+    sbc  r7, r13
+    and  r5, r16
+    sbc  r29, r5
+    and  r17, r16
+    sbc  r12, r17
+    and  r18, r16
+    sbc  r22, r18
+    and  r19, r16
+    sbc  r25, r19
     sbc  r0, r0
     ;     sum the three products
     pop  r1
-    pop  r6
-    add  r6, r1             ;: K3[0]=r6
-    ldd  r10, Z+54
-    pop  r3
-    adc  r3, r10            ;: K3[1]=r3
-    ldd  r25, Z+53
-    pop  r26
-    adc  r26, r25           ;: K3[2]=r26
-    ldd  r14, Z+52
-    pop  r20
-    adc  r20, r14           ;: K3[3]=r20
-    ldd  r24, Z+51
-    pop  r22
-    adc  r22, r24           ;: K3[4]=r22
-    ldd  r23, Z+22
     pop  r11
-    adc  r11, r23           ;: K3[5]=r11
-    std  Z+51, r11
-    ldd  r11, Z+21
-    pop  r5
-    adc  r5, r11            ;: K3[6]=r5
-    std  Z+52, r5
-    sbc  r5, r5
-    add  r1, r13
-    adc  r10, r18
-    adc  r25, r19
-    adc  r14, r4
-    adc  r24, r16
-    adc  r23, r28
-    adc  r11, r29
-    ldd  r13, Z+50
-    adc  r17, r13
-    ldd  r4, Z+49
-    adc  r7, r4
-    ldd  r16, Z+48
-    adc  r2, r16
-    ldd  r18, Z+47
-    adc  r9, r18
-    ldd  r19, Z+46
-    adc  r8, r19
-    ldd  r28, Z+45
-    adc  r21, r28
-    ldd  r29, Z+44
-    adc  r27, r29
-    adc  r0, r12
-    mov  r12, r0
-    asr  r12
-    asr  r5
-    adc  r1, r13            ;: K3[7]=r1
-    adc  r10, r4            ;: K3[8]=r10
-    adc  r25, r16           ;: K3[9]=r25
-    adc  r14, r18           ;: K3[10]=r14
-    adc  r24, r19           ;: K3[11]=r24
-    adc  r23, r28           ;: K3[12]=r23
-    adc  r11, r29           ;: K3[13]=r11
-    adc  r17, r15           ;: K3[14]=r17
-    ldd  r13, Z+43
-    adc  r7, r13            ;: K3[15]=r7
-    ldd  r4, Z+42
-    adc  r2, r4             ;: K3[16]=r2
-    ldd  r5, Z+31
-    adc  r9, r5             ;: K3[17]=r9
-    ldd  r16, Z+30
-    adc  r8, r16            ;: K3[18]=r8
-    ldd  r18, Z+29
-    adc  r21, r18           ;: K3[19]=r21
-    ldd  r19, Z+28
-    adc  r27, r19           ;: K3[20]=r27
-    adc  r15, r0            ;: K3[21]=r15
-    adc  r13, r12           ;: K3[22]=r13
-    std  Z+47, r13
-    adc  r4, r12            ;: K3[23]=r4
-    std  Z+46, r4
-    adc  r5, r12            ;: K3[24]=r5
-    std  Z+45, r5
-    adc  r16, r12           ;: K3[25]=r16
-    std  Z+44, r16
-    adc  r18, r12           ;: K3[26]=r18
-    std  Z+43, r18
-    adc  r19, r12           ;: K3[27]=r19
+    add  r11, r1            ;: K3[0]=r11
+    ldd  r5, Z+54
+    pop  r6
+    adc  r6, r5             ;: K3[1]=r6
+    ldd  r13, Z+53
+    pop  r24
+    adc  r24, r13           ;: K3[2]=r24
+    ldd  r14, Z+52
+    pop  r18
+    adc  r18, r14           ;: K3[3]=r18
+    ldd  r19, Z+51
+    pop  r20
+    adc  r20, r19           ;: K3[4]=r20
+    ldd  r21, Z+22
+    pop  r16
+    adc  r16, r21           ;: K3[5]=r16
+    std  Z+51, r16
+    ldd  r16, Z+21
+    pop  r17
+    adc  r17, r16           ;: K3[6]=r17
+    std  Z+52, r17
+    sbc  r17, r17
+    add  r1, r9
+    adc  r5, r8
+    adc  r13, r28
+    adc  r14, r3
+    adc  r19, r4
+    adc  r21, r26
+    adc  r16, r27
+    ldd  r4, Z+50
+    adc  r10, r4
+    ldd  r3, Z+49
+    adc  r15, r3
+    ldd  r28, Z+48
+    adc  r7, r28
+    ldd  r26, Z+47
+    adc  r29, r26
+    ldd  r27, Z+46
+    adc  r12, r27
+    ldd  r8, Z+45
+    adc  r22, r8
+    ldd  r9, Z+44
+    adc  r25, r9
+    adc  r0, r2
+    mov  r2, r0
+    asr  r2
+    asr  r17
+    adc  r1, r4             ;: K3[7]=r1
+    adc  r5, r3             ;: K3[8]=r5
+    adc  r13, r28           ;: K3[9]=r13
+    adc  r14, r26           ;: K3[10]=r14
+    adc  r19, r27           ;: K3[11]=r19
+    adc  r21, r8            ;: K3[12]=r21
+    adc  r16, r9            ;: K3[13]=r16
+    adc  r10, r23           ;: K3[14]=r10
+    ldd  r4, Z+43
+    adc  r15, r4            ;: K3[15]=r15
+    ldd  r3, Z+42
+    adc  r7, r3             ;: K3[16]=r7
+    ldd  r17, Z+31
+    adc  r29, r17           ;: K3[17]=r29
+    ldd  r28, Z+30
+    adc  r12, r28           ;: K3[18]=r12
+    ldd  r26, Z+29
+    adc  r22, r26           ;: K3[19]=r22
+    ldd  r27, Z+28
+    adc  r25, r27           ;: K3[20]=r25
+    adc  r23, r0            ;: K3[21]=r23
+    adc  r4, r2             ;: K3[22]=r4
+    std  Z+47, r4
+    adc  r3, r2             ;: K3[23]=r3
+    std  Z+46, r3
+    adc  r17, r2            ;: K3[24]=r17
+    std  Z+45, r17
+    adc  r28, r2            ;: K3[25]=r28
+    std  Z+44, r28
+    adc  r26, r2            ;: K3[26]=r26
+    std  Z+43, r26
+    adc  r27, r2            ;: K3[27]=r27
     ;! K3[0:28] = a[14:28] * b[14:28] + K2[14:28]
-    std  Z+42, r19
+    std  Z+42, r27
     ;   sum the three products
     ld   r0, Z
-    add  r0, r6
+    add  r0, r11
     ldd  r4, Z+1
-    adc  r4, r3
-    ldd  r5, Z+2
-    adc  r5, r26
-    ldd  r16, Z+3
-    adc  r16, r20
-    ldd  r18, Z+4
-    adc  r18, r22
-    ldd  r19, Z+51
-    ldd  r28, Z+5
-    adc  r28, r19
-    ldd  r19, Z+52
-    ldd  r29, Z+6
-    adc  r29, r19
-    ldd  r19, Z+7
-    adc  r19, r1
+    adc  r4, r6
+    ldd  r3, Z+2
+    adc  r3, r24
+    ldd  r17, Z+3
+    adc  r17, r18
+    ldd  r2, Z+4
+    adc  r2, r20
+    ldd  r28, Z+51
+    ldd  r26, Z+5
+    adc  r26, r28
+    ldd  r27, Z+52
+    ldd  r28, Z+6
+    adc  r28, r27
+    ldd  r27, Z+7
+    adc  r27, r1
     std  Z+49, r1
     ldd  r1, Z+8
-    adc  r1, r10
-    std  Z+48, r10
-    sbc  r10, r10
-    clr  r12
-    bld  r12, 0
-    neg  r12
-    ldd  r13, Z+55
-    eor  r13, r12
-    sbc  r0, r13            ;: K4[14]=r0
+    adc  r1, r5
+    std  Z+48, r5
+    sbc  r5, r5
+    clr  r8
+    bld  r8, 0
+    neg  r8
+    ldd  r9, Z+55
+    eor  r9, r8
+    sbc  r0, r9             ;: K4[14]=r0
     std  Z+14, r0
     ldd  r0, Z+15
-    eor  r0, r12
+    eor  r0, r8
     sbc  r4, r0             ;: K4[15]=r4
     std  Z+15, r4
     ldd  r0, Z+16
-    eor  r0, r12
-    sbc  r5, r0             ;: K4[16]=r5
-    std  Z+16, r5
+    eor  r0, r8
+    sbc  r3, r0             ;: K4[16]=r3
+    std  Z+16, r3
     ldd  r0, Z+17
-    eor  r0, r12
-    sbc  r16, r0            ;: K4[17]=r16
-    std  Z+17, r16
+    eor  r0, r8
+    sbc  r17, r0            ;: K4[17]=r17
+    std  Z+17, r17
     ldd  r0, Z+18
-    eor  r0, r12
-    sbc  r18, r0            ;: K4[18]=r18
-    std  Z+18, r18
+    eor  r0, r8
+    sbc  r2, r0             ;: K4[18]=r2
+    std  Z+18, r2
     ldd  r0, Z+19
-    eor  r0, r12
-    sbc  r28, r0            ;: K4[19]=r28
-    std  Z+19, r28
+    eor  r0, r8
+    sbc  r26, r0            ;: K4[19]=r26
+    std  Z+19, r26
     ldd  r0, Z+20
-    eor  r0, r12
-    sbc  r29, r0            ;: K4[20]=r29
-    std  Z+20, r29
+    eor  r0, r8
+    sbc  r28, r0            ;: K4[20]=r28
+    std  Z+20, r28
     pop  r0
-    eor  r0, r12
-    sbc  r19, r0            ;: K4[21]=r19
-    std  Z+21, r19
+    eor  r0, r8
+    sbc  r27, r0            ;: K4[21]=r27
+    std  Z+21, r27
     pop  r0
-    eor  r0, r12
+    eor  r0, r8
     sbc  r1, r0             ;: K4[22]=r1
     std  Z+22, r1
     pop  r0
-    eor  r0, r12
+    eor  r0, r8
     ldd  r1, Z+9
     sbc  r1, r0
     pop  r0
-    eor  r0, r12
+    eor  r0, r8
     ldd  r4, Z+10
     sbc  r4, r0
     pop  r0
-    eor  r0, r12
-    ldd  r5, Z+11
-    sbc  r5, r0
-    pop  r0
-    eor  r0, r12
-    ldd  r13, Z+12
-    sbc  r13, r0
-    ldd  r0, Z+27
-    eor  r0, r12
-    ldd  r16, Z+13
-    sbc  r16, r0
-    ldd  r0, Z+26
-    eor  r0, r12
-    sbc  r6, r0
-    ldd  r0, Z+25
-    eor  r0, r12
+    eor  r0, r8
+    ldd  r3, Z+11
     sbc  r3, r0
+    pop  r0
+    eor  r0, r8
+    ldd  r17, Z+12
+    sbc  r17, r0
+    ldd  r0, Z+27
+    eor  r0, r8
+    ldd  r9, Z+13
+    sbc  r9, r0
+    ldd  r0, Z+26
+    eor  r0, r8
+    sbc  r11, r0
+    ldd  r0, Z+25
+    eor  r0, r8
+    sbc  r6, r0
     ldd  r0, Z+24
-    eor  r0, r12
-    sbc  r26, r0
+    eor  r0, r8
+    sbc  r24, r0
     ldd  r0, Z+23
-    eor  r0, r12
-    sbc  r20, r0
+    eor  r0, r8
+    sbc  r18, r0
     sbc  r0, r0
-    asr  r10
-    adc  r1, r25            ;: K4[23]=r1
+    asr  r5
+    adc  r1, r13            ;: K4[23]=r1
     std  Z+23, r1
     adc  r4, r14            ;: K4[24]=r4
     std  Z+24, r4
-    adc  r5, r24            ;: K4[25]=r5
-    std  Z+25, r5
-    adc  r13, r23           ;: K4[26]=r13
-    std  Z+26, r13
-    adc  r16, r11           ;: K4[27]=r16
-    std  Z+27, r16
-    adc  r6, r17            ;: K4[28]=r6
-    std  Z+28, r6
-    adc  r3, r7             ;: K4[29]=r3
-    std  Z+29, r3
-    adc  r26, r2            ;: K4[30]=r26
-    std  Z+30, r26
-    adc  r20, r9            ;: K4[31]=r20
-    std  Z+31, r20
-    adc  r22, r8
+    adc  r3, r19            ;: K4[25]=r3
+    std  Z+25, r3
+    adc  r17, r21           ;: K4[26]=r17
+    std  Z+26, r17
+    adc  r9, r16            ;: K4[27]=r9
+    std  Z+27, r9
+    adc  r11, r10           ;: K4[28]=r11
+    std  Z+28, r11
+    adc  r6, r15            ;: K4[29]=r6
+    std  Z+29, r6
+    adc  r24, r7            ;: K4[30]=r24
+    std  Z+30, r24
+    adc  r18, r29           ;: K4[31]=r18
+    std  Z+31, r18
+    adc  r20, r12
     ldd  r1, Z+51
-    adc  r1, r21
-    ldd  r20, Z+52
-    adc  r20, r27
-    ldd  r5, Z+49
-    adc  r5, r15
-    ldd  r13, Z+48
-    ldd  r26, Z+47
-    adc  r13, r26
-    ldd  r3, Z+46
-    adc  r25, r3
-    ldd  r6, Z+45
-    adc  r14, r6
-    ldd  r16, Z+44
-    adc  r24, r16
-    ldd  r18, Z+43
-    adc  r23, r18
-    ldd  r19, Z+42
-    adc  r11, r19
-    sbc  r28, r28
+    adc  r1, r22
+    ldd  r3, Z+52
+    adc  r3, r25
+    ldd  r18, Z+49
+    adc  r18, r23
+    ldd  r17, Z+48
+    ldd  r24, Z+47
+    adc  r17, r24
+    ldd  r28, Z+46
+    adc  r13, r28
+    ldd  r2, Z+45
+    adc  r14, r2
+    ldd  r6, Z+44
+    adc  r19, r6
+    ldd  r11, Z+43
+    adc  r21, r11
+    ldd  r9, Z+42
+    adc  r16, r9
+    sbc  r26, r26
     asr  r0
     ldd  r0, Z+32
-    eor  r0, r12
-    sbc  r22, r0            ;: K4[32]=r22
-    std  Z+32, r22
+    eor  r0, r8
+    sbc  r20, r0            ;: K4[32]=r20
+    std  Z+32, r20
     ldd  r0, Z+33
-    eor  r0, r12
+    eor  r0, r8
     sbc  r1, r0             ;: K4[33]=r1
     std  Z+33, r1
     ldd  r0, Z+34
-    eor  r0, r12
-    sbc  r20, r0            ;: K4[34]=r20
-    std  Z+34, r20
+    eor  r0, r8
+    sbc  r3, r0             ;: K4[34]=r3
+    std  Z+34, r3
     ldd  r0, Z+35
-    eor  r0, r12
-    sbc  r5, r0             ;: K4[35]=r5
-    std  Z+35, r5
+    eor  r0, r8
+    sbc  r18, r0            ;: K4[35]=r18
+    std  Z+35, r18
     ldd  r0, Z+36
-    eor  r0, r12
-    sbc  r13, r0            ;: K4[36]=r13
-    std  Z+36, r13
+    eor  r0, r8
+    sbc  r17, r0            ;: K4[36]=r17
+    std  Z+36, r17
     ldd  r0, Z+37
-    eor  r0, r12
-    sbc  r25, r0            ;: K4[37]=r25
-    std  Z+37, r25
+    eor  r0, r8
+    sbc  r13, r0            ;: K4[37]=r13
+    std  Z+37, r13
     ldd  r0, Z+38
-    eor  r0, r12
+    eor  r0, r8
     sbc  r14, r0            ;: K4[38]=r14
     std  Z+38, r14
     ldd  r0, Z+39
-    eor  r0, r12
-    sbc  r24, r0            ;: K4[39]=r24
-    std  Z+39, r24
+    eor  r0, r8
+    sbc  r19, r0            ;: K4[39]=r19
+    std  Z+39, r19
     ldd  r0, Z+40
-    eor  r0, r12
-    sbc  r23, r0            ;: K4[40]=r23
-    std  Z+40, r23
+    eor  r0, r8
+    sbc  r21, r0            ;: K4[40]=r21
+    std  Z+40, r21
     ldd  r0, Z+41
-    eor  r0, r12
-    sbc  r11, r0            ;: K4[41]=r11
-    std  Z+41, r11
-    adc  r28, r12
-    mov  r0, r28
+    eor  r0, r8
+    sbc  r16, r0            ;: K4[41]=r16
+    std  Z+41, r16
+    adc  r26, r8
+    mov  r0, r26
     asr  r0
-    sub  r17, r28           ;: K4[42]=r17
-    std  Z+42, r17
-    sbc  r7, r0             ;: K4[43]=r7
-    std  Z+43, r7
-    sbc  r2, r0             ;: K4[44]=r2
-    std  Z+44, r2
-    sbc  r9, r0             ;: K4[45]=r9
-    std  Z+45, r9
-    sbc  r8, r0             ;: K4[46]=r8
-    std  Z+46, r8
-    sbc  r21, r0            ;: K4[47]=r21
-    std  Z+47, r21
-    sbc  r27, r0            ;: K4[48]=r27
-    std  Z+48, r27
-    sbc  r15, r0            ;: K4[49]=r15
-    std  Z+49, r15
-    sbc  r26, r0            ;: K4[50]=r26
-    std  Z+50, r26
-    sbc  r3, r0             ;: K4[51]=r3
-    std  Z+51, r3
-    sbc  r6, r0             ;: K4[52]=r6
-    std  Z+52, r6
-    sbc  r16, r0            ;: K4[53]=r16
-    std  Z+53, r16
-    sbc  r18, r0            ;: K4[54]=r18
-    std  Z+54, r18
-    sbc  r19, r0            ;: K4[55]=r19
+    sub  r10, r26           ;: K4[42]=r10
+    std  Z+42, r10
+    sbc  r15, r0            ;: K4[43]=r15
+    std  Z+43, r15
+    sbc  r7, r0             ;: K4[44]=r7
+    std  Z+44, r7
+    sbc  r29, r0            ;: K4[45]=r29
+    std  Z+45, r29
+    sbc  r12, r0            ;: K4[46]=r12
+    std  Z+46, r12
+    sbc  r22, r0            ;: K4[47]=r22
+    std  Z+47, r22
+    sbc  r25, r0            ;: K4[48]=r25
+    std  Z+48, r25
+    sbc  r23, r0            ;: K4[49]=r23
+    std  Z+49, r23
+    sbc  r24, r0            ;: K4[50]=r24
+    std  Z+50, r24
+    sbc  r28, r0            ;: K4[51]=r28
+    std  Z+51, r28
+    sbc  r2, r0             ;: K4[52]=r2
+    std  Z+52, r2
+    sbc  r6, r0             ;: K4[53]=r6
+    std  Z+53, r6
+    sbc  r11, r0            ;: K4[54]=r11
+    std  Z+54, r11
+    sbc  r9, r0             ;: K4[55]=r9
     ;! {P4[0:7], K2[7:14], K4[14:56]} = a[0:28] * b[0:28]
-    std  Z+55, r19
+    std  Z+55, r9
     ; restore the caller's registers and return
     pop  r29
     pop  r28

@@ -1,4 +1,4 @@
-; avrgen build wrote this file as mul256.S and may replace or delete it.
+; avrgen build wrote this file as mul256.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_mul256
 ;
@@ -10,8 +10,8 @@
 ; Overlap:    a may equal b, and r must overlap neither
 ; Timing:     branch-free, with the same instructions and data addresses for all operands
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Cycles:     4570 for the whole call, 4486 in the body
-; Flash:      6860 bytes
+; Cycles:     4569 for the whole call, 4485 in the body
+; Flash:      6858 bytes
 ; Stack:      61 bytes, with the return address
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
 ; Methods:    karatsuba, complement-karatsuba, row-scanning
@@ -22,6 +22,14 @@
 ;     avrgen mul --bits 256 --branch-free
 ;
 ; SPDX-License-Identifier: 0BSD
+
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
 
     .section .text.avrgen_mul256,"ax",@progbits
     .global avrgen_mul256
@@ -319,7 +327,7 @@ avrgen_mul256:
     eor  r16, r24           ;: D3[3]=r16
     eor  r6, r24
     ;! D3[0:4] = (a[4:8] - a[0:4]) * sign(D2[0:4])
-    ;       M = da * db + its addend (4 by 4 bytes, row-scanning)
+    ;       M = da * db + L_lo (4 by 4 bytes, row-scanning)
     mul  r10, r16
     movw r26, r0
     mul  r10, r14
@@ -437,37 +445,37 @@ avrgen_mul256:
     ldd  r29, Z+37
     ldd  r16, Y+8
     ldd  r17, Y+9
-    ldd  r8, Y+10
-    ldd  r9, Y+11
+    ldd  r14, Y+10
+    ldd  r15, Y+11
     ldd  r10, Y+12
     mul  r21, r10
     mov  r26, r0
     mov  r11, r1
-    mul  r21, r8
+    mul  r21, r14
     add  r5, r0
     adc  r22, r1
     adc  r23, r26
     adc  r11, r20
     mul  r21, r17
-    movw r14, r0
+    movw r8, r0
     mul  r21, r16
     add  r27, r0            ;: P4[0]=r27
     std  Z+15, r27
     adc  r4, r1
-    adc  r15, r20
-    mul  r21, r9
-    add  r4, r14
-    adc  r5, r15
+    adc  r9, r20
+    mul  r21, r15
+    add  r4, r8
+    adc  r5, r9
     adc  r22, r0
     adc  r23, r1
     adc  r11, r20
     mul  r6, r10
-    movw r14, r0
-    mul  r6, r8
+    movw r8, r0
+    mul  r6, r14
     add  r22, r0
     adc  r23, r1
-    adc  r11, r14
-    adc  r15, r20
+    adc  r11, r8
+    adc  r9, r20
     mul  r6, r17
     movw r26, r0
     mul  r6, r16
@@ -475,39 +483,39 @@ avrgen_mul256:
     std  Z+14, r4
     adc  r5, r1
     adc  r27, r20
-    mul  r6, r9
+    mul  r6, r15
     add  r5, r26
     adc  r22, r27
     adc  r23, r0
     adc  r11, r1
-    adc  r15, r20
+    adc  r9, r20
     mul  r12, r10
-    movw r26, r0
-    mul  r12, r8
+    mov  r26, r0
+    mov  r8, r1
+    mul  r12, r14
     add  r23, r0
     adc  r11, r1
-    adc  r15, r26
-    adc  r27, r20
+    adc  r9, r26
+    adc  r8, r20
     mul  r12, r17
-    mov  r14, r27
     movw r26, r0
     mul  r12, r16
     add  r5, r0             ;: P4[2]=r5
     std  Z+13, r5
     adc  r22, r1
     adc  r27, r20
-    mul  r12, r9
+    mul  r12, r15
     add  r22, r26
     adc  r23, r27
     adc  r11, r0
-    adc  r15, r1
-    adc  r14, r20
+    adc  r9, r1
+    adc  r8, r20
     mul  r13, r10
     movw r26, r0
-    mul  r13, r8
+    mul  r13, r14
     add  r11, r0
-    adc  r15, r1
-    adc  r14, r26
+    adc  r9, r1
+    adc  r8, r26
     adc  r27, r20
     mul  r13, r17
     movw r4, r0
@@ -516,17 +524,17 @@ avrgen_mul256:
     std  Z+12, r22
     adc  r23, r1
     adc  r5, r20
-    mul  r13, r9
+    mul  r13, r15
     add  r23, r4
     adc  r11, r5
-    adc  r15, r0
-    adc  r14, r1
+    adc  r9, r0
+    adc  r8, r1
     adc  r27, r20
     mul  r18, r10
     movw r4, r0
-    mul  r18, r8
-    add  r15, r0
-    adc  r14, r1
+    mul  r18, r14
+    add  r9, r0
+    adc  r8, r1
     adc  r27, r4
     adc  r5, r20
     mul  r18, r17
@@ -537,16 +545,16 @@ avrgen_mul256:
     std  Z+11, r23
     adc  r11, r1
     adc  r27, r20
-    mul  r18, r9
+    mul  r18, r15
     add  r11, r26
-    adc  r15, r27
-    adc  r14, r0
+    adc  r9, r27
+    adc  r8, r0
     adc  r4, r1
     adc  r5, r20
     mul  r19, r10
     movw r26, r0
-    mul  r19, r8
-    add  r14, r0
+    mul  r19, r14
+    add  r8, r0
     adc  r4, r1
     adc  r5, r26
     adc  r27, r20
@@ -554,39 +562,39 @@ avrgen_mul256:
     movw r22, r0
     mul  r19, r16
     add  r11, r0
-    adc  r15, r1
+    adc  r9, r1
     adc  r23, r20
-    mul  r19, r9
+    mul  r19, r15
     add  r11, r3            ;: P4[5]=r11
-    adc  r15, r22
-    adc  r14, r23
+    adc  r9, r22
+    adc  r8, r23
     adc  r4, r0
     adc  r5, r1
     adc  r27, r20
     mul  r24, r10
-    movw r22, r0
-    mul  r24, r8
+    mov  r22, r0
+    mov  r26, r1
+    mul  r24, r14
     add  r4, r0
     adc  r5, r1
     adc  r27, r22
-    adc  r23, r20
+    adc  r26, r20
     mul  r24, r17
-    mov  r26, r23
     movw r22, r0
     mul  r24, r16
-    add  r15, r0
-    adc  r14, r1
+    add  r9, r0
+    adc  r8, r1
     adc  r23, r20
-    mul  r24, r9
-    add  r15, r2            ;: P4[6]=r15
-    adc  r14, r22
+    mul  r24, r15
+    add  r9, r2             ;: P4[6]=r9
+    adc  r8, r22
     adc  r4, r23
     adc  r5, r0
     adc  r27, r1
     adc  r26, r20
     mul  r25, r10
     movw r22, r0
-    mul  r25, r8
+    mul  r25, r14
     add  r5, r0
     adc  r27, r1
     adc  r26, r22
@@ -594,11 +602,11 @@ avrgen_mul256:
     mul  r25, r17
     movw r2, r0
     mul  r25, r16
-    add  r14, r0
+    add  r8, r0
     adc  r4, r1
     adc  r3, r20
-    mul  r25, r9
-    add  r14, r7            ;: P4[7]=r14
+    mul  r25, r15
+    add  r8, r7             ;: P4[7]=r8
     adc  r4, r2             ;: P4[8]=r4
     adc  r5, r3             ;: P4[9]=r5
     adc  r27, r0            ;: P4[10]=r27
@@ -613,102 +621,102 @@ avrgen_mul256:
     mul  r21, r22
     add  r11, r0            ;: P5[0]=r11
     std  Z+10, r11
-    adc  r15, r1
-    adc  r14, r2
+    adc  r9, r1
+    adc  r8, r2
     adc  r3, r20
     ldd  r2, Y+14
     mul  r21, r2
-    add  r15, r0
-    adc  r14, r1
+    add  r9, r0
+    adc  r8, r1
     adc  r3, r20
     mul  r6, r7
     movw r10, r0
     mul  r6, r22
-    add  r15, r0            ;: P5[1]=r15
-    std  Z+9, r15
-    adc  r14, r1
+    add  r9, r0             ;: P5[1]=r9
+    std  Z+9, r9
+    adc  r8, r1
     adc  r3, r10
     adc  r11, r20
     mul  r6, r2
-    add  r14, r0
+    add  r8, r0
     adc  r3, r1
     adc  r11, r20
     mul  r12, r7
-    mov  r15, r0
+    mov  r9, r0
     mov  r10, r1
     mul  r12, r22
-    add  r14, r0            ;: P5[2]=r14
-    std  Z+8, r14
+    add  r8, r0             ;: P5[2]=r8
+    std  Z+8, r8
     adc  r3, r1
-    adc  r11, r15
+    adc  r11, r9
     adc  r10, r20
     mul  r12, r2
     add  r3, r0
     adc  r11, r1
     adc  r10, r20
     mul  r13, r7
-    movw r14, r0
+    movw r8, r0
     mul  r13, r22
     add  r3, r0
     adc  r11, r1
-    adc  r10, r14
-    adc  r15, r20
+    adc  r10, r8
+    adc  r9, r20
     mul  r13, r2
     add  r3, r4             ;: P5[3]=r3
     std  Z+27, r3
     adc  r11, r0
     adc  r10, r1
-    adc  r15, r20
+    adc  r9, r20
     mul  r18, r7
     mov  r4, r0
-    mov  r14, r1
+    mov  r8, r1
     mul  r18, r22
     add  r11, r0
     adc  r10, r1
-    adc  r15, r4
-    adc  r14, r20
+    adc  r9, r4
+    adc  r8, r20
     mul  r18, r2
     add  r11, r5            ;: P5[4]=r11
     std  Z+26, r11
     adc  r10, r0
-    adc  r15, r1
-    adc  r14, r20
+    adc  r9, r1
+    adc  r8, r20
     mul  r19, r7
     movw r4, r0
     mul  r19, r22
     add  r10, r0
-    adc  r15, r1
-    adc  r14, r4
+    adc  r9, r1
+    adc  r8, r4
     adc  r5, r20
     mul  r19, r2
     add  r10, r27           ;: P5[5]=r10
     std  Z+25, r10
-    adc  r15, r0
-    adc  r14, r1
+    adc  r9, r0
+    adc  r8, r1
     adc  r5, r20
     mul  r24, r7
     movw r10, r0
     mul  r24, r22
-    add  r15, r0
-    adc  r14, r1
+    add  r9, r0
+    adc  r8, r1
     adc  r5, r10
     adc  r11, r20
     mul  r24, r2
-    add  r15, r26           ;: P5[6]=r15
-    std  Z+24, r15
-    adc  r14, r0
+    add  r9, r26            ;: P5[6]=r9
+    std  Z+24, r9
+    adc  r8, r0
     adc  r5, r1
     adc  r11, r20
     mul  r25, r7
     movw r26, r0
     mul  r25, r22
-    add  r14, r0
+    add  r8, r0
     adc  r5, r1
     adc  r11, r26
     adc  r27, r20
     mul  r25, r2
-    add  r14, r23           ;: P5[7]=r14
-    std  Z+23, r14
+    add  r8, r23            ;: P5[7]=r8
+    std  Z+23, r8
     adc  r5, r0             ;: P5[8]=r5
     std  Z+22, r5
     adc  r11, r1            ;: P5[9]=r11
@@ -724,16 +732,16 @@ avrgen_mul256:
     ld   r23, X+
     ld   r10, X+
     ld   r11, X+
-    ld   r14, X+
-    ld   r15, X+
+    ld   r8, X+
+    ld   r9, X+
     ld   r4, X+
     ld   r5, X
     sub  r3, r21
     sbc  r23, r6
     sbc  r10, r12
     sbc  r11, r13
-    sbc  r14, r18
-    sbc  r15, r19
+    sbc  r8, r18
+    sbc  r9, r19
     sbc  r4, r24
     sbc  r5, r25
     sbc  r0, r0
@@ -745,10 +753,10 @@ avrgen_mul256:
     sbc  r10, r0            ;: D4[2]=r10
     eor  r11, r0
     sbc  r11, r0            ;: D4[3]=r11
-    eor  r14, r0
-    sbc  r14, r0            ;: D4[4]=r14
-    eor  r15, r0
-    sbc  r15, r0            ;: D4[5]=r15
+    eor  r8, r0
+    sbc  r8, r0             ;: D4[4]=r8
+    eor  r9, r0
+    sbc  r9, r0             ;: D4[5]=r9
     eor  r4, r0
     sbc  r4, r0             ;: D4[6]=r4
     eor  r5, r0
@@ -761,9 +769,9 @@ avrgen_mul256:
     ldd  r1, Y+1
     sbc  r17, r1
     ldd  r1, Y+2
-    sbc  r8, r1
+    sbc  r14, r1
     ldd  r1, Y+3
-    sbc  r9, r1
+    sbc  r15, r1
     ldd  r1, Y+4
     sbc  r21, r1
     ldd  r1, Y+5
@@ -777,10 +785,10 @@ avrgen_mul256:
     sub  r16, r1            ;: D5[0]=r16
     eor  r17, r1
     sbc  r17, r1            ;: D5[1]=r17
-    eor  r8, r1
-    sbc  r8, r1             ;: D5[2]=r8
-    eor  r9, r1
-    sbc  r9, r1             ;: D5[3]=r9
+    eor  r14, r1
+    sbc  r14, r1            ;: D5[2]=r14
+    eor  r15, r1
+    sbc  r15, r1            ;: D5[3]=r15
     eor  r21, r1
     sbc  r21, r1            ;: D5[4]=r21
     eor  r22, r1
@@ -795,113 +803,113 @@ avrgen_mul256:
     ;     M = |da| * |db| (8 by 8 bytes, complement-karatsuba)
     ;       L = a_lo * b_lo (4 by 4 bytes, row-scanning)
     mul  r16, r3
-    movw r24, r0            ;: P7[0]=r24
+    movw r26, r0            ;: P7[0]=r26
     mul  r16, r10
     movw r28, r0
     mul  r16, r11
     movw r18, r0
     mul  r16, r23
-    add  r25, r0
+    add  r27, r0
     adc  r28, r1
     adc  r29, r18
     adc  r19, r20
     mul  r17, r11
-    movw r26, r0
+    movw r24, r0
     mul  r17, r23
     add  r28, r0
     adc  r29, r1
-    adc  r19, r26
-    adc  r27, r20
+    adc  r19, r24
+    adc  r25, r20
     mul  r17, r3
     movw r12, r0
     mul  r17, r10
-    add  r25, r12           ;: P7[1]=r25
+    add  r27, r12           ;: P7[1]=r27
     adc  r28, r13
     adc  r29, r0
     adc  r19, r1
-    adc  r27, r20
-    mul  r8, r11
+    adc  r25, r20
+    mul  r14, r11
     movw r12, r0
-    mul  r8, r23
+    mul  r14, r23
     add  r29, r0
     adc  r19, r1
-    adc  r27, r12
+    adc  r25, r12
     adc  r13, r20
-    mul  r8, r3
-    mov  r26, r19
+    mul  r14, r3
+    mov  r24, r19
     movw r18, r0
-    mul  r8, r10
+    mul  r14, r10
     add  r28, r18           ;: P7[2]=r28
     adc  r29, r19
-    adc  r26, r0
-    adc  r27, r1
+    adc  r24, r0
+    adc  r25, r1
     adc  r13, r20
-    mul  r9, r11
+    mul  r15, r11
     mov  r18, r0
     mov  r12, r1
-    mul  r9, r23
-    add  r26, r0
-    adc  r27, r1
+    mul  r15, r23
+    add  r24, r0
+    adc  r25, r1
     adc  r13, r18
     adc  r12, r20
-    mul  r9, r3
+    mul  r15, r3
     movw r18, r0
-    mul  r9, r10
+    mul  r15, r10
     add  r29, r18           ;: P7[3]=r29
-    adc  r26, r19           ;: P7[4]=r26
-    adc  r27, r0            ;: P7[5]=r27
+    adc  r24, r19           ;: P7[4]=r24
+    adc  r25, r0            ;: P7[5]=r25
     adc  r13, r1            ;: P7[6]=r13
     adc  r12, r20           ;: P7[7]=r12
     ;! P7[0:8] = D5[0:4] * D4[0:4]
     ;       da = a_lo - a_hi, as sign and magnitude
     sub  r16, r21
     sbc  r17, r22
-    sbc  r8, r2
-    sbc  r9, r7
+    sbc  r14, r2
+    sbc  r15, r7
     sbc  r6, r6
     eor  r16, r6
     sub  r16, r6            ;: D6[0]=r16
     eor  r17, r6
     sbc  r17, r6            ;: D6[1]=r17
-    eor  r8, r6
-    sbc  r8, r6             ;: D6[2]=r8
-    eor  r9, r6
-    sbc  r9, r6             ;: D6[3]=r9
+    eor  r14, r6
+    sbc  r14, r6            ;: D6[2]=r14
+    eor  r15, r6
+    sbc  r15, r6            ;: D6[3]=r15
     ;! D6[0:4] = |D5[0:4] - D5[4:8]|
     ;       H = a_hi * b_hi + L_hi (4 by 4 bytes, row-scanning)
-    mul  r21, r14
+    mul  r21, r8
     movw r18, r0
     mul  r21, r4
-    add  r26, r18           ;: P8[0]=r26
-    adc  r27, r19
+    add  r24, r18           ;: P8[0]=r24
+    adc  r25, r19
     adc  r13, r0
     adc  r12, r1
     clr  r20
     adc  r20, r20
-    mul  r21, r15
+    mul  r21, r9
     movw r18, r0
     mul  r21, r5
-    add  r27, r18
+    add  r25, r18
     adc  r13, r19
     adc  r12, r0
     adc  r20, r1
-    mul  r22, r14
+    mul  r22, r8
     movw r18, r0
     mul  r22, r4
-    add  r27, r18           ;: P8[1]=r27
+    add  r25, r18           ;: P8[1]=r25
     adc  r13, r19
     adc  r12, r0
     adc  r20, r1
     clr  r21
     adc  r21, r21
-    mul  r22, r15
+    mul  r22, r9
     movw r18, r0
     mul  r22, r5
     add  r13, r18
     adc  r12, r19
     adc  r20, r0
     adc  r21, r1
-    mul  r2, r14
+    mul  r2, r8
     movw r18, r0
     mul  r2, r4
     add  r13, r18           ;: P8[2]=r13
@@ -910,14 +918,14 @@ avrgen_mul256:
     adc  r21, r1
     clr  r22
     adc  r22, r22
-    mul  r2, r15
+    mul  r2, r9
     movw r18, r0
     mul  r2, r5
     add  r12, r18
     adc  r20, r19
     adc  r21, r0
     adc  r22, r1
-    mul  r7, r14
+    mul  r7, r8
     movw r18, r0
     mul  r7, r4
     add  r12, r18           ;: P8[3]=r12
@@ -926,7 +934,7 @@ avrgen_mul256:
     adc  r22, r1
     clr  r2
     adc  r2, r2
-    mul  r7, r15
+    mul  r7, r9
     movw r18, r0
     mul  r7, r5
     add  r20, r18           ;: P8[4]=r20
@@ -936,110 +944,110 @@ avrgen_mul256:
     ;! P8[0:8] = D5[4:8] * D4[4:8] + P7[4:8]
     ;       db = b_hi - b_lo times the sign of the other difference, wrapped
     asr  r6
-    sbc  r14, r3
-    sbc  r15, r23
+    sbc  r8, r3
+    sbc  r9, r23
     sbc  r4, r10
     sbc  r5, r11
     sbc  r3, r3
-    eor  r14, r6            ;: D7[0]=r14
-    eor  r15, r6            ;: D7[1]=r15
+    eor  r8, r6             ;: D7[0]=r8
+    eor  r9, r6             ;: D7[1]=r9
     eor  r4, r6             ;: D7[2]=r4
     eor  r5, r6             ;: D7[3]=r5
     eor  r3, r6
     ;! D7[0:4] = (D4[4:8] - D4[0:4]) * sign(D6[0:4])
-    ;       M = da * db + its addend (4 by 4 bytes, row-scanning)
-    mul  r14, r16
+    ;       M = da * db + L_lo (4 by 4 bytes, row-scanning)
+    mul  r8, r16
     movw r18, r0
-    mul  r14, r8
-    add  r18, r24           ;: P9[0]=r18
-    adc  r19, r25
+    mul  r8, r14
+    add  r18, r26           ;: P9[0]=r18
+    adc  r19, r27
     movw r10, r28
     adc  r10, r0
     adc  r11, r1
     clr  r23
     adc  r23, r23
-    mul  r14, r17
+    mul  r8, r17
     movw r6, r0
-    mul  r14, r9
+    mul  r8, r15
     add  r19, r6
     adc  r10, r7
     adc  r11, r0
     adc  r23, r1
-    mul  r15, r16
+    mul  r9, r16
     movw r6, r0
-    mul  r15, r8
+    mul  r9, r14
     add  r19, r6            ;: P9[1]=r19
     adc  r10, r7
     adc  r11, r0
     adc  r23, r1
-    clr  r14
-    adc  r14, r14
-    mul  r15, r17
+    clr  r8
+    adc  r8, r8
+    mul  r9, r17
     movw r6, r0
-    mul  r15, r9
+    mul  r9, r15
     add  r10, r6
     adc  r11, r7
     adc  r23, r0
-    adc  r14, r1
+    adc  r8, r1
     mul  r4, r16
     movw r6, r0
-    mul  r4, r8
+    mul  r4, r14
     add  r10, r6            ;: P9[2]=r10
     adc  r11, r7
     adc  r23, r0
-    adc  r14, r1
-    clr  r15
-    adc  r15, r15
+    adc  r8, r1
+    clr  r9
+    adc  r9, r9
     mul  r4, r17
     movw r6, r0
-    mul  r4, r9
+    mul  r4, r15
     add  r11, r6
     adc  r23, r7
-    adc  r14, r0
-    adc  r15, r1
+    adc  r8, r0
+    adc  r9, r1
     mul  r5, r16
     movw r6, r0
-    mul  r5, r8
+    mul  r5, r14
     add  r11, r6            ;: P9[3]=r11
     adc  r23, r7
-    adc  r14, r0
-    adc  r15, r1
+    adc  r8, r0
+    adc  r9, r1
     clr  r4
     adc  r4, r4
     mul  r5, r17
     movw r6, r0
-    mul  r5, r9
+    mul  r5, r15
     add  r23, r6            ;: P9[4]=r23
-    adc  r14, r7            ;: P9[5]=r14
-    adc  r15, r0            ;: P9[6]=r15
+    adc  r8, r7             ;: P9[5]=r8
+    adc  r9, r0             ;: P9[6]=r9
     adc  r4, r1             ;: P9[7]=r4
     ;! P9[0:8] = D6[0:4] * D7[0:4] + P7[0:4]
     ;       correct M where a factor is negative
     and  r16, r3
     sub  r23, r16
     and  r17, r3
-    sbc  r14, r17
-    and  r8, r3
-    sbc  r15, r8
-    and  r9, r3
-    sbc  r4, r9
+    sbc  r8, r17
+    and  r14, r3
+    sbc  r9, r14
+    and  r15, r3
+    sbc  r4, r15
     sbc  r0, r0
     ;       sum the three products
-    add  r23, r26
-    adc  r14, r27
-    adc  r15, r13
+    add  r23, r24
+    adc  r8, r25
+    adc  r9, r13
     adc  r4, r12
     clr  r5
     adc  r0, r5
     mov  r1, r0
     asr  r1
-    add  r18, r26           ;: K2[4]=r18
-    adc  r19, r27           ;: K2[5]=r19
+    add  r18, r24           ;: K2[4]=r18
+    adc  r19, r25           ;: K2[5]=r19
     adc  r10, r13           ;: K2[6]=r10
     adc  r11, r12           ;: K2[7]=r11
     adc  r23, r20           ;: K2[8]=r23
-    adc  r14, r21           ;: K2[9]=r14
-    adc  r15, r22           ;: K2[10]=r15
+    adc  r8, r21            ;: K2[9]=r8
+    adc  r9, r22            ;: K2[10]=r9
     adc  r4, r2             ;: K2[11]=r4
     adc  r20, r0            ;: K2[12]=r20
     adc  r21, r1            ;: K2[13]=r21
@@ -1050,12 +1058,12 @@ avrgen_mul256:
     clr  r0
     bld  r0, 0
     neg  r0
-    eor  r24, r0
+    eor  r26, r0
     ld   r1, Z
-    adc  r24, r1
-    eor  r25, r0
+    adc  r26, r1
+    eor  r27, r0
     ldd  r1, Z+1
-    adc  r25, r1
+    adc  r27, r1
     eor  r28, r0
     ldd  r1, Z+2
     adc  r28, r1
@@ -1077,15 +1085,15 @@ avrgen_mul256:
     eor  r23, r0
     ldd  r1, Z+15
     adc  r23, r1
-    eor  r14, r0
+    eor  r8, r0
     ldd  r3, Z+14
-    adc  r14, r3
-    eor  r15, r0
-    ldd  r26, Z+13
-    adc  r15, r26
+    adc  r8, r3
+    eor  r9, r0
+    ldd  r24, Z+13
+    adc  r9, r24
     eor  r4, r0
-    ldd  r27, Z+12
-    adc  r4, r27
+    ldd  r25, Z+12
+    adc  r4, r25
     eor  r20, r0
     ldd  r16, Z+11
     adc  r20, r16
@@ -1093,36 +1101,36 @@ avrgen_mul256:
     ldd  r17, Z+10
     adc  r21, r17
     eor  r22, r0
-    ldd  r8, Z+9
-    adc  r22, r8
+    ldd  r14, Z+9
+    adc  r22, r14
     eor  r2, r0
-    ldd  r9, Z+8
-    adc  r2, r9
+    ldd  r15, Z+8
+    adc  r2, r15
     adc  r0, r5
     mov  r12, r0
     asr  r12
-    add  r24, r1            ;: K3[8]=r24
-    std  Z+8, r24
-    adc  r25, r3            ;: K3[9]=r25
-    std  Z+9, r25
-    adc  r28, r26           ;: K3[10]=r28
+    add  r26, r1            ;: K3[8]=r26
+    std  Z+8, r26
+    adc  r27, r3            ;: K3[9]=r27
+    std  Z+9, r27
+    adc  r28, r24           ;: K3[10]=r28
     std  Z+10, r28
-    adc  r29, r27           ;: K3[11]=r29
+    adc  r29, r25           ;: K3[11]=r29
     std  Z+11, r29
     adc  r18, r16           ;: K3[12]=r18
     std  Z+12, r18
     adc  r19, r17           ;: K3[13]=r19
     std  Z+13, r19
-    adc  r10, r8            ;: K3[14]=r10
+    adc  r10, r14           ;: K3[14]=r10
     std  Z+14, r10
-    adc  r11, r9            ;: K3[15]=r11
+    adc  r11, r15           ;: K3[15]=r11
     std  Z+15, r11
     ldd  r1, Z+27
     adc  r23, r1            ;: K3[16]=r23
     ldd  r3, Z+26
-    adc  r14, r3            ;: K3[17]=r14
+    adc  r8, r3             ;: K3[17]=r8
     ldd  r13, Z+25
-    adc  r15, r13           ;: K3[18]=r15
+    adc  r9, r13            ;: K3[18]=r9
     ldd  r26, Z+24
     adc  r4, r26            ;: K3[19]=r4
     ldd  r27, Z+23
@@ -1155,8 +1163,8 @@ avrgen_mul256:
     push r21
     push r20
     push r4
-    push r15
-    push r14
+    push r9
+    push r8
     push r23
     ;   H = a_hi * b_hi (16 by 16 bytes, karatsuba)
     ;     L = a_lo * b_lo (8 by 8 bytes, complement-karatsuba)
@@ -1167,163 +1175,163 @@ avrgen_mul256:
     ldd  r29, Z+56
     adiw r26, 16
     ld   r4, X+
-    ldd  r16, Y+16
-    mul  r4, r16
+    ldd  r18, Y+16
+    mul  r4, r18
     movw r20, r0            ;: P10[0]=r20
-    ldd  r17, Y+18
-    mul  r4, r17
+    ldd  r19, Y+18
+    mul  r4, r19
     movw r22, r0
     ldd  r24, Y+19
     mul  r4, r24
-    movw r18, r0
+    movw r16, r0
     ldd  r25, Y+17
     mul  r4, r25
     add  r21, r0
     adc  r22, r1
-    adc  r23, r18
-    adc  r19, r5
-    ld   r18, X+
-    mul  r18, r24
+    adc  r23, r16
+    adc  r17, r5
+    ld   r16, X+
+    mul  r16, r24
     movw r14, r0
-    mul  r18, r25
+    mul  r16, r25
     add  r22, r0
     adc  r23, r1
-    adc  r19, r14
+    adc  r17, r14
     adc  r15, r5
-    mul  r18, r16
+    mul  r16, r18
     movw r12, r0
-    mul  r18, r17
+    mul  r16, r19
     add  r21, r12           ;: P10[1]=r21
     adc  r22, r13
     adc  r23, r0
-    adc  r19, r1
+    adc  r17, r1
     adc  r15, r5
     ld   r14, X+
     mul  r14, r24
     movw r12, r0
     mul  r14, r25
     add  r23, r0
-    adc  r19, r1
+    adc  r17, r1
     adc  r15, r12
     adc  r13, r5
-    mul  r14, r16
+    mul  r14, r18
     movw r10, r0
-    mul  r14, r17
+    mul  r14, r19
     add  r22, r10           ;: P10[2]=r22
     adc  r23, r11
-    adc  r19, r0
+    adc  r17, r0
     adc  r15, r1
     adc  r13, r5
     ld   r12, X+
     mul  r12, r24
     movw r10, r0
     mul  r12, r25
-    add  r19, r0
+    add  r17, r0
     adc  r15, r1
     adc  r13, r10
     adc  r11, r5
-    mul  r12, r16
+    mul  r12, r18
     movw r8, r0
-    mul  r12, r17
+    mul  r12, r19
     add  r23, r8            ;: P10[3]=r23
-    adc  r19, r9            ;: P10[4]=r19
+    adc  r17, r9            ;: P10[4]=r17
     adc  r15, r0            ;: P10[5]=r15
     adc  r13, r1            ;: P10[6]=r13
     adc  r11, r5            ;: P10[7]=r11
     ;! P10[0:8] = a[16:20] * b[16:20]
     ;       da = a_lo - a_hi, wrapped
-    ld   r5, X+
-    sub  r4, r5             ;: D8[0]=r4
-    ld   r9, X+
-    sbc  r18, r9            ;: D8[1]=r18
     ld   r8, X+
-    sbc  r14, r8            ;: D8[2]=r14
-    ld   r10, X
-    sbc  r12, r10           ;: D8[3]=r12
+    sub  r4, r8             ;: D8[0]=r4
+    ld   r2, X+
+    sbc  r16, r2            ;: D8[1]=r16
+    ld   r3, X+
+    sbc  r14, r3            ;: D8[2]=r14
+    ld   r9, X
+    sbc  r12, r9            ;: D8[3]=r12
     sbc  r26, r26
     ;! D8[0:4] = a[16:20] - a[20:24]
     ;       H = a_hi * b_hi + L_hi (4 by 4 bytes, row-scanning)
     ldd  r27, Y+20
     ldd  r6, Y+21
     ldd  r7, Y+22
-    ldd  r2, Y+23
+    ldd  r10, Y+23
     push r23
     push r22
     push r21
     push r20
-    mul  r5, r27
-    movw r28, r0
-    mul  r5, r7
-    add  r19, r28           ;: P11[0]=r19
-    adc  r15, r29
-    adc  r13, r0
-    adc  r11, r1
-    clr  r3
-    adc  r3, r3
-    mul  r5, r6
-    movw r28, r0
-    mul  r5, r2
-    add  r15, r28
-    adc  r13, r29
-    adc  r11, r0
-    adc  r3, r1
-    mul  r9, r27
-    movw r28, r0
-    mul  r9, r7
-    add  r15, r28           ;: P11[1]=r15
-    adc  r13, r29
-    adc  r11, r0
-    adc  r3, r1
-    clr  r5
-    adc  r5, r5
-    mul  r9, r6
-    movw r28, r0
-    mul  r9, r2
-    add  r13, r28
-    adc  r11, r29
-    adc  r3, r0
-    adc  r5, r1
     mul  r8, r27
     movw r28, r0
     mul  r8, r7
-    add  r13, r28           ;: P11[2]=r13
-    adc  r11, r29
-    adc  r3, r0
-    adc  r5, r1
-    clr  r9
-    adc  r9, r9
+    add  r17, r28           ;: P11[0]=r17
+    adc  r15, r29
+    adc  r13, r0
+    adc  r11, r1
+    clr  r5
+    adc  r5, r5
     mul  r8, r6
     movw r28, r0
-    mul  r8, r2
-    add  r11, r28
-    adc  r3, r29
-    adc  r5, r0
-    adc  r9, r1
-    mul  r10, r27
+    mul  r8, r10
+    add  r15, r28
+    adc  r13, r29
+    adc  r11, r0
+    adc  r5, r1
+    mul  r2, r27
     movw r28, r0
-    mul  r10, r7
-    add  r11, r28           ;: P11[3]=r11
-    adc  r3, r29
-    adc  r5, r0
-    adc  r9, r1
+    mul  r2, r7
+    add  r15, r28           ;: P11[1]=r15
+    adc  r13, r29
+    adc  r11, r0
+    adc  r5, r1
     clr  r8
     adc  r8, r8
-    mul  r10, r6
+    mul  r2, r6
     movw r28, r0
-    mul  r10, r2
-    add  r3, r28            ;: P11[4]=r3
-    adc  r5, r29            ;: P11[5]=r5
-    adc  r9, r0             ;: P11[6]=r9
-    adc  r8, r1             ;: P11[7]=r8
+    mul  r2, r10
+    add  r13, r28
+    adc  r11, r29
+    adc  r5, r0
+    adc  r8, r1
+    mul  r3, r27
+    movw r28, r0
+    mul  r3, r7
+    add  r13, r28           ;: P11[2]=r13
+    adc  r11, r29
+    adc  r5, r0
+    adc  r8, r1
+    clr  r2
+    adc  r2, r2
+    mul  r3, r6
+    movw r28, r0
+    mul  r3, r10
+    add  r11, r28
+    adc  r5, r29
+    adc  r8, r0
+    adc  r2, r1
+    mul  r9, r27
+    movw r28, r0
+    mul  r9, r7
+    add  r11, r28           ;: P11[3]=r11
+    adc  r5, r29
+    adc  r8, r0
+    adc  r2, r1
+    clr  r3
+    adc  r3, r3
+    mul  r9, r6
+    movw r28, r0
+    mul  r9, r10
+    add  r5, r28            ;: P11[4]=r5
+    adc  r8, r29            ;: P11[5]=r8
+    adc  r2, r0             ;: P11[6]=r2
+    adc  r3, r1             ;: P11[7]=r3
     ;! P11[0:8] = a[20:24] * b[20:24] + P10[4:8]
     ;       db = b_hi - b_lo, wrapped
-    sub  r27, r16           ;: D9[0]=r27
+    sub  r27, r18           ;: D9[0]=r27
     sbc  r6, r25            ;: D9[1]=r6
-    sbc  r7, r17            ;: D9[2]=r7
-    sbc  r2, r24            ;: D9[3]=r2
-    sbc  r10, r10
+    sbc  r7, r19            ;: D9[2]=r7
+    sbc  r10, r24           ;: D9[3]=r10
+    sbc  r9, r9
     ;! D9[0:4] = b[20:24] - b[16:20]
-    ;       M = da * db + its addend (4 by 4 bytes, row-scanning)
+    ;       M = da * db + L_lo (4 by 4 bytes, row-scanning)
     mul  r4, r27
     movw r28, r0
     mul  r4, r7
@@ -1331,28 +1339,28 @@ avrgen_mul256:
     adc  r29, r21
     adc  r22, r0
     adc  r23, r1
-    clr  r16
-    clr  r17
-    movw r20, r16
+    clr  r18
+    clr  r19
+    movw r20, r18
     adc  r20, r20
     mul  r4, r6
     movw r24, r0
-    mul  r4, r2
+    mul  r4, r10
     add  r29, r24
     adc  r22, r25
     adc  r23, r0
     adc  r20, r1
-    mul  r18, r27
+    mul  r16, r27
     movw r24, r0
-    mul  r18, r7
+    mul  r16, r7
     add  r29, r24           ;: P12[1]=r29
     adc  r22, r25
     adc  r23, r0
     adc  r20, r1
     adc  r21, r21
-    mul  r18, r6
+    mul  r16, r6
     movw r24, r0
-    mul  r18, r2
+    mul  r16, r10
     add  r22, r24
     adc  r23, r25
     adc  r20, r0
@@ -1364,29 +1372,29 @@ avrgen_mul256:
     adc  r23, r25
     adc  r20, r0
     adc  r21, r1
-    adc  r16, r16
+    adc  r18, r18
     mul  r14, r6
     movw r24, r0
-    mul  r14, r2
+    mul  r14, r10
     add  r23, r24
     adc  r20, r25
     adc  r21, r0
-    adc  r16, r1
+    adc  r18, r1
     mul  r12, r27
     movw r24, r0
     mul  r12, r7
     add  r23, r24           ;: P12[3]=r23
     adc  r20, r25
     adc  r21, r0
-    adc  r16, r1
-    adc  r17, r17
+    adc  r18, r1
+    adc  r19, r19
     mul  r12, r6
     movw r24, r0
-    mul  r12, r2
+    mul  r12, r10
     add  r20, r24           ;: P12[4]=r20
     adc  r21, r25           ;: P12[5]=r21
-    adc  r16, r0            ;: P12[6]=r16
-    adc  r17, r1            ;: P12[7]=r17
+    adc  r18, r0            ;: P12[6]=r18
+    adc  r19, r1            ;: P12[7]=r19
     ;! P12[0:8] = D8[0:4] * D9[0:4] + P10[0:4]
     ;       correct M where a factor is negative
     and  r27, r26
@@ -1394,24 +1402,24 @@ avrgen_mul256:
     and  r6, r26
     sbc  r21, r6
     and  r7, r26
-    sbc  r16, r7
-    and  r2, r26
-    sbc  r17, r2
-    and  r26, r10
+    sbc  r18, r7
+    and  r10, r26
+    sbc  r19, r10
+    and  r26, r9
     sbc  r0, r0
     sub  r0, r26
-    and  r4, r10
+    and  r4, r9
     sub  r20, r4
-    and  r18, r10
-    sbc  r21, r18
-    and  r14, r10
-    sbc  r16, r14
-    and  r12, r10
-    sbc  r17, r12
-    clr  r26
-    sbc  r0, r26
+    and  r16, r9
+    sbc  r21, r16
+    and  r14, r9
+    sbc  r18, r14
+    and  r12, r9
+    sbc  r19, r12
+    clr  r4
+    sbc  r0, r4
     ;       sum the three products
-    add  r28, r19           ;: K4[4]=r28
+    add  r28, r17           ;: K4[4]=r28
     std  Z+19, r28
     adc  r29, r15           ;: K4[5]=r29
     std  Z+18, r29
@@ -1419,659 +1427,658 @@ avrgen_mul256:
     std  Z+17, r22
     adc  r23, r11           ;: K4[7]=r23
     std  Z+16, r23
-    adc  r20, r3
-    adc  r21, r5
-    adc  r16, r9
-    adc  r17, r8
-    adc  r0, r26
+    adc  r20, r5
+    adc  r21, r8
+    adc  r18, r2
+    adc  r19, r3
+    adc  r0, r4
     mov  r1, r0
     lsl  r1
     sbc  r1, r1
-    add  r20, r19           ;: K4[8]=r20
+    add  r20, r17           ;: K4[8]=r20
     adc  r21, r15           ;: K4[9]=r21
-    adc  r16, r13           ;: K4[10]=r16
-    adc  r17, r11           ;: K4[11]=r17
-    adc  r3, r0             ;: K4[12]=r3
-    adc  r5, r1             ;: K4[13]=r5
-    adc  r9, r1             ;: K4[14]=r9
-    adc  r8, r1             ;: K4[15]=r8
+    adc  r18, r13           ;: K4[10]=r18
+    adc  r19, r11           ;: K4[11]=r19
+    adc  r5, r0             ;: K4[12]=r5
+    adc  r8, r1             ;: K4[13]=r8
+    adc  r2, r1             ;: K4[14]=r2
+    adc  r3, r1             ;: K4[15]=r3
     ;! {P10[0:4], K4[4:16]} = a[16:24] * b[16:24]
     ;     H = a_hi * b_hi + L_hi (8 by 8 bytes, in blocks)
     ;       the low 5 bytes of the longer operand
     ldd  r28, Z+55
     ldd  r29, Z+56
-    ldd  r4, Y+24
+    ldd  r9, Y+24
     ldd  r11, Y+25
-    ldd  r15, Y+26
+    ldd  r10, Y+26
     ldd  r22, Y+27
     ldd  r23, Y+28
     ldd  r24, Y+29
     ldd  r25, Y+30
-    ldd  r14, Y+31
+    ldd  r16, Y+31
     ldd  r28, Z+36
     ldd  r29, Z+37
-    ldd  r2, Y+24
-    ldd  r10, Y+25
-    ldd  r18, Y+26
-    ldd  r27, Y+27
-    ldd  r19, Y+28
-    mul  r2, r4
+    ldd  r27, Y+24
+    ldd  r15, Y+25
+    ldd  r26, Y+26
+    ldd  r14, Y+27
+    ldd  r17, Y+28
+    mul  r27, r9
     movw r12, r0
-    mul  r2, r22
+    mul  r27, r22
     movw r6, r0
-    mul  r2, r15
+    mul  r27, r10
     add  r20, r12           ;: P13[0]=r20
     std  Z+49, r20
     adc  r21, r13
-    adc  r16, r0
-    adc  r17, r1
-    adc  r7, r26
-    mul  r2, r23
-    movw r12, r0
-    mul  r2, r11
-    add  r21, r0
-    adc  r16, r1
-    adc  r17, r6
-    adc  r3, r7
-    adc  r13, r26
-    mul  r2, r14
-    movw r6, r0
-    mul  r2, r24
-    add  r5, r0
-    adc  r9, r1
-    adc  r8, r6
-    adc  r7, r26
-    mul  r2, r25
-    add  r3, r12
-    adc  r5, r13
-    adc  r9, r0
-    adc  r8, r1
-    adc  r7, r26
-    mul  r10, r4
-    movw r12, r0
-    mul  r10, r22
-    mov  r20, r0
-    mov  r6, r1
-    mul  r10, r15
-    add  r21, r12           ;: P13[1]=r21
-    std  Z+41, r21
-    adc  r16, r13
-    adc  r17, r0
-    adc  r3, r1
-    adc  r6, r26
-    mul  r10, r23
-    movw r12, r0
-    mul  r10, r11
-    add  r16, r0
-    adc  r17, r1
-    adc  r3, r20
-    adc  r5, r6
-    adc  r13, r26
-    mul  r10, r14
-    mov  r20, r0
-    mov  r6, r1
-    mul  r10, r24
-    add  r9, r0
-    adc  r8, r1
-    adc  r7, r20
-    adc  r6, r26
-    mul  r10, r25
-    add  r5, r12
-    adc  r9, r13
-    adc  r8, r0
-    adc  r7, r1
-    adc  r6, r26
-    mul  r18, r4
-    movw r12, r0
-    mul  r18, r22
-    movw r20, r0
-    mul  r18, r15
-    add  r16, r12           ;: P13[2]=r16
-    std  Z+40, r16
-    adc  r17, r13
-    adc  r3, r0
-    adc  r5, r1
-    adc  r21, r26
-    mul  r18, r23
-    movw r12, r0
-    mul  r18, r11
-    add  r17, r0
-    adc  r3, r1
-    adc  r5, r20
-    adc  r9, r21
-    adc  r13, r26
-    mul  r18, r14
-    movw r20, r0
-    mul  r18, r24
-    add  r8, r0
-    adc  r7, r1
-    adc  r6, r20
-    adc  r21, r26
-    mul  r18, r25
-    add  r9, r12
-    adc  r8, r13
-    adc  r7, r0
-    adc  r6, r1
-    adc  r21, r26
-    mul  r27, r4
-    movw r12, r0
-    mul  r27, r22
-    mov  r16, r0
-    mov  r20, r1
-    mul  r27, r15
-    add  r17, r12           ;: P13[3]=r17
-    std  Z+39, r17
-    adc  r3, r13
-    adc  r5, r0
-    adc  r9, r1
-    adc  r20, r26
+    adc  r18, r0
+    adc  r19, r1
+    adc  r7, r4
     mul  r27, r23
     movw r12, r0
     mul  r27, r11
-    add  r3, r0
-    adc  r5, r1
-    adc  r9, r16
-    adc  r8, r20
-    adc  r13, r26
-    mul  r27, r14
-    mov  r16, r0
-    mov  r20, r1
+    add  r21, r0
+    adc  r18, r1
+    adc  r19, r6
+    adc  r5, r7
+    adc  r13, r4
+    mul  r27, r16
+    movw r6, r0
     mul  r27, r24
+    add  r8, r0
+    adc  r2, r1
+    adc  r3, r6
+    adc  r7, r4
+    mul  r27, r25
+    add  r5, r12
+    adc  r8, r13
+    adc  r2, r0
+    adc  r3, r1
+    adc  r7, r4
+    mul  r15, r9
+    movw r12, r0
+    mul  r15, r22
+    mov  r6, r21
+    movw r20, r0
+    mul  r15, r10
+    add  r6, r12            ;: P13[1]=r6
+    std  Z+41, r6
+    adc  r18, r13
+    adc  r19, r0
+    adc  r5, r1
+    adc  r21, r4
+    mul  r15, r23
+    movw r12, r0
+    mul  r15, r11
+    add  r18, r0
+    adc  r19, r1
+    adc  r5, r20
+    adc  r8, r21
+    adc  r13, r4
+    mul  r15, r16
+    movw r20, r0
+    mul  r15, r24
+    add  r2, r0
+    adc  r3, r1
+    adc  r7, r20
+    adc  r21, r4
+    mul  r15, r25
+    add  r8, r12
+    adc  r2, r13
+    adc  r3, r0
+    adc  r7, r1
+    adc  r21, r4
+    mul  r26, r9
+    movw r12, r0
+    mul  r26, r22
+    mov  r6, r21
+    movw r20, r0
+    mul  r26, r10
+    add  r18, r12           ;: P13[2]=r18
+    std  Z+40, r18
+    adc  r19, r13
+    adc  r5, r0
+    adc  r8, r1
+    adc  r21, r4
+    mul  r26, r23
+    movw r12, r0
+    mul  r26, r11
+    add  r19, r0
+    adc  r5, r1
+    adc  r8, r20
+    adc  r2, r21
+    adc  r13, r4
+    mul  r26, r16
+    movw r20, r0
+    mul  r26, r24
+    add  r3, r0
+    adc  r7, r1
+    adc  r6, r20
+    adc  r21, r4
+    mul  r26, r25
+    add  r2, r12
+    adc  r3, r13
+    adc  r7, r0
+    adc  r6, r1
+    adc  r21, r4
+    mul  r14, r9
+    movw r12, r0
+    mul  r14, r22
+    mov  r20, r19
+    movw r18, r0
+    mul  r14, r10
+    add  r20, r12           ;: P13[3]=r20
+    std  Z+39, r20
+    adc  r5, r13
+    adc  r8, r0
+    adc  r2, r1
+    adc  r19, r4
+    mul  r14, r23
+    movw r12, r0
+    mul  r14, r11
+    add  r5, r0
+    adc  r8, r1
+    adc  r2, r18
+    adc  r3, r19
+    adc  r13, r4
+    mul  r14, r16
+    mov  r18, r0
+    mov  r20, r1
+    mul  r14, r24
     add  r7, r0
     adc  r6, r1
-    adc  r21, r16
-    adc  r20, r26
-    mul  r27, r25
-    add  r8, r12
+    adc  r21, r18
+    adc  r20, r4
+    mul  r14, r25
+    add  r3, r12
     adc  r7, r13
     adc  r6, r0
     adc  r21, r1
-    adc  r20, r26
-    mul  r19, r4
+    adc  r20, r4
+    mul  r17, r9
     movw r12, r0
-    mul  r19, r22
-    movw r16, r0
-    mul  r19, r15
-    add  r3, r12            ;: P13[4]=r3
-    std  Z+38, r3
-    adc  r5, r13
-    adc  r9, r0
-    adc  r8, r1
-    adc  r17, r26
-    mul  r19, r23
+    mul  r17, r22
+    movw r18, r0
+    mul  r17, r10
+    add  r5, r12            ;: P13[4]=r5
+    std  Z+38, r5
+    adc  r8, r13
+    adc  r2, r0
+    adc  r3, r1
+    adc  r19, r4
+    mul  r17, r23
     movw r12, r0
-    mul  r19, r11
-    add  r5, r0             ;: P13[5]=r5
-    adc  r9, r1             ;: P13[6]=r9
-    adc  r8, r16            ;: P13[7]=r8
-    adc  r7, r17
-    adc  r13, r26
-    mul  r19, r14
-    movw r16, r0
-    mul  r19, r24
+    mul  r17, r11
+    add  r8, r0             ;: P13[5]=r8
+    adc  r2, r1             ;: P13[6]=r2
+    adc  r3, r18            ;: P13[7]=r3
+    adc  r7, r19
+    adc  r13, r4
+    mul  r17, r16
+    movw r18, r0
+    mul  r17, r24
     add  r6, r0
     adc  r21, r1
-    adc  r20, r16
-    adc  r17, r26
-    mul  r19, r25
+    adc  r20, r18
+    adc  r19, r4
+    mul  r17, r25
     add  r7, r12            ;: P13[8]=r7
     adc  r6, r13            ;: P13[9]=r6
     adc  r21, r0            ;: P13[10]=r21
     adc  r20, r1            ;: P13[11]=r20
-    adc  r17, r26           ;: P13[12]=r17
+    adc  r19, r4            ;: P13[12]=r19
     ;! P13[0:13] = a[24:29] * b[24:32] + K4[8:16]
     ;       its other 3 bytes, plus what overlaps them
-    ldd  r16, Y+31
-    mul  r4, r16
+    ldd  r5, Y+31
+    mul  r9, r5
     movw r12, r0
-    ldd  r3, Y+29
-    mul  r4, r3
-    add  r5, r0             ;: P14[0]=r5
-    std  Z+30, r5
-    adc  r9, r1
-    adc  r8, r12
-    adc  r13, r26
-    ldd  r12, Y+30
-    mul  r4, r12
-    add  r9, r0
-    adc  r8, r1
-    adc  r13, r26
-    mul  r11, r16
-    movw r4, r0
-    mul  r11, r3
-    add  r9, r0             ;: P14[1]=r9
-    std  Z+29, r9
-    adc  r8, r1
+    ldd  r18, Y+29
+    mul  r9, r18
+    add  r8, r0             ;: P14[0]=r8
+    std  Z+30, r8
+    adc  r2, r1
+    adc  r3, r12
     adc  r13, r4
-    adc  r5, r26
-    mul  r11, r12
-    add  r8, r0
-    adc  r13, r1
-    adc  r5, r26
-    mul  r15, r16
-    mov  r9, r0
-    mov  r4, r1
-    mul  r15, r3
-    add  r8, r0             ;: P14[2]=r8
-    std  Z+28, r8
-    adc  r13, r1
-    adc  r5, r9
-    adc  r4, r26
-    mul  r15, r12
-    add  r13, r0
-    adc  r5, r1
-    adc  r4, r26
-    mul  r22, r16
+    ldd  r12, Y+30
+    mul  r9, r12
+    add  r2, r0
+    adc  r3, r1
+    adc  r13, r4
+    mul  r11, r5
     movw r8, r0
-    mul  r22, r3
+    mul  r11, r18
+    add  r2, r0             ;: P14[1]=r2
+    std  Z+29, r2
+    adc  r3, r1
+    adc  r13, r8
+    adc  r9, r4
+    mul  r11, r12
+    add  r3, r0
+    adc  r13, r1
+    adc  r9, r4
+    mul  r10, r5
+    mov  r2, r0
+    mov  r8, r1
+    mul  r10, r18
+    add  r3, r0             ;: P14[2]=r3
+    std  Z+28, r3
+    adc  r13, r1
+    adc  r9, r2
+    adc  r8, r4
+    mul  r10, r12
     add  r13, r0
-    adc  r5, r1
-    adc  r4, r8
-    adc  r9, r26
+    adc  r9, r1
+    adc  r8, r4
+    mul  r22, r5
+    movw r2, r0
+    mul  r22, r18
+    add  r13, r0
+    adc  r9, r1
+    adc  r8, r2
+    adc  r3, r4
     mul  r22, r12
     add  r13, r7            ;: P14[3]=r13
     std  Z+27, r13
-    adc  r5, r0
-    adc  r4, r1
-    adc  r9, r26
-    mul  r23, r16
-    mov  r8, r0
-    mov  r13, r1
-    mul  r23, r3
-    add  r5, r0
-    adc  r4, r1
-    adc  r9, r8
-    adc  r13, r26
-    mul  r23, r12
-    add  r5, r6             ;: P14[4]=r5
-    std  Z+26, r5
-    adc  r4, r0
-    adc  r9, r1
-    adc  r13, r26
-    mul  r24, r16
-    movw r6, r0
-    mul  r24, r3
-    add  r4, r0
-    adc  r9, r1
-    adc  r13, r6
-    adc  r7, r26
-    mul  r24, r12
-    add  r4, r21            ;: P14[5]=r4
-    std  Z+25, r4
     adc  r9, r0
-    adc  r13, r1
-    adc  r7, r26
-    mul  r25, r16
-    movw r4, r0
-    mul  r25, r3
+    adc  r8, r1
+    adc  r3, r4
+    mul  r23, r5
+    mov  r2, r0
+    mov  r13, r1
+    mul  r23, r18
     add  r9, r0
+    adc  r8, r1
+    adc  r3, r2
+    adc  r13, r4
+    mul  r23, r12
+    add  r9, r6             ;: P14[4]=r9
+    std  Z+26, r9
+    adc  r8, r0
+    adc  r3, r1
+    adc  r13, r4
+    mul  r24, r5
+    movw r6, r0
+    mul  r24, r18
+    add  r8, r0
+    adc  r3, r1
+    adc  r13, r6
+    adc  r7, r4
+    mul  r24, r12
+    add  r8, r21            ;: P14[5]=r8
+    std  Z+25, r8
+    adc  r3, r0
     adc  r13, r1
     adc  r7, r4
-    adc  r5, r26
+    mul  r25, r5
+    movw r8, r0
+    mul  r25, r18
+    add  r3, r0
+    adc  r13, r1
+    adc  r7, r8
+    adc  r9, r4
     mul  r25, r12
-    add  r9, r20            ;: P14[6]=r9
-    std  Z+24, r9
+    add  r3, r20            ;: P14[6]=r3
+    std  Z+24, r3
     adc  r13, r0
     adc  r7, r1
-    adc  r5, r26
-    mul  r14, r16
+    adc  r9, r4
+    mul  r16, r5
     movw r20, r0
-    mul  r14, r3
+    mul  r16, r18
     add  r13, r0
     adc  r7, r1
-    adc  r5, r20
-    adc  r21, r26
-    mul  r14, r12
-    add  r13, r17           ;: P14[7]=r13
+    adc  r9, r20
+    adc  r21, r4
+    mul  r16, r12
+    add  r13, r19           ;: P14[7]=r13
     std  Z+23, r13
     adc  r7, r0             ;: P14[8]=r7
     std  Z+22, r7
-    adc  r5, r1             ;: P14[9]=r5
-    std  Z+21, r5
-    adc  r21, r26           ;: P14[10]=r21
+    adc  r9, r1             ;: P14[9]=r9
+    std  Z+21, r9
+    adc  r21, r4            ;: P14[10]=r21
     ;! P14[0:11] = a[29:32] * b[24:32] + P13[5:13]
     ;! {P13[0:5], P14[0:11]} = a[24:32] * b[24:32] + K4[8:16]
     std  Z+20, r21
     ;     da = a_hi - a_lo, as sign and magnitude
     ldd  r0, Y+16
-    sub  r2, r0
+    sub  r27, r0
     ldd  r0, Y+17
-    sbc  r10, r0
+    sbc  r15, r0
     ldd  r0, Y+18
-    sbc  r18, r0
+    sbc  r26, r0
     ldd  r0, Y+19
-    sbc  r27, r0
+    sbc  r14, r0
     ldd  r0, Y+20
-    sbc  r19, r0
+    sbc  r17, r0
     ldd  r0, Y+21
-    sbc  r3, r0
+    sbc  r18, r0
     ldd  r0, Y+22
     sbc  r12, r0
     ldd  r0, Y+23
-    sbc  r16, r0
+    sbc  r5, r0
     sbc  r0, r0
-    eor  r2, r0
-    sub  r2, r0             ;: D10[0]=r2
-    eor  r10, r0
-    sbc  r10, r0            ;: D10[1]=r10
-    eor  r18, r0
-    sbc  r18, r0            ;: D10[2]=r18
     eor  r27, r0
-    sbc  r27, r0            ;: D10[3]=r27
-    eor  r19, r0
-    sbc  r19, r0            ;: D10[4]=r19
-    eor  r3, r0
-    sbc  r3, r0             ;: D10[5]=r3
+    sub  r27, r0            ;: D10[0]=r27
+    eor  r15, r0
+    sbc  r15, r0            ;: D10[1]=r15
+    eor  r26, r0
+    sbc  r26, r0            ;: D10[2]=r26
+    eor  r14, r0
+    sbc  r14, r0            ;: D10[3]=r14
+    eor  r17, r0
+    sbc  r17, r0            ;: D10[4]=r17
+    eor  r18, r0
+    sbc  r18, r0            ;: D10[5]=r18
     eor  r12, r0
     sbc  r12, r0            ;: D10[6]=r12
-    eor  r16, r0
-    sbc  r16, r0            ;: D10[7]=r16
+    eor  r5, r0
+    sbc  r5, r0             ;: D10[7]=r5
     ;! D10[0:8] = |a[24:32] - a[16:24]|
     ;     db = b_lo - b_hi, as sign and magnitude
     ldd  r28, Z+55
     ldd  r29, Z+56
     ldd  r21, Y+16
-    ldd  r17, Y+17
-    ldd  r7, Y+18
-    ldd  r9, Y+19
+    ldd  r13, Y+17
+    ldd  r2, Y+18
+    ldd  r3, Y+19
     ldd  r20, Y+20
-    ldd  r6, Y+21
+    ldd  r9, Y+21
     ldd  r8, Y+22
-    ldd  r13, Y+23
+    ldd  r19, Y+23
     ldd  r1, Y+24
     sub  r21, r1
-    sbc  r17, r11
-    sbc  r7, r15
-    sbc  r9, r22
+    sbc  r13, r11
+    sbc  r2, r10
+    sbc  r3, r22
     sbc  r20, r23
-    sbc  r6, r24
+    sbc  r9, r24
     sbc  r8, r25
-    sbc  r13, r14
+    sbc  r19, r16
     sbc  r1, r1
     eor  r21, r1
     sub  r21, r1            ;: D11[0]=r21
-    eor  r17, r1
-    sbc  r17, r1            ;: D11[1]=r17
-    eor  r7, r1
-    sbc  r7, r1             ;: D11[2]=r7
-    eor  r9, r1
-    sbc  r9, r1             ;: D11[3]=r9
+    eor  r13, r1
+    sbc  r13, r1            ;: D11[1]=r13
+    eor  r2, r1
+    sbc  r2, r1             ;: D11[2]=r2
+    eor  r3, r1
+    sbc  r3, r1             ;: D11[3]=r3
     eor  r20, r1
     sbc  r20, r1            ;: D11[4]=r20
-    eor  r6, r1
-    sbc  r6, r1             ;: D11[5]=r6
+    eor  r9, r1
+    sbc  r9, r1             ;: D11[5]=r9
     eor  r8, r1
     sbc  r8, r1             ;: D11[6]=r8
-    eor  r13, r1
-    sbc  r13, r1            ;: D11[7]=r13
+    eor  r19, r1
+    sbc  r19, r1            ;: D11[7]=r19
     ;! D11[0:8] = |b[16:24] - b[24:32]|
     eor  r0, r1
     bst  r0, 0
     ;     M = |da| * |db| (8 by 8 bytes, complement-karatsuba)
     ;       L = a_lo * b_lo (4 by 4 bytes, row-scanning)
-    mul  r2, r21
+    mul  r27, r21
     movw r28, r0            ;: P16[0]=r28
-    mul  r2, r7
+    mul  r27, r2
     movw r22, r0
-    mul  r2, r9
-    mov  r24, r0
-    mov  r11, r1
-    mul  r2, r17
+    mul  r27, r3
+    movw r10, r0
+    mul  r27, r13
     add  r29, r0
     adc  r22, r1
-    adc  r23, r24
-    adc  r11, r26
-    mul  r10, r9
-    movw r4, r0
-    mul  r10, r17
+    adc  r23, r10
+    adc  r11, r4
+    mul  r15, r3
+    movw r6, r0
+    mul  r15, r13
     add  r22, r0
     adc  r23, r1
-    adc  r11, r4
-    adc  r5, r26
-    mul  r10, r21
+    adc  r11, r6
+    adc  r7, r4
+    mul  r15, r21
     movw r24, r0
-    mul  r10, r7
+    mul  r15, r2
     add  r29, r24           ;: P16[1]=r29
     adc  r22, r25
     adc  r23, r0
     adc  r11, r1
-    adc  r5, r26
-    mul  r18, r9
-    movw r14, r0
-    mul  r18, r17
+    adc  r7, r4
+    mul  r26, r3
+    mov  r24, r0
+    mov  r6, r1
+    mul  r26, r13
     add  r23, r0
     adc  r11, r1
-    adc  r5, r14
-    adc  r15, r26
-    mul  r18, r21
+    adc  r7, r24
+    adc  r6, r4
+    mul  r26, r21
     movw r24, r0
-    mul  r18, r7
+    mul  r26, r2
     add  r22, r24           ;: P16[2]=r22
     adc  r23, r25
     adc  r11, r0
-    adc  r5, r1
-    adc  r15, r26
-    mul  r27, r9
-    movw r24, r0
-    mul  r27, r17
+    adc  r7, r1
+    adc  r6, r4
+    mul  r14, r3
+    mov  r10, r0
+    mov  r16, r1
+    mul  r14, r13
     add  r11, r0
-    adc  r5, r1
-    adc  r15, r24
-    adc  r25, r26
-    mul  r27, r21
-    mov  r4, r25
+    adc  r7, r1
+    adc  r6, r10
+    adc  r16, r4
+    mul  r14, r21
     movw r24, r0
-    mul  r27, r7
+    mul  r14, r2
     add  r23, r24           ;: P16[3]=r23
     adc  r11, r25           ;: P16[4]=r11
-    adc  r5, r0             ;: P16[5]=r5
-    adc  r15, r1            ;: P16[6]=r15
-    adc  r4, r26            ;: P16[7]=r4
+    adc  r7, r0             ;: P16[5]=r7
+    adc  r6, r1             ;: P16[6]=r6
+    adc  r16, r4            ;: P16[7]=r16
     ;! P16[0:8] = D10[0:4] * D11[0:4]
     ;       da = a_lo - a_hi, as sign and magnitude
-    sub  r2, r19
-    sbc  r10, r3
-    sbc  r18, r12
-    sbc  r27, r16
-    sbc  r14, r14
-    eor  r2, r14
-    sub  r2, r14            ;: D12[0]=r2
-    eor  r10, r14
-    sbc  r10, r14           ;: D12[1]=r10
-    eor  r18, r14
-    sbc  r18, r14           ;: D12[2]=r18
-    eor  r27, r14
-    sbc  r27, r14           ;: D12[3]=r27
+    sub  r27, r17
+    sbc  r15, r18
+    sbc  r26, r12
+    sbc  r14, r5
+    sbc  r4, r4
+    eor  r27, r4
+    sub  r27, r4            ;: D12[0]=r27
+    eor  r15, r4
+    sbc  r15, r4            ;: D12[1]=r15
+    eor  r26, r4
+    sbc  r26, r4            ;: D12[2]=r26
+    eor  r14, r4
+    sbc  r14, r4            ;: D12[3]=r14
     ;! D12[0:4] = |D10[0:4] - D10[4:8]|
     ;       H = a_hi * b_hi + L_hi (4 by 4 bytes, row-scanning)
-    mul  r19, r20
+    mul  r17, r20
     movw r24, r0
-    mul  r19, r8
+    mul  r17, r8
     add  r11, r24           ;: P17[0]=r11
-    adc  r5, r25
-    adc  r15, r0
-    adc  r4, r1
-    clr  r26
-    adc  r26, r26
-    mul  r19, r6
+    adc  r7, r25
+    adc  r6, r0
+    adc  r16, r1
+    clr  r10
+    adc  r10, r10
+    mul  r17, r9
     movw r24, r0
-    mul  r19, r13
-    add  r5, r24
-    adc  r15, r25
-    adc  r4, r0
-    adc  r26, r1
-    mul  r3, r20
+    mul  r17, r19
+    add  r7, r24
+    adc  r6, r25
+    adc  r16, r0
+    adc  r10, r1
+    mul  r18, r20
     movw r24, r0
-    mul  r3, r8
-    add  r5, r24            ;: P17[1]=r5
-    adc  r15, r25
-    adc  r4, r0
-    adc  r26, r1
-    clr  r19
-    adc  r19, r19
-    mul  r3, r6
+    mul  r18, r8
+    add  r7, r24            ;: P17[1]=r7
+    adc  r6, r25
+    adc  r16, r0
+    adc  r10, r1
+    clr  r17
+    adc  r17, r17
+    mul  r18, r9
     movw r24, r0
-    mul  r3, r13
-    add  r15, r24
-    adc  r4, r25
-    adc  r26, r0
-    adc  r19, r1
+    mul  r18, r19
+    add  r6, r24
+    adc  r16, r25
+    adc  r10, r0
+    adc  r17, r1
     mul  r12, r20
     movw r24, r0
     mul  r12, r8
-    add  r15, r24           ;: P17[2]=r15
-    adc  r4, r25
-    adc  r26, r0
-    adc  r19, r1
-    clr  r3
-    adc  r3, r3
-    mul  r12, r6
+    add  r6, r24            ;: P17[2]=r6
+    adc  r16, r25
+    adc  r10, r0
+    adc  r17, r1
+    clr  r18
+    adc  r18, r18
+    mul  r12, r9
     movw r24, r0
-    mul  r12, r13
-    add  r4, r24
-    adc  r26, r25
-    adc  r19, r0
-    adc  r3, r1
-    mul  r16, r20
+    mul  r12, r19
+    add  r16, r24
+    adc  r10, r25
+    adc  r17, r0
+    adc  r18, r1
+    mul  r5, r20
     movw r24, r0
-    mul  r16, r8
-    add  r4, r24            ;: P17[3]=r4
-    adc  r26, r25
-    adc  r19, r0
-    adc  r3, r1
+    mul  r5, r8
+    add  r16, r24           ;: P17[3]=r16
+    adc  r10, r25
+    adc  r17, r0
+    adc  r18, r1
     clr  r12
     adc  r12, r12
-    mul  r16, r6
+    mul  r5, r9
     movw r24, r0
-    mul  r16, r13
-    add  r26, r24           ;: P17[4]=r26
-    adc  r19, r25           ;: P17[5]=r19
-    adc  r3, r0             ;: P17[6]=r3
+    mul  r5, r19
+    add  r10, r24           ;: P17[4]=r10
+    adc  r17, r25           ;: P17[5]=r17
+    adc  r18, r0            ;: P17[6]=r18
     adc  r12, r1            ;: P17[7]=r12
     ;! P17[0:8] = D10[4:8] * D11[4:8] + P16[4:8]
     ;       db = b_hi - b_lo times the sign of the other difference, wrapped
-    asr  r14
+    asr  r4
     sbc  r20, r21
-    sbc  r6, r17
-    sbc  r8, r7
-    sbc  r13, r9
-    sbc  r9, r9
-    eor  r20, r14           ;: D13[0]=r20
-    eor  r6, r14            ;: D13[1]=r6
-    eor  r8, r14            ;: D13[2]=r8
-    eor  r13, r14           ;: D13[3]=r13
-    eor  r9, r14
+    sbc  r9, r13
+    sbc  r8, r2
+    sbc  r19, r3
+    sbc  r13, r13
+    eor  r20, r4            ;: D13[0]=r20
+    eor  r9, r4             ;: D13[1]=r9
+    eor  r8, r4             ;: D13[2]=r8
+    eor  r19, r4            ;: D13[3]=r19
+    eor  r13, r4
     ;! D13[0:4] = (D11[4:8] - D11[0:4]) * sign(D12[0:4])
     ;       M = da * db (4 by 4 bytes, row-scanning)
-    mul  r20, r2
-    movw r24, r0            ;: P18[0]=r24
-    mul  r20, r10
-    add  r25, r0
-    clr  r14
-    clr  r7
-    clr  r16
-    clr  r17
-    adc  r16, r1
-    mul  r20, r18
-    add  r16, r0
-    adc  r17, r1
     mul  r20, r27
-    add  r17, r0
-    adc  r14, r1
-    mul  r6, r2
+    movw r24, r0            ;: P18[0]=r24
+    mul  r20, r15
+    add  r25, r0
+    clr  r5
+    clr  r4
+    movw r2, r4
+    adc  r3, r1
+    mul  r20, r26
+    add  r3, r0
+    adc  r2, r1
+    mul  r20, r14
+    add  r2, r0
+    adc  r5, r1
+    mul  r9, r27
     movw r20, r0
-    mul  r6, r18
+    mul  r9, r26
     add  r25, r20           ;: P18[1]=r25
-    adc  r16, r21
-    adc  r17, r0
-    adc  r14, r1
-    adc  r7, r7
-    mul  r6, r10
+    adc  r3, r21
+    adc  r2, r0
+    adc  r5, r1
+    adc  r4, r4
+    mul  r9, r15
     movw r20, r0
-    mul  r6, r27
-    add  r16, r20
-    adc  r17, r21
-    adc  r14, r0
-    adc  r7, r1
-    mul  r8, r2
-    movw r20, r0
-    mul  r8, r18
-    add  r16, r20           ;: P18[2]=r16
-    adc  r17, r21
-    adc  r14, r0
-    adc  r7, r1
-    clr  r6
-    adc  r6, r6
-    mul  r8, r10
-    movw r20, r0
+    mul  r9, r14
+    add  r3, r20
+    adc  r2, r21
+    adc  r5, r0
+    adc  r4, r1
     mul  r8, r27
-    add  r17, r20
-    adc  r14, r21
-    adc  r7, r0
-    adc  r6, r1
-    mul  r13, r2
     movw r20, r0
-    mul  r13, r18
-    add  r17, r20           ;: P18[3]=r17
-    adc  r14, r21
-    adc  r7, r0
-    adc  r6, r1
+    mul  r8, r26
+    add  r3, r20            ;: P18[2]=r3
+    adc  r2, r21
+    adc  r5, r0
+    adc  r4, r1
+    clr  r9
+    adc  r9, r9
+    mul  r8, r15
+    movw r20, r0
+    mul  r8, r14
+    add  r2, r20
+    adc  r5, r21
+    adc  r4, r0
+    adc  r9, r1
+    mul  r19, r27
+    movw r20, r0
+    mul  r19, r26
+    add  r2, r20            ;: P18[3]=r2
+    adc  r5, r21
+    adc  r4, r0
+    adc  r9, r1
     clr  r8
     adc  r8, r8
-    mul  r13, r10
+    mul  r19, r15
     movw r20, r0
-    mul  r13, r27
-    add  r14, r20           ;: P18[4]=r14
-    adc  r7, r21            ;: P18[5]=r7
-    adc  r6, r0             ;: P18[6]=r6
+    mul  r19, r14
+    add  r5, r20            ;: P18[4]=r5
+    adc  r4, r21            ;: P18[5]=r4
+    adc  r9, r0             ;: P18[6]=r9
     adc  r8, r1             ;: P18[7]=r8
     ;! P18[0:8] = D12[0:4] * D13[0:4]
     ;       correct M where a factor is negative
-    and  r2, r9
-    sub  r14, r2
-    and  r10, r9
-    sbc  r7, r10
-    and  r18, r9
-    sbc  r6, r18
-    and  r27, r9
-    sbc  r8, r27
+    and  r27, r13
+    sub  r5, r27
+    and  r15, r13
+    sbc  r4, r15
+    and  r26, r13
+    sbc  r9, r26
+    and  r14, r13
+    sbc  r8, r14
     sbc  r0, r0
     ;       sum the three products
     add  r24, r11
-    adc  r25, r5
-    adc  r16, r15
-    adc  r17, r4
-    adc  r14, r26
-    adc  r7, r19
-    adc  r6, r3
+    adc  r25, r7
+    adc  r3, r6
+    adc  r2, r16
+    adc  r5, r10
+    adc  r4, r17
+    adc  r9, r18
     adc  r8, r12
     clr  r1
     adc  r0, r1
-    mov  r9, r0
-    asr  r9
+    mov  r13, r0
+    asr  r13
     add  r24, r28           ;: K5[4]=r24
     adc  r25, r29           ;: K5[5]=r25
-    adc  r16, r22           ;: K5[6]=r16
-    adc  r17, r23           ;: K5[7]=r17
-    adc  r14, r11           ;: K5[8]=r14
-    adc  r7, r5             ;: K5[9]=r7
-    adc  r6, r15            ;: K5[10]=r6
-    adc  r8, r4             ;: K5[11]=r8
-    adc  r26, r0            ;: K5[12]=r26
-    adc  r19, r9            ;: K5[13]=r19
-    adc  r3, r9             ;: K5[14]=r3
-    adc  r12, r9            ;: K5[15]=r12
+    adc  r3, r22            ;: K5[6]=r3
+    adc  r2, r23            ;: K5[7]=r2
+    adc  r5, r11            ;: K5[8]=r5
+    adc  r4, r7             ;: K5[9]=r4
+    adc  r9, r6             ;: K5[10]=r9
+    adc  r8, r16            ;: K5[11]=r8
+    adc  r10, r0            ;: K5[12]=r10
+    adc  r17, r13           ;: K5[13]=r17
+    adc  r18, r13           ;: K5[14]=r18
+    adc  r12, r13           ;: K5[15]=r12
     ;! {P16[0:4], K5[4:16]} = D10[0:8] * D11[0:8]
     ;     sum the three products
     clr  r0
     bld  r0, 0
     neg  r0
     eor  r28, r0
-    pop  r5
-    adc  r28, r5
+    pop  r19
+    adc  r28, r19
     eor  r29, r0
-    pop  r15
-    adc  r29, r15
+    pop  r14
+    adc  r29, r14
     eor  r22, r0
     pop  r20
     adc  r22, r20
@@ -2079,82 +2086,82 @@ avrgen_mul256:
     pop  r21
     adc  r23, r21
     eor  r24, r0
-    ldd  r10, Z+19
-    adc  r24, r10
+    ldd  r26, Z+19
+    adc  r24, r26
     eor  r25, r0
-    ldd  r10, Z+18
-    adc  r25, r10
-    eor  r16, r0
-    ldd  r10, Z+17
-    adc  r16, r10
-    eor  r17, r0
-    ldd  r10, Z+16
-    adc  r17, r10
-    eor  r14, r0
-    ldd  r10, Z+49
-    adc  r14, r10
-    eor  r7, r0
-    ldd  r27, Z+41
-    adc  r7, r27
-    eor  r6, r0
-    ldd  r4, Z+40
-    adc  r6, r4
-    eor  r8, r0
-    ldd  r18, Z+39
-    adc  r8, r18
-    eor  r26, r0
-    ldd  r2, Z+38
-    adc  r26, r2
-    eor  r19, r0
-    ldd  r9, Z+30
-    adc  r19, r9
+    ldd  r26, Z+18
+    adc  r25, r26
     eor  r3, r0
+    ldd  r26, Z+17
+    adc  r3, r26
+    eor  r2, r0
+    ldd  r26, Z+16
+    adc  r2, r26
+    eor  r5, r0
+    ldd  r26, Z+49
+    adc  r5, r26
+    eor  r4, r0
+    ldd  r27, Z+41
+    adc  r4, r27
+    eor  r9, r0
+    ldd  r16, Z+40
+    adc  r9, r16
+    eor  r8, r0
+    ldd  r15, Z+39
+    adc  r8, r15
+    eor  r10, r0
+    ldd  r6, Z+38
+    adc  r10, r6
+    eor  r17, r0
+    ldd  r7, Z+30
+    adc  r17, r7
+    eor  r18, r0
     ldd  r11, Z+29
-    adc  r3, r11
+    adc  r18, r11
     eor  r12, r0
     ldd  r13, Z+28
     adc  r12, r13
     adc  r0, r1
     mov  r1, r0
     asr  r1
-    add  r28, r10           ;: K6[8]=r28
+    add  r28, r26           ;: K6[8]=r28
     adc  r29, r27           ;: K6[9]=r29
-    adc  r22, r4            ;: K6[10]=r22
-    adc  r23, r18           ;: K6[11]=r23
-    adc  r24, r2            ;: K6[12]=r24
-    adc  r25, r9            ;: K6[13]=r25
-    adc  r16, r11           ;: K6[14]=r16
-    adc  r17, r13           ;: K6[15]=r17
-    ldd  r10, Z+27
-    adc  r14, r10           ;: K6[16]=r14
+    adc  r22, r16           ;: K6[10]=r22
+    adc  r23, r15           ;: K6[11]=r23
+    adc  r24, r6            ;: K6[12]=r24
+    adc  r25, r7            ;: K6[13]=r25
+    adc  r3, r11            ;: K6[14]=r3
+    adc  r2, r13            ;: K6[15]=r2
+    ldd  r26, Z+27
+    adc  r5, r26            ;: K6[16]=r5
     ldd  r27, Z+26
-    adc  r7, r27            ;: K6[17]=r7
-    ldd  r4, Z+25
-    adc  r6, r4             ;: K6[18]=r6
-    ldd  r18, Z+24
-    adc  r8, r18            ;: K6[19]=r8
-    ldd  r2, Z+23
-    adc  r26, r2            ;: K6[20]=r26
-    ldd  r9, Z+22
-    adc  r19, r9            ;: K6[21]=r19
+    adc  r4, r27            ;: K6[17]=r4
+    ldd  r16, Z+25
+    adc  r9, r16            ;: K6[18]=r9
+    ldd  r15, Z+24
+    adc  r8, r15            ;: K6[19]=r8
+    ldd  r6, Z+23
+    adc  r10, r6            ;: K6[20]=r10
+    ldd  r7, Z+22
+    adc  r17, r7            ;: K6[21]=r17
     ldd  r11, Z+21
-    adc  r3, r11            ;: K6[22]=r3
+    adc  r18, r11           ;: K6[22]=r18
     ldd  r13, Z+20
     adc  r12, r13           ;: K6[23]=r12
-    adc  r10, r0            ;: K6[24]=r10
+    adc  r26, r0            ;: K6[24]=r26
     adc  r27, r1            ;: K6[25]=r27
-    adc  r4, r1             ;: K6[26]=r4
-    adc  r18, r1            ;: K6[27]=r18
-    adc  r2, r1             ;: K6[28]=r2
-    adc  r9, r1             ;: K6[29]=r9
+    adc  r16, r1            ;: K6[26]=r16
+    adc  r15, r1            ;: K6[27]=r15
+    adc  r6, r1             ;: K6[28]=r6
+    adc  r7, r1             ;: K6[29]=r7
     adc  r11, r1            ;: K6[30]=r11
     adc  r13, r1            ;: K6[31]=r13
     ;! {P10[0:4], K4[4:8], K6[8:32]} = a[16:32] * b[16:32]
     ;   H += L_hi, which cannot overflow
     pop  r0
-    add  r5, r0
+    add  r19, r0
     pop  r0
-    adc  r15, r0
+    adc  r14, r0
     pop  r0
     adc  r20, r0
     pop  r0
@@ -2187,36 +2194,36 @@ avrgen_mul256:
     pop  r1
     adc  r25, r1
     pop  r1
-    adc  r16, r1
-    pop  r1
-    adc  r17, r1
-    clr  r1
-    adc  r14, r1
-    adc  r7, r1
-    adc  r6, r1
-    adc  r8, r1
-    adc  r26, r1
-    adc  r19, r1
     adc  r3, r1
-    adc  r12, r1
-    adc  r10, r1
-    adc  r27, r1
-    adc  r4, r1
-    adc  r18, r1
+    pop  r1
     adc  r2, r1
+    clr  r1
+    adc  r5, r1
+    adc  r4, r1
     adc  r9, r1
-    std  Z+61, r9
+    adc  r8, r1
+    adc  r10, r1
+    adc  r17, r1
+    adc  r18, r1
+    adc  r12, r1
+    adc  r26, r1
+    adc  r27, r1
+    adc  r16, r1
+    adc  r15, r1
+    adc  r6, r1
+    adc  r7, r1
+    std  Z+61, r7
     adc  r11, r1
     std  Z+62, r11
     adc  r13, r1
-    push r2
+    push r6
     std  Z+63, r13
     ;   middle = L + H, sharing the bytes that overlap
     ld   r1, Z
-    add  r1, r5
+    add  r1, r19
     std  Z+16, r1
     ldd  r1, Z+1
-    adc  r1, r15
+    adc  r1, r14
     std  Z+17, r1
     ldd  r1, Z+2
     adc  r1, r20
@@ -2225,12 +2232,12 @@ avrgen_mul256:
     adc  r1, r21
     std  Z+19, r1
     ldd  r1, Z+20
-    ldd  r9, Z+4
-    adc  r9, r1
-    std  Z+20, r9
-    ldd  r9, Z+21
+    ldd  r7, Z+4
+    adc  r7, r1
+    std  Z+20, r7
+    ldd  r7, Z+21
     ldd  r11, Z+5
-    adc  r11, r9
+    adc  r11, r7
     std  Z+21, r11
     ldd  r11, Z+22
     ldd  r13, Z+6
@@ -2258,45 +2265,45 @@ avrgen_mul256:
     adc  r13, r25
     std  Z+29, r13
     ldd  r13, Z+14
-    adc  r13, r16
+    adc  r13, r3
     std  Z+30, r13
     ldd  r13, Z+15
-    adc  r13, r17
-    adc  r5, r14
-    adc  r15, r7
-    adc  r20, r6
+    adc  r13, r2
+    adc  r19, r5
+    adc  r14, r4
+    adc  r20, r9
     adc  r21, r8
-    adc  r1, r26
-    adc  r9, r19
-    adc  r11, r3
+    adc  r1, r10
+    adc  r7, r17
+    adc  r11, r18
     adc  r0, r12
-    adc  r28, r10
+    adc  r28, r26
     adc  r29, r27
-    adc  r22, r4
-    adc  r23, r18
-    push r18
-    push r4
-    push r27
-    push r10
-    push r12
-    push r3
-    push r19
-    push r26
-    push r8
-    push r6
-    push r7
-    push r14
-    adc  r24, r2
-    ldd  r3, Z+61
-    adc  r25, r3
-    ldd  r3, Z+62
-    adc  r16, r3
-    ldd  r3, Z+63
-    adc  r17, r3
-    sbc  r3, r3
-    push r3
-    push r17
+    adc  r22, r16
+    adc  r23, r15
+    push r15
     push r16
+    push r27
+    push r26
+    push r12
+    push r18
+    push r17
+    push r10
+    push r8
+    push r9
+    push r4
+    push r5
+    adc  r24, r6
+    ldd  r18, Z+61
+    adc  r25, r18
+    ldd  r18, Z+62
+    adc  r3, r18
+    ldd  r18, Z+63
+    adc  r2, r18
+    sbc  r18, r18
+    push r18
+    push r2
+    push r3
     push r25
     push r24
     push r23
@@ -2305,12 +2312,12 @@ avrgen_mul256:
     push r28
     push r0
     push r11
-    push r9
+    push r7
     push r1
     push r21
     push r20
-    push r15
-    push r5
+    push r14
+    push r19
     push r13
     ;   da = a_hi - a_lo, as sign and magnitude
     ldd  r28, Z+36
@@ -2327,8 +2334,8 @@ avrgen_mul256:
     ldd  r27, Y+25
     ldd  r16, Y+26
     ldd  r17, Y+27
-    ldd  r10, Y+28
-    ldd  r11, Y+29
+    ldd  r14, Y+28
+    ldd  r15, Y+29
     ldd  r12, Y+30
     ldd  r13, Y+31
     ld   r0, Y
@@ -2356,9 +2363,9 @@ avrgen_mul256:
     ldd  r0, Y+11
     sbc  r17, r0
     ldd  r0, Y+12
-    sbc  r10, r0
+    sbc  r14, r0
     ldd  r0, Y+13
-    sbc  r11, r0
+    sbc  r15, r0
     ldd  r0, Y+14
     sbc  r12, r0
     ldd  r0, Y+15
@@ -2388,10 +2395,10 @@ avrgen_mul256:
     sbc  r16, r0            ;: D14[10]=r16
     eor  r17, r0
     sbc  r17, r0            ;: D14[11]=r17
-    eor  r10, r0
-    sbc  r10, r0            ;: D14[12]=r10
-    eor  r11, r0
-    sbc  r11, r0            ;: D14[13]=r11
+    eor  r14, r0
+    sbc  r14, r0            ;: D14[12]=r14
+    eor  r15, r0
+    sbc  r15, r0            ;: D14[13]=r15
     eor  r12, r0
     sbc  r12, r0            ;: D14[14]=r12
     eor  r13, r0
@@ -2410,10 +2417,10 @@ avrgen_mul256:
     sbc  r16, r20
     std  Z+39, r17
     sbc  r17, r21
-    std  Z+38, r10
-    sbc  r10, r22
-    std  Z+37, r11
-    sbc  r11, r23
+    std  Z+38, r14
+    sbc  r14, r22
+    std  Z+37, r15
+    sbc  r15, r23
     std  Z+36, r12
     sbc  r12, r9
     std  Z+35, r13
@@ -2427,10 +2434,10 @@ avrgen_mul256:
     sbc  r16, r28           ;: D15[2]=r16
     eor  r17, r28
     sbc  r17, r28           ;: D15[3]=r17
-    eor  r10, r28
-    sbc  r10, r28           ;: D15[4]=r10
-    eor  r11, r28
-    sbc  r11, r28           ;: D15[5]=r11
+    eor  r14, r28
+    sbc  r14, r28           ;: D15[4]=r14
+    eor  r15, r28
+    sbc  r15, r28           ;: D15[5]=r15
     eor  r12, r28
     sbc  r12, r28           ;: D15[6]=r12
     eor  r13, r28
@@ -2439,16 +2446,16 @@ avrgen_mul256:
     ;     L = a_lo * b_lo (8 by 8 bytes, complement-karatsuba)
     ;       L = a_lo * b_lo (4 by 4 bytes, row-scanning)
     ldd  r24, Z+54
-    ldd  r14, Z+53
-    ldd  r15, Z+52
+    ldd  r10, Z+53
+    ldd  r11, Z+52
     ldd  r8, Z+51
     mul  r18, r24
     movw r6, r0             ;: P19[0]=r6
-    mul  r18, r15
+    mul  r18, r11
     movw r4, r0
     mul  r18, r8
     movw r2, r0
-    mul  r18, r14
+    mul  r18, r10
     add  r7, r0
     adc  r4, r1
     adc  r5, r2
@@ -2458,22 +2465,22 @@ avrgen_mul256:
     push r6
     push r13
     push r12
-    push r11
-    push r10
+    push r15
+    push r14
     push r17
     push r16
     push r27
     push r26
     push r28
     movw r26, r0
-    mul  r19, r14
+    mul  r19, r10
     add  r4, r0
     adc  r5, r1
     adc  r3, r26
     adc  r27, r2
     mul  r19, r24
     movw r16, r0
-    mul  r19, r15
+    mul  r19, r11
     add  r7, r16            ;: P19[1]=r7
     adc  r4, r17
     adc  r5, r0
@@ -2481,34 +2488,34 @@ avrgen_mul256:
     adc  r27, r2
     mul  r20, r8
     movw r16, r0
-    mul  r20, r14
+    mul  r20, r10
     add  r5, r0
     adc  r3, r1
     adc  r27, r16
     adc  r17, r2
     mul  r20, r24
-    movw r10, r0
-    mul  r20, r15
-    add  r4, r10            ;: P19[2]=r4
-    adc  r5, r11
+    movw r14, r0
+    mul  r20, r11
+    add  r4, r14            ;: P19[2]=r4
+    adc  r5, r15
     adc  r3, r0
     adc  r27, r1
     adc  r17, r2
     mul  r21, r8
-    movw r10, r0
-    mul  r21, r14
+    movw r14, r0
+    mul  r21, r10
     add  r3, r0
     adc  r27, r1
-    adc  r17, r10
-    adc  r11, r2
+    adc  r17, r14
+    adc  r15, r2
     mul  r21, r24
     movw r12, r0
-    mul  r21, r15
+    mul  r21, r11
     add  r5, r12            ;: P19[3]=r5
     adc  r3, r13            ;: P19[4]=r3
     adc  r27, r0            ;: P19[5]=r27
     adc  r17, r1            ;: P19[6]=r17
-    adc  r11, r2            ;: P19[7]=r11
+    adc  r15, r2            ;: P19[7]=r15
     ;! P19[0:8] = D14[0:4] * D1[0:4]
     ;       da = a_lo - a_hi, as sign and magnitude
     sub  r18, r22
@@ -2534,9 +2541,9 @@ avrgen_mul256:
     add  r3, r12            ;: P20[0]=r3
     adc  r27, r13
     adc  r17, r0
-    adc  r11, r1
-    clr  r10
-    adc  r10, r10
+    adc  r15, r1
+    clr  r14
+    adc  r14, r14
     ldd  r28, Z+59
     mul  r22, r28
     movw r12, r0
@@ -2544,45 +2551,45 @@ avrgen_mul256:
     mul  r22, r16
     add  r27, r12
     adc  r17, r13
-    adc  r11, r0
-    adc  r10, r1
+    adc  r15, r0
+    adc  r14, r1
     mul  r23, r26
     movw r12, r0
     mul  r23, r29
     add  r27, r12           ;: P20[1]=r27
     adc  r17, r13
-    adc  r11, r0
-    adc  r10, r1
+    adc  r15, r0
+    adc  r14, r1
     clr  r22
     adc  r22, r22
     mul  r23, r28
     movw r12, r0
     mul  r23, r16
     add  r17, r12
-    adc  r11, r13
-    adc  r10, r0
+    adc  r15, r13
+    adc  r14, r0
     adc  r22, r1
     mul  r9, r26
     movw r12, r0
     mul  r9, r29
     add  r17, r12           ;: P20[2]=r17
-    adc  r11, r13
-    adc  r10, r0
+    adc  r15, r13
+    adc  r14, r0
     adc  r22, r1
     clr  r23
     adc  r23, r23
     mul  r9, r28
     movw r12, r0
     mul  r9, r16
-    add  r11, r12
-    adc  r10, r13
+    add  r15, r12
+    adc  r14, r13
     adc  r22, r0
     adc  r23, r1
     mul  r25, r26
     movw r12, r0
     mul  r25, r29
-    add  r11, r12           ;: P20[3]=r11
-    adc  r10, r13
+    add  r15, r12           ;: P20[3]=r15
+    adc  r14, r13
     adc  r22, r0
     adc  r23, r1
     clr  r9
@@ -2590,7 +2597,7 @@ avrgen_mul256:
     mul  r25, r28
     movw r12, r0
     mul  r25, r16
-    add  r10, r12           ;: P20[4]=r10
+    add  r14, r12           ;: P20[4]=r14
     adc  r22, r13           ;: P20[5]=r22
     adc  r23, r0            ;: P20[6]=r23
     adc  r9, r1             ;: P20[7]=r9
@@ -2598,8 +2605,8 @@ avrgen_mul256:
     ;       db = b_hi - b_lo times the sign of the other difference, wrapped
     asr  r2
     sbc  r26, r24
-    sbc  r28, r14
-    sbc  r29, r15
+    sbc  r28, r10
+    sbc  r29, r11
     sbc  r16, r8
     sbc  r25, r25
     eor  r26, r2            ;: D17[0]=r26
@@ -2608,7 +2615,7 @@ avrgen_mul256:
     eor  r16, r2            ;: D17[3]=r16
     eor  r25, r2
     ;! D17[0:4] = (D1[4:8] - D1[0:4]) * sign(D16[0:4])
-    ;       M = da * db + its addend (4 by 4 bytes, row-scanning)
+    ;       M = da * db + L_lo (4 by 4 bytes, row-scanning)
     mul  r26, r18
     movw r12, r0
     mul  r26, r20
@@ -2694,9 +2701,9 @@ avrgen_mul256:
     std  Z+33, r13
     adc  r4, r17            ;: K7[6]=r4
     std  Z+32, r4
-    adc  r5, r11            ;: K7[7]=r5
+    adc  r5, r15            ;: K7[7]=r5
     std  Z+31, r5
-    adc  r2, r10
+    adc  r2, r14
     adc  r26, r22
     adc  r28, r23
     adc  r29, r9
@@ -2707,8 +2714,8 @@ avrgen_mul256:
     add  r2, r3             ;: K7[8]=r2
     adc  r26, r27           ;: K7[9]=r26
     adc  r28, r17           ;: K7[10]=r28
-    adc  r29, r11           ;: K7[11]=r29
-    adc  r10, r0            ;: K7[12]=r10
+    adc  r29, r15           ;: K7[11]=r29
+    adc  r14, r0            ;: K7[12]=r14
     adc  r22, r1            ;: K7[13]=r22
     adc  r23, r1            ;: K7[14]=r23
     adc  r9, r1             ;: K7[15]=r9
@@ -2718,8 +2725,8 @@ avrgen_mul256:
     ldd  r27, Z+49
     mul  r27, r25
     movw r18, r0
-    ldd  r11, Z+48
-    mul  r27, r11
+    ldd  r15, Z+48
+    mul  r27, r15
     movw r20, r0
     ldd  r17, Z+47
     mul  r27, r17
@@ -2737,7 +2744,7 @@ avrgen_mul256:
     add  r26, r0
     adc  r28, r1
     adc  r29, r20
-    adc  r10, r21
+    adc  r14, r21
     adc  r13, r16
     ldd  r20, Z+44
     mul  r27, r20
@@ -2750,7 +2757,7 @@ avrgen_mul256:
     adc  r7, r16
     ldd  r6, Z+42
     mul  r27, r6
-    add  r10, r12
+    add  r14, r12
     adc  r22, r13
     adc  r23, r0
     adc  r9, r1
@@ -2758,21 +2765,21 @@ avrgen_mul256:
     ldd  r27, Z+41
     mul  r27, r25
     movw r12, r0
-    mul  r27, r11
+    mul  r27, r15
     movw r4, r0
     mul  r27, r17
     add  r26, r12           ;: P22[1]=r26
     std  Z+49, r26
     adc  r28, r13
     adc  r29, r0
-    adc  r10, r1
+    adc  r14, r1
     adc  r5, r16
     mul  r27, r18
     movw r12, r0
     mul  r27, r19
     add  r28, r0
     adc  r29, r1
-    adc  r10, r4
+    adc  r14, r4
     adc  r22, r5
     adc  r13, r16
     mul  r27, r20
@@ -2791,20 +2798,20 @@ avrgen_mul256:
     ldd  r4, Z+40
     mul  r4, r25
     movw r26, r0
-    mul  r4, r11
+    mul  r4, r15
     movw r12, r0
     mul  r4, r17
     add  r28, r26           ;: P22[2]=r28
     std  Z+48, r28
     adc  r29, r27
-    adc  r10, r0
+    adc  r14, r0
     adc  r22, r1
     adc  r13, r16
     mul  r4, r18
     movw r26, r0
     mul  r4, r19
     add  r29, r0
-    adc  r10, r1
+    adc  r14, r1
     adc  r22, r12
     adc  r23, r13
     adc  r27, r16
@@ -2824,19 +2831,19 @@ avrgen_mul256:
     ldd  r4, Z+39
     mul  r4, r25
     movw r26, r0
-    mul  r4, r11
+    mul  r4, r15
     movw r2, r0
     mul  r4, r17
     add  r29, r26           ;: P22[3]=r29
     std  Z+47, r29
-    adc  r10, r27
+    adc  r14, r27
     adc  r22, r0
     adc  r23, r1
     adc  r3, r16
     mul  r4, r18
     movw r26, r0
     mul  r4, r19
-    add  r10, r0
+    add  r14, r0
     adc  r22, r1
     adc  r23, r2
     adc  r9, r3
@@ -2857,11 +2864,11 @@ avrgen_mul256:
     ldd  r4, Z+38
     mul  r4, r25
     movw r26, r0
-    mul  r4, r11
+    mul  r4, r15
     movw r28, r0
     mul  r4, r17
-    add  r10, r26           ;: P22[4]=r10
-    std  Z+46, r10
+    add  r14, r26           ;: P22[4]=r14
+    std  Z+46, r14
     adc  r22, r27
     adc  r23, r0
     adc  r9, r1
@@ -2875,23 +2882,23 @@ avrgen_mul256:
     adc  r7, r29
     adc  r27, r16
     mul  r4, r20
-    mov  r2, r0
-    mov  r12, r1
+    mov  r28, r0
+    mov  r14, r1
     mul  r4, r21
     add  r5, r0
     adc  r13, r1
-    adc  r3, r2
-    adc  r12, r16
+    adc  r3, r28
+    adc  r14, r16
     mul  r4, r6
     add  r7, r26
     adc  r5, r27
     adc  r13, r0
     adc  r3, r1
-    adc  r12, r16
+    adc  r14, r16
     ldd  r4, Z+37
     mul  r4, r25
     movw r26, r0
-    mul  r4, r11
+    mul  r4, r15
     movw r28, r0
     mul  r4, r17
     add  r22, r26           ;: P22[5]=r22
@@ -2913,18 +2920,18 @@ avrgen_mul256:
     mul  r4, r21
     add  r13, r0
     adc  r3, r1
-    adc  r12, r28
+    adc  r14, r28
     adc  r29, r16
     mul  r4, r6
     add  r5, r26
     adc  r13, r27
     adc  r3, r0
-    adc  r12, r1
+    adc  r14, r1
     adc  r29, r16
     ldd  r22, Z+36
     mul  r22, r25
     movw r26, r0
-    mul  r22, r11
+    mul  r22, r15
     mov  r2, r29
     movw r28, r0
     mul  r22, r17
@@ -2946,19 +2953,19 @@ avrgen_mul256:
     movw r28, r0
     mul  r22, r21
     add  r3, r0
-    adc  r12, r1
+    adc  r14, r1
     adc  r2, r28
     adc  r29, r16
     mul  r22, r6
     add  r13, r26
     adc  r3, r27
-    adc  r12, r0
+    adc  r14, r0
     adc  r2, r1
     adc  r29, r16
     ldd  r28, Z+35
     mul  r28, r25
     movw r22, r0
-    mul  r28, r11
+    mul  r28, r15
     movw r26, r0
     mul  r28, r17
     add  r9, r22            ;: P22[7]=r9
@@ -2981,15 +2988,15 @@ avrgen_mul256:
     mul  r28, r20
     movw r26, r0
     mul  r28, r21
-    add  r12, r0
+    add  r14, r0
     adc  r2, r1
     adc  r29, r26
     adc  r27, r16
     mul  r28, r6
     add  r3, r22            ;: P22[11]=r3
     std  Z+39, r3
-    adc  r12, r23           ;: P22[12]=r12
-    std  Z+38, r12
+    adc  r14, r23           ;: P22[12]=r14
+    std  Z+38, r14
     adc  r2, r0             ;: P22[13]=r2
     std  Z+37, r2
     adc  r29, r1            ;: P22[14]=r29
@@ -2999,30 +3006,30 @@ avrgen_mul256:
     std  Z+35, r27
     ;     db = b_lo - b_hi, as sign and magnitude
     ldd  r9, Z+60
-    ldd  r10, Z+59
+    ldd  r14, Z+59
     ldd  r7, Z+58
     ldd  r22, Z+57
     sub  r24, r25
-    sbc  r14, r19
-    sbc  r15, r17
-    sbc  r8, r11
+    sbc  r10, r19
+    sbc  r11, r17
+    sbc  r8, r15
     sbc  r9, r18
-    sbc  r10, r21
+    sbc  r14, r21
     sbc  r7, r6
     sbc  r22, r20
     sbc  r0, r0
     eor  r24, r0
     sub  r24, r0            ;: D18[0]=r24
-    eor  r14, r0
-    sbc  r14, r0            ;: D18[1]=r14
-    eor  r15, r0
-    sbc  r15, r0            ;: D18[2]=r15
+    eor  r10, r0
+    sbc  r10, r0            ;: D18[1]=r10
+    eor  r11, r0
+    sbc  r11, r0            ;: D18[2]=r11
     eor  r8, r0
     sbc  r8, r0             ;: D18[3]=r8
     eor  r9, r0
     sbc  r9, r0             ;: D18[4]=r9
-    eor  r10, r0
-    sbc  r10, r0            ;: D18[5]=r10
+    eor  r14, r0
+    sbc  r14, r0            ;: D18[5]=r14
     eor  r7, r0
     sbc  r7, r0             ;: D18[6]=r7
     eor  r22, r0
@@ -3035,11 +3042,11 @@ avrgen_mul256:
     pop  r23
     mul  r23, r24
     movw r18, r0            ;: P23[0]=r18
-    mul  r23, r15
+    mul  r23, r11
     movw r20, r0
     mul  r23, r8
     movw r26, r0
-    mul  r23, r14
+    mul  r23, r10
     add  r19, r0
     adc  r20, r1
     adc  r21, r26
@@ -3047,14 +3054,14 @@ avrgen_mul256:
     pop  r26
     mul  r26, r8
     movw r28, r0
-    mul  r26, r14
+    mul  r26, r10
     add  r20, r0
     adc  r21, r1
     adc  r27, r28
     adc  r29, r16
     mul  r26, r24
     movw r12, r0
-    mul  r26, r15
+    mul  r26, r11
     add  r19, r12           ;: P23[1]=r19
     adc  r20, r13
     adc  r21, r0
@@ -3063,14 +3070,14 @@ avrgen_mul256:
     pop  r28
     mul  r28, r8
     movw r12, r0
-    mul  r28, r14
+    mul  r28, r10
     add  r21, r0
     adc  r27, r1
     adc  r29, r12
     adc  r13, r16
     mul  r28, r24
     movw r4, r0
-    mul  r28, r15
+    mul  r28, r11
     add  r20, r4            ;: P23[2]=r20
     adc  r21, r5
     adc  r27, r0
@@ -3079,14 +3086,14 @@ avrgen_mul256:
     pop  r12
     mul  r12, r8
     movw r4, r0
-    mul  r12, r14
+    mul  r12, r10
     add  r27, r0
     adc  r29, r1
     adc  r13, r4
     adc  r5, r16
     mul  r12, r24
     movw r2, r0
-    mul  r12, r15
+    mul  r12, r11
     add  r21, r2            ;: P23[3]=r21
     adc  r27, r3            ;: P23[4]=r27
     adc  r29, r0            ;: P23[5]=r29
@@ -3098,8 +3105,8 @@ avrgen_mul256:
     sub  r23, r16
     pop  r6
     sbc  r26, r6
-    pop  r11
-    sbc  r28, r11
+    pop  r15
+    sbc  r28, r15
     pop  r17
     push r25
     sbc  r12, r17
@@ -3123,7 +3130,7 @@ avrgen_mul256:
     adc  r5, r1
     clr  r4
     adc  r4, r4
-    mul  r16, r10
+    mul  r16, r14
     movw r2, r0
     mul  r16, r22
     add  r29, r2
@@ -3139,25 +3146,25 @@ avrgen_mul256:
     adc  r4, r1
     clr  r16
     adc  r16, r16
-    mul  r6, r10
+    mul  r6, r14
     movw r2, r0
     mul  r6, r22
     add  r13, r2
     adc  r5, r3
     adc  r4, r0
     adc  r16, r1
-    mul  r11, r9
+    mul  r15, r9
     movw r2, r0
-    mul  r11, r7
+    mul  r15, r7
     add  r13, r2            ;: P24[2]=r13
     adc  r5, r3
     adc  r4, r0
     adc  r16, r1
     clr  r6
     adc  r6, r6
-    mul  r11, r10
+    mul  r15, r14
     movw r2, r0
-    mul  r11, r22
+    mul  r15, r22
     add  r5, r2
     adc  r4, r3
     adc  r16, r0
@@ -3169,25 +3176,25 @@ avrgen_mul256:
     adc  r4, r3
     adc  r16, r0
     adc  r6, r1
-    clr  r11
-    adc  r11, r11
-    mul  r17, r10
+    clr  r15
+    adc  r15, r15
+    mul  r17, r14
     movw r2, r0
     mul  r17, r22
     add  r4, r2             ;: P24[4]=r4
     adc  r16, r3            ;: P24[5]=r16
     adc  r6, r0             ;: P24[6]=r6
-    adc  r11, r1            ;: P24[7]=r11
+    adc  r15, r1            ;: P24[7]=r15
     ;! P24[0:8] = D15[4:8] * D18[4:8] + P23[4:8]
     ;       db = b_hi - b_lo times the sign of the other difference, wrapped
     asr  r25
     sbc  r9, r24
-    sbc  r10, r14
-    sbc  r7, r15
+    sbc  r14, r10
+    sbc  r7, r11
     sbc  r22, r8
     sbc  r17, r17
     eor  r9, r25            ;: D20[0]=r9
-    eor  r10, r25           ;: D20[1]=r10
+    eor  r14, r25           ;: D20[1]=r14
     eor  r7, r25            ;: D20[2]=r7
     eor  r22, r25           ;: D20[3]=r22
     eor  r17, r25
@@ -3197,99 +3204,99 @@ avrgen_mul256:
     movw r24, r0            ;: P25[0]=r24
     mul  r9, r26
     add  r25, r0
-    clr  r2
-    clr  r3
-    movw r14, r2
-    adc  r14, r1
+    clr  r10
+    clr  r11
+    movw r2, r10
+    adc  r2, r1
     mul  r9, r28
-    add  r14, r0
-    adc  r15, r1
-    mul  r9, r12
-    add  r15, r0
-    adc  r2, r1
-    mul  r10, r23
-    movw r8, r0
-    mul  r10, r28
-    add  r25, r8            ;: P25[1]=r25
-    adc  r14, r9
-    adc  r15, r0
-    adc  r2, r1
-    adc  r3, r3
-    mul  r10, r26
-    movw r8, r0
-    mul  r10, r12
-    add  r14, r8
-    adc  r15, r9
-    adc  r2, r0
+    add  r2, r0
     adc  r3, r1
+    mul  r9, r12
+    add  r3, r0
+    adc  r10, r1
+    mul  r14, r23
+    movw r8, r0
+    mul  r14, r28
+    add  r25, r8            ;: P25[1]=r25
+    adc  r2, r9
+    adc  r3, r0
+    adc  r10, r1
+    adc  r11, r11
+    mul  r14, r26
+    movw r8, r0
+    mul  r14, r12
+    add  r2, r8
+    adc  r3, r9
+    adc  r10, r0
+    adc  r11, r1
     mul  r7, r23
     movw r8, r0
     mul  r7, r28
-    add  r14, r8            ;: P25[2]=r14
-    adc  r15, r9
-    adc  r2, r0
-    adc  r3, r1
-    clr  r10
-    adc  r10, r10
+    add  r2, r8             ;: P25[2]=r2
+    adc  r3, r9
+    adc  r10, r0
+    adc  r11, r1
+    clr  r14
+    adc  r14, r14
     mul  r7, r26
     movw r8, r0
     mul  r7, r12
-    add  r15, r8
-    adc  r2, r9
-    adc  r3, r0
-    adc  r10, r1
+    add  r3, r8
+    adc  r10, r9
+    adc  r11, r0
+    adc  r14, r1
     mul  r22, r23
     movw r8, r0
     mul  r22, r28
-    add  r15, r8            ;: P25[3]=r15
-    adc  r2, r9
-    adc  r3, r0
-    adc  r10, r1
+    add  r3, r8             ;: P25[3]=r3
+    adc  r10, r9
+    adc  r11, r0
+    adc  r14, r1
     clr  r7
     adc  r7, r7
     mul  r22, r26
     movw r8, r0
     mul  r22, r12
-    add  r2, r8             ;: P25[4]=r2
-    adc  r3, r9             ;: P25[5]=r3
-    adc  r10, r0            ;: P25[6]=r10
+    add  r10, r8            ;: P25[4]=r10
+    adc  r11, r9            ;: P25[5]=r11
+    adc  r14, r0            ;: P25[6]=r14
     adc  r7, r1             ;: P25[7]=r7
     ;! P25[0:8] = D19[0:4] * D20[0:4]
     ;       correct M where a factor is negative
     and  r23, r17
-    sub  r2, r23
+    sub  r10, r23
     and  r26, r17
-    sbc  r3, r26
+    sbc  r11, r26
     and  r28, r17
-    sbc  r10, r28
+    sbc  r14, r28
     and  r12, r17
     sbc  r7, r12
     sbc  r0, r0
     ;       sum the three products
     add  r24, r27
     adc  r25, r29
-    adc  r14, r13
-    adc  r15, r5
-    adc  r2, r4
-    adc  r3, r16
-    adc  r10, r6
-    adc  r7, r11
+    adc  r2, r13
+    adc  r3, r5
+    adc  r10, r4
+    adc  r11, r16
+    adc  r14, r6
+    adc  r7, r15
     clr  r1
     adc  r0, r1
     mov  r12, r0
     asr  r12
     add  r24, r18           ;: K8[4]=r24
     adc  r25, r19           ;: K8[5]=r25
-    adc  r14, r20           ;: K8[6]=r14
-    adc  r15, r21           ;: K8[7]=r15
-    adc  r2, r27            ;: K8[8]=r2
-    adc  r3, r29            ;: K8[9]=r3
-    adc  r10, r13           ;: K8[10]=r10
+    adc  r2, r20            ;: K8[6]=r2
+    adc  r3, r21            ;: K8[7]=r3
+    adc  r10, r27           ;: K8[8]=r10
+    adc  r11, r29           ;: K8[9]=r11
+    adc  r14, r13           ;: K8[10]=r14
     adc  r7, r5             ;: K8[11]=r7
     adc  r4, r0             ;: K8[12]=r4
     adc  r16, r12           ;: K8[13]=r16
     adc  r6, r12            ;: K8[14]=r6
-    adc  r11, r12           ;: K8[15]=r11
+    adc  r15, r12           ;: K8[15]=r15
     ;! {P23[0:4], K8[4:16]} = D15[0:8] * D18[0:8]
     ;     sum the three products
     pop  r0
@@ -3312,21 +3319,21 @@ avrgen_mul256:
     eor  r25, r0
     ldd  r26, Z+33
     adc  r25, r26
-    eor  r14, r0
-    ldd  r26, Z+32
-    adc  r14, r26
-    eor  r15, r0
-    ldd  r26, Z+31
-    adc  r15, r26
     eor  r2, r0
-    ldd  r26, Z+50
+    ldd  r26, Z+32
     adc  r2, r26
     eor  r3, r0
-    ldd  r27, Z+49
-    adc  r3, r27
+    ldd  r26, Z+31
+    adc  r3, r26
     eor  r10, r0
+    ldd  r26, Z+50
+    adc  r10, r26
+    eor  r11, r0
+    ldd  r27, Z+49
+    adc  r11, r27
+    eor  r14, r0
     ldd  r28, Z+48
-    adc  r10, r28
+    adc  r14, r28
     eor  r7, r0
     ldd  r29, Z+47
     adc  r7, r29
@@ -3339,9 +3346,9 @@ avrgen_mul256:
     eor  r6, r0
     ldd  r8, Z+44
     adc  r6, r8
-    eor  r11, r0
+    eor  r15, r0
     ldd  r9, Z+43
-    adc  r11, r9
+    adc  r15, r9
     adc  r0, r1
     mov  r1, r0
     asr  r1
@@ -3351,14 +3358,14 @@ avrgen_mul256:
     adc  r21, r29           ;: K9[11]=r21
     adc  r24, r12           ;: K9[12]=r24
     adc  r25, r13           ;: K9[13]=r25
-    adc  r14, r8            ;: K9[14]=r14
-    adc  r15, r9            ;: K9[15]=r15
+    adc  r2, r8             ;: K9[14]=r2
+    adc  r3, r9             ;: K9[15]=r3
     ldd  r26, Z+42
-    adc  r2, r26            ;: K9[16]=r2
+    adc  r10, r26           ;: K9[16]=r10
     ldd  r27, Z+41
-    adc  r3, r27            ;: K9[17]=r3
+    adc  r11, r27           ;: K9[17]=r11
     ldd  r28, Z+40
-    adc  r10, r28           ;: K9[18]=r10
+    adc  r14, r28           ;: K9[18]=r14
     ldd  r29, Z+39
     adc  r7, r29            ;: K9[19]=r7
     ldd  r12, Z+38
@@ -3368,7 +3375,7 @@ avrgen_mul256:
     ldd  r8, Z+36
     adc  r6, r8             ;: K9[22]=r6
     ldd  r9, Z+35
-    adc  r11, r9            ;: K9[23]=r11
+    adc  r15, r9            ;: K9[23]=r15
     adc  r26, r0            ;: K9[24]=r26
     adc  r27, r1            ;: K9[25]=r27
     adc  r28, r1            ;: K9[26]=r28
@@ -3442,25 +3449,25 @@ avrgen_mul256:
     ldd  r1, Z+29
     sbc  r1, r25            ;: K10[29]=r1
     std  Z+29, r1
-    eor  r14, r0
-    ldd  r1, Z+30
-    sbc  r1, r14            ;: K10[30]=r1
-    std  Z+30, r1
-    eor  r15, r0
-    pop  r1
-    sbc  r1, r15            ;: K10[31]=r1
-    std  Z+31, r1
     eor  r2, r0
-    pop  r1
-    sbc  r1, r2             ;: K10[32]=r1
-    std  Z+32, r1
+    ldd  r1, Z+30
+    sbc  r1, r2             ;: K10[30]=r1
+    std  Z+30, r1
     eor  r3, r0
     pop  r1
-    sbc  r1, r3             ;: K10[33]=r1
-    std  Z+33, r1
+    sbc  r1, r3             ;: K10[31]=r1
+    std  Z+31, r1
     eor  r10, r0
     pop  r1
-    sbc  r1, r10            ;: K10[34]=r1
+    sbc  r1, r10            ;: K10[32]=r1
+    std  Z+32, r1
+    eor  r11, r0
+    pop  r1
+    sbc  r1, r11            ;: K10[33]=r1
+    std  Z+33, r1
+    eor  r14, r0
+    pop  r1
+    sbc  r1, r14            ;: K10[34]=r1
     std  Z+34, r1
     eor  r7, r0
     pop  r1
@@ -3478,9 +3485,9 @@ avrgen_mul256:
     pop  r1
     sbc  r1, r6             ;: K10[38]=r1
     std  Z+38, r1
-    eor  r11, r0
+    eor  r15, r0
     pop  r1
-    sbc  r1, r11            ;: K10[39]=r1
+    sbc  r1, r15            ;: K10[39]=r1
     std  Z+39, r1
     eor  r26, r0
     pop  r1

@@ -1,4 +1,4 @@
-; avrgen build wrote this file as mul80.S and may replace or delete it.
+; avrgen build wrote this file as mul80.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_mul80
 ;
@@ -22,6 +22,14 @@
 ;     avrgen mul --bits 80 --branch-free
 ;
 ; SPDX-License-Identifier: 0BSD
+
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
 
     .section .text.avrgen_mul80,"ax",@progbits
     .global avrgen_mul80

@@ -1,4 +1,4 @@
-; avrgen build wrote this file as mul96.S and may replace or delete it.
+; avrgen build wrote this file as mul96.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_mul96
 ;
@@ -22,6 +22,14 @@
 ;     avrgen mul --bits 96 --branch-free
 ;
 ; SPDX-License-Identifier: 0BSD
+
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
 
     .section .text.avrgen_mul96,"ax",@progbits
     .global avrgen_mul96
@@ -51,186 +59,185 @@ avrgen_mul96:
     ; product of 12 by 12 bytes, karatsuba
     ;   L = a_lo * b_lo (6 by 6 bytes, row-scanning)
     movw r28, r20
-    ld   r10, Y
-    ldd  r4, Y+1
+    ld   r18, Y
+    ldd  r19, Y+1
     ldd  r20, Y+2
-    ldd  r19, Y+3
-    ldd  r18, Y+4
-    ldd  r21, Y+5
+    ldd  r21, Y+3
+    ldd  r24, Y+4
+    ldd  r25, Y+5
     movw r26, r22
-    ld   r5, X+
-    mul  r5, r10
+    ld   r10, X+
+    mul  r10, r18
     movw r16, r0            ;: P1[0]=r16
     st   Z, r16
-    mul  r5, r20
+    mul  r10, r20
     movw r14, r0
-    mul  r5, r4
+    mul  r10, r19
     add  r17, r0
     adc  r14, r1
     clr  r2
     adc  r15, r2
-    mul  r5, r18
-    movw r24, r0
-    mul  r5, r21
+    mul  r10, r24
     movw r12, r0
-    mul  r5, r19
+    mul  r10, r25
+    movw r22, r0
+    mul  r10, r21
     add  r15, r0
-    adc  r24, r1
-    adc  r25, r12
-    adc  r13, r2
-    ld   r22, X+
-    mul  r22, r4
+    adc  r12, r1
+    adc  r13, r22
+    adc  r23, r2
+    ld   r11, X+
+    mul  r11, r19
     movw r8, r0
-    mul  r22, r10
+    mul  r11, r18
     add  r17, r0            ;: P1[1]=r17
     std  Z+1, r17
     adc  r14, r1
     adc  r9, r2
-    mul  r22, r21
+    mul  r11, r25
     movw r16, r0
-    mul  r22, r19
+    mul  r11, r21
     add  r14, r8
     adc  r15, r9
-    adc  r24, r0
-    adc  r25, r1
-    adc  r13, r16
-    adc  r17, r2
-    mul  r22, r20
-    movw r8, r0
-    mul  r22, r18
-    add  r15, r8
-    adc  r24, r9
-    adc  r25, r0
+    adc  r12, r0
     adc  r13, r1
+    adc  r23, r16
     adc  r17, r2
-    ld   r23, X+
-    mul  r23, r4
+    mul  r11, r20
     movw r8, r0
-    mul  r23, r10
+    mul  r11, r24
+    add  r15, r8
+    adc  r12, r9
+    adc  r13, r0
+    adc  r23, r1
+    adc  r17, r2
+    ld   r3, X+
+    mul  r3, r19
+    movw r8, r0
+    mul  r3, r18
     add  r14, r0            ;: P1[2]=r14
     std  Z+2, r14
     adc  r15, r1
     adc  r9, r2
-    mul  r23, r21
+    mul  r3, r25
     movw r6, r0
-    mul  r23, r19
+    mul  r3, r21
     add  r15, r8
-    adc  r24, r9
-    adc  r25, r0
-    adc  r13, r1
+    adc  r12, r9
+    adc  r13, r0
+    adc  r23, r1
     adc  r17, r6
     adc  r7, r2
-    mul  r23, r20
+    mul  r3, r20
     movw r8, r0
-    mul  r23, r18
-    add  r24, r8
-    adc  r25, r9
-    adc  r13, r0
+    mul  r3, r24
+    add  r12, r8
+    adc  r13, r9
+    adc  r23, r0
     adc  r17, r1
     adc  r7, r2
-    ld   r3, X+
-    mul  r3, r4
+    ld   r6, X+
+    mul  r6, r19
     movw r8, r0
-    mul  r3, r10
+    mul  r6, r18
     add  r15, r0            ;: P1[3]=r15
     std  Z+3, r15
-    adc  r24, r1
+    adc  r12, r1
     adc  r9, r2
-    mul  r3, r21
+    mul  r6, r25
     movw r14, r0
-    mul  r3, r19
-    add  r24, r8
-    adc  r25, r9
-    adc  r13, r0
+    mul  r6, r21
+    add  r12, r8
+    adc  r13, r9
+    adc  r23, r0
     adc  r17, r1
     adc  r7, r14
     adc  r15, r2
-    mul  r3, r20
+    mul  r6, r20
     movw r8, r0
-    mul  r3, r18
-    add  r25, r8
-    adc  r13, r9
+    mul  r6, r24
+    add  r13, r8
+    adc  r23, r9
     adc  r17, r0
     adc  r7, r1
     adc  r15, r2
     ld   r14, X+
-    mul  r14, r4
-    movw r8, r0
-    mul  r14, r10
-    add  r24, r0            ;: P1[4]=r24
-    std  Z+4, r24
-    adc  r25, r1
-    adc  r9, r2
-    mul  r14, r21
-    mov  r12, r0
-    mov  r24, r1
     mul  r14, r19
-    add  r25, r8
-    adc  r13, r9
-    adc  r17, r0
-    adc  r7, r1
-    adc  r15, r12
-    adc  r24, r2
-    mul  r14, r20
     movw r8, r0
     mul  r14, r18
-    add  r13, r8
-    adc  r17, r9
-    adc  r7, r0
-    adc  r15, r1
-    adc  r24, r2
-    ld   r12, X+
-    mul  r12, r4
-    movw r8, r0
-    mul  r12, r10
-    add  r25, r0            ;: P1[5]=r25
-    std  Z+5, r25
+    add  r12, r0            ;: P1[4]=r12
+    std  Z+4, r12
     adc  r13, r1
     adc  r9, r2
-    mul  r12, r21
-    movw r10, r0
-    mul  r12, r19
-    add  r13, r8            ;: P1[6]=r13
+    mul  r14, r25
+    movw r4, r0
+    mul  r14, r21
+    add  r13, r8
+    adc  r23, r9
+    adc  r17, r0
+    adc  r7, r1
+    adc  r15, r4
+    adc  r5, r2
+    mul  r14, r20
+    movw r8, r0
+    mul  r14, r24
+    add  r23, r8
     adc  r17, r9
     adc  r7, r0
     adc  r15, r1
-    adc  r24, r10
-    adc  r11, r2
+    adc  r5, r2
+    ld   r12, X+
+    mul  r12, r19
+    movw r8, r0
+    mul  r12, r18
+    add  r13, r0            ;: P1[5]=r13
+    std  Z+5, r13
+    adc  r23, r1
+    adc  r9, r2
+    mul  r12, r25
+    movw r18, r0
+    mul  r12, r21
+    add  r23, r8            ;: P1[6]=r23
+    adc  r17, r9
+    adc  r7, r0
+    adc  r15, r1
+    adc  r5, r18
+    adc  r19, r2
     mul  r12, r20
     movw r20, r0
-    mul  r12, r18
+    mul  r12, r24
     add  r17, r20           ;: P1[7]=r17
     adc  r7, r21            ;: P1[8]=r7
     adc  r15, r0            ;: P1[9]=r15
-    adc  r24, r1            ;: P1[10]=r24
-    adc  r11, r2            ;: P1[11]=r11
+    adc  r5, r1             ;: P1[10]=r5
+    adc  r19, r2            ;: P1[11]=r19
     ;! P1[0:12] = a[0:6] * b[0:6]
     ;   da = a_lo - a_hi, as sign and magnitude
     ld   r16, X+
-    sub  r5, r16
-    ld   r19, X+
-    sbc  r22, r19
+    sub  r10, r16
+    ld   r4, X+
+    sbc  r11, r4
     ld   r18, X+
-    sbc  r23, r18
+    sbc  r3, r18
     ld   r20, X+
-    sbc  r3, r20
+    sbc  r6, r20
     ld   r21, X+
     sbc  r14, r21
-    ld   r4, X
-    sbc  r12, r4
-    sbc  r6, r6
-    eor  r5, r6
-    sub  r5, r6             ;: D1[0]=r5
-    eor  r22, r6
-    sbc  r22, r6            ;: D1[1]=r22
-    eor  r23, r6
-    sbc  r23, r6            ;: D1[2]=r23
-    eor  r3, r6
-    sbc  r3, r6             ;: D1[3]=r3
-    eor  r14, r6
-    sbc  r14, r6            ;: D1[4]=r14
-    eor  r12, r6
-    sbc  r12, r6            ;: D1[5]=r12
+    ld   r25, X
+    sbc  r12, r25
+    sbc  r24, r24
+    eor  r10, r24
+    sub  r10, r24           ;: D1[0]=r10
+    eor  r11, r24
+    sbc  r11, r24           ;: D1[1]=r11
+    eor  r3, r24
+    sbc  r3, r24            ;: D1[2]=r3
+    eor  r6, r24
+    sbc  r6, r24            ;: D1[3]=r6
+    eor  r14, r24
+    sbc  r14, r24           ;: D1[4]=r14
+    eor  r12, r24
+    sbc  r12, r24           ;: D1[5]=r12
     ;! D1[0:6] = |a[0:6] - a[6:12]|
     ;   H = a_hi * b_hi + L_hi (6 by 6 bytes, row-scanning)
     ldd  r26, Y+7
@@ -238,8 +245,8 @@ avrgen_mul96:
     movw r8, r0
     ldd  r27, Y+6
     mul  r16, r27
-    add  r13, r0            ;: P2[0]=r13
-    push r13
+    add  r23, r0            ;: P2[0]=r23
+    push r23
     push r12
     push r14
     adc  r17, r1
@@ -247,46 +254,46 @@ avrgen_mul96:
     ldd  r14, Y+11
     mul  r16, r14
     movw r12, r0
-    ldd  r25, Y+9
-    mul  r16, r25
+    ldd  r23, Y+9
+    mul  r16, r23
     add  r17, r8
     adc  r7, r9
     adc  r15, r0
-    adc  r24, r1
-    adc  r11, r12
+    adc  r5, r1
+    adc  r19, r12
     adc  r13, r2
-    ldd  r10, Y+8
-    mul  r16, r10
+    ldd  r22, Y+8
+    mul  r16, r22
     movw r8, r0
     ldd  r12, Y+10
     mul  r16, r12
     add  r7, r8
     adc  r15, r9
-    adc  r24, r0
-    adc  r11, r1
+    adc  r5, r0
+    adc  r19, r1
     adc  r13, r2
-    mul  r19, r26
+    mul  r4, r26
     movw r8, r0
-    mul  r19, r27
+    mul  r4, r27
     add  r17, r0            ;: P2[1]=r17
     std  Z+9, r17
     adc  r7, r1
     adc  r9, r2
-    mul  r19, r14
+    mul  r4, r14
     movw r16, r0
-    mul  r19, r25
+    mul  r4, r23
     add  r7, r8
     adc  r15, r9
-    adc  r24, r0
-    adc  r11, r1
+    adc  r5, r0
+    adc  r19, r1
     adc  r13, r16
     adc  r17, r2
-    mul  r19, r10
+    mul  r4, r22
     movw r8, r0
-    mul  r19, r12
+    mul  r4, r12
     add  r15, r8
-    adc  r24, r9
-    adc  r11, r0
+    adc  r5, r9
+    adc  r19, r0
     adc  r13, r1
     adc  r17, r2
     mul  r18, r26
@@ -296,90 +303,91 @@ avrgen_mul96:
     adc  r15, r1
     adc  r9, r2
     mul  r18, r14
-    mov  r19, r0
-    mov  r16, r1
-    mul  r18, r25
+    mov  r16, r0
+    mov  r4, r1
+    mul  r18, r23
     add  r15, r8
-    adc  r24, r9
-    adc  r11, r0
+    adc  r5, r9
+    adc  r19, r0
     adc  r13, r1
-    adc  r17, r19
-    adc  r16, r2
-    mul  r18, r10
+    adc  r17, r16
+    adc  r4, r2
+    mul  r18, r22
     movw r8, r0
     mul  r18, r12
-    add  r24, r8
-    adc  r11, r9
+    add  r5, r8
+    adc  r19, r9
     adc  r13, r0
     adc  r17, r1
-    adc  r16, r2
+    adc  r4, r2
     mul  r20, r26
     movw r8, r0
     mul  r20, r27
     add  r15, r0            ;: P2[3]=r15
-    adc  r24, r1
+    adc  r5, r1
     adc  r9, r2
     mul  r20, r14
+    mov  r16, r19
     movw r18, r0
-    mul  r20, r25
-    add  r24, r8
-    adc  r11, r9
+    mul  r20, r23
+    add  r5, r8
+    adc  r16, r9
     adc  r13, r0
     adc  r17, r1
-    adc  r16, r18
+    adc  r4, r18
     adc  r19, r2
-    mul  r20, r10
+    mul  r20, r22
     movw r8, r0
     mul  r20, r12
-    add  r11, r8
+    add  r16, r8
     adc  r13, r9
     adc  r17, r0
-    adc  r16, r1
+    adc  r4, r1
     adc  r19, r2
     mul  r21, r26
     movw r8, r0
     mul  r21, r27
-    add  r24, r0            ;: P2[4]=r24
-    adc  r11, r1
+    add  r5, r0             ;: P2[4]=r5
+    adc  r16, r1
     adc  r9, r2
     mul  r21, r14
     mov  r20, r0
     mov  r18, r1
-    mul  r21, r25
-    add  r11, r8
+    mul  r21, r23
+    add  r16, r8
     adc  r13, r9
     adc  r17, r0
-    adc  r16, r1
+    adc  r4, r1
     adc  r19, r20
     adc  r18, r2
-    mul  r21, r10
+    mul  r21, r22
     movw r8, r0
     mul  r21, r12
     add  r13, r8
     adc  r17, r9
-    adc  r16, r0
+    adc  r4, r0
     adc  r19, r1
     adc  r18, r2
-    mul  r4, r26
+    mul  r25, r26
     movw r8, r0
-    mul  r4, r27
-    add  r11, r0            ;: P2[5]=r11
+    mul  r25, r27
+    add  r16, r0            ;: P2[5]=r16
     adc  r13, r1
     adc  r9, r2
-    mul  r4, r14
+    mul  r25, r14
     movw r20, r0
-    mul  r4, r25
+    mul  r25, r23
     add  r13, r8            ;: P2[6]=r13
     adc  r17, r9
-    adc  r16, r0
+    adc  r4, r0
     adc  r19, r1
     adc  r18, r20
     adc  r21, r2
-    mul  r4, r10
+    mul  r25, r22
     movw r8, r0
-    mul  r4, r12
+    mul  r25, r12
     add  r17, r8            ;: P2[7]=r17
-    adc  r16, r9            ;: P2[8]=r16
+    adc  r4, r9             ;: P2[8]=r4
     adc  r19, r0            ;: P2[9]=r19
     std  Z+8, r19
     adc  r18, r1            ;: P2[10]=r18
@@ -393,9 +401,9 @@ avrgen_mul96:
     ldd  r0, Y+1
     sbc  r26, r0
     ldd  r0, Y+2
-    sbc  r10, r0
+    sbc  r22, r0
     ldd  r0, Y+3
-    sbc  r25, r0
+    sbc  r23, r0
     ldd  r0, Y+4
     sbc  r12, r0
     ldd  r0, Y+5
@@ -405,153 +413,153 @@ avrgen_mul96:
     sub  r27, r0            ;: D2[0]=r27
     eor  r26, r0
     sbc  r26, r0            ;: D2[1]=r26
-    eor  r10, r0
-    sbc  r10, r0            ;: D2[2]=r10
-    eor  r25, r0
-    sbc  r25, r0            ;: D2[3]=r25
+    eor  r22, r0
+    sbc  r22, r0            ;: D2[2]=r22
+    eor  r23, r0
+    sbc  r23, r0            ;: D2[3]=r23
     eor  r12, r0
     sbc  r12, r0            ;: D2[4]=r12
     eor  r14, r0
     sbc  r14, r0            ;: D2[5]=r14
     ;! D2[0:6] = |b[6:12] - b[0:6]|
-    eor  r6, r0
-    bst  r6, 0
+    eor  r24, r0
+    bst  r24, 0
     ;   M = |da| * |db| (6 by 6 bytes, row-scanning)
-    mul  r5, r27
+    mul  r10, r27
     movw r18, r0            ;: P3[0]=r18
-    mul  r5, r10
-    movw r28, r0
-    mul  r5, r26
-    add  r19, r0
-    adc  r28, r1
-    adc  r29, r2
-    mul  r5, r12
+    mul  r10, r22
     movw r20, r0
-    mul  r5, r14
-    mov  r4, r0
-    mov  r6, r1
-    mul  r5, r25
-    add  r29, r0
+    mul  r10, r26
+    add  r19, r0
     adc  r20, r1
-    adc  r21, r4
-    adc  r6, r2
-    mul  r22, r26
-    movw r8, r0
-    mul  r22, r27
-    add  r19, r0            ;: P3[1]=r19
+    adc  r21, r2
+    mul  r10, r12
+    movw r28, r0
+    mul  r10, r14
+    movw r24, r0
+    mul  r10, r23
+    add  r21, r0
     adc  r28, r1
+    adc  r29, r24
+    adc  r25, r2
+    mul  r11, r26
+    movw r8, r0
+    mul  r11, r27
+    add  r19, r0            ;: P3[1]=r19
+    adc  r20, r1
     adc  r9, r2
-    mul  r22, r14
-    movw r4, r0
-    mul  r22, r25
-    add  r28, r8
-    adc  r29, r9
-    adc  r20, r0
-    adc  r21, r1
-    adc  r6, r4
-    adc  r5, r2
-    mul  r22, r10
-    movw r8, r0
-    mul  r22, r12
-    add  r29, r8
-    adc  r20, r9
-    adc  r21, r0
-    adc  r6, r1
-    adc  r5, r2
-    mul  r23, r26
-    movw r8, r0
-    mul  r23, r27
-    add  r28, r0            ;: P3[2]=r28
-    adc  r29, r1
-    adc  r9, r2
-    mul  r23, r14
-    mov  r22, r0
-    mov  r4, r1
-    mul  r23, r25
-    add  r29, r8
-    adc  r20, r9
-    adc  r21, r0
-    adc  r6, r1
-    adc  r5, r22
-    adc  r4, r2
-    mul  r23, r10
-    movw r8, r0
-    mul  r23, r12
+    mul  r11, r14
+    mov  r10, r0
+    mov  r24, r1
+    mul  r11, r23
     add  r20, r8
     adc  r21, r9
-    adc  r6, r0
-    adc  r5, r1
-    adc  r4, r2
+    adc  r28, r0
+    adc  r29, r1
+    adc  r25, r10
+    adc  r24, r2
+    mul  r11, r22
+    movw r8, r0
+    mul  r11, r12
+    add  r21, r8
+    adc  r28, r9
+    adc  r29, r0
+    adc  r25, r1
+    adc  r24, r2
     mul  r3, r26
     movw r8, r0
     mul  r3, r27
-    add  r29, r0            ;: P3[3]=r29
-    adc  r20, r1
-    adc  r9, r2
-    mul  r3, r14
-    movw r22, r0
-    mul  r3, r25
-    add  r20, r8
-    adc  r21, r9
-    adc  r6, r0
-    adc  r5, r1
-    adc  r4, r22
-    adc  r23, r2
-    mul  r3, r10
-    movw r8, r0
-    mul  r3, r12
-    add  r21, r8
-    adc  r6, r9
-    adc  r5, r0
-    adc  r4, r1
-    adc  r23, r2
-    pop  r22
-    mul  r22, r26
-    movw r8, r0
-    mul  r22, r27
-    add  r20, r0            ;: P3[4]=r20
+    add  r20, r0            ;: P3[2]=r20
     adc  r21, r1
     adc  r9, r2
-    mul  r22, r14
-    movw r2, r0
-    mul  r22, r25
+    mul  r3, r14
+    movw r10, r0
+    mul  r3, r23
     add  r21, r8
-    adc  r6, r9
-    adc  r5, r0
-    adc  r4, r1
-    adc  r23, r2
+    adc  r28, r9
+    adc  r29, r0
+    adc  r25, r1
+    adc  r24, r10
+    adc  r11, r2
+    mul  r3, r22
+    movw r8, r0
+    mul  r3, r12
+    add  r28, r8
+    adc  r29, r9
+    adc  r25, r0
+    adc  r24, r1
+    adc  r11, r2
+    mul  r6, r26
+    movw r8, r0
+    mul  r6, r27
+    add  r21, r0            ;: P3[3]=r21
+    adc  r28, r1
+    adc  r9, r2
+    mul  r6, r14
+    mov  r3, r0
+    mov  r10, r1
+    mul  r6, r23
+    add  r28, r8
+    adc  r29, r9
+    adc  r25, r0
+    adc  r24, r1
+    adc  r11, r3
+    adc  r10, r2
+    mul  r6, r22
+    movw r8, r0
+    mul  r6, r12
+    add  r29, r8
+    adc  r25, r9
+    adc  r24, r0
+    adc  r11, r1
+    adc  r10, r2
+    pop  r6
+    mul  r6, r26
+    movw r8, r0
+    mul  r6, r27
+    add  r28, r0            ;: P3[4]=r28
+    adc  r29, r1
+    adc  r9, r2
+    mul  r6, r14
+    movw r2, r0
+    mul  r6, r23
+    add  r29, r8
+    adc  r25, r9
+    adc  r24, r0
+    adc  r11, r1
+    adc  r10, r2
     clr  r2
     adc  r3, r2
-    mul  r22, r10
+    mul  r6, r22
     movw r8, r0
-    mul  r22, r12
-    add  r6, r8
-    adc  r5, r9
-    adc  r4, r0
-    adc  r23, r1
+    mul  r6, r12
+    add  r25, r8
+    adc  r24, r9
+    adc  r11, r0
+    adc  r10, r1
     adc  r3, r2
-    pop  r22
-    mul  r22, r26
+    pop  r6
+    mul  r6, r26
     movw r8, r0
-    mul  r22, r27
-    add  r21, r0            ;: P3[5]=r21
-    adc  r6, r1
+    mul  r6, r27
+    add  r29, r0            ;: P3[5]=r29
+    adc  r25, r1
     adc  r9, r2
-    mul  r22, r14
+    mul  r6, r14
     movw r26, r0
-    mul  r22, r25
-    add  r6, r8             ;: P3[6]=r6
-    adc  r5, r9
-    adc  r4, r0
-    adc  r23, r1
+    mul  r6, r23
+    add  r25, r8            ;: P3[6]=r25
+    adc  r24, r9
+    adc  r11, r0
+    adc  r10, r1
     adc  r3, r26
     adc  r27, r2
-    mul  r22, r10
+    mul  r6, r22
     movw r8, r0
-    mul  r22, r12
-    add  r5, r8             ;: P3[7]=r5
-    adc  r4, r9             ;: P3[8]=r4
-    adc  r23, r0            ;: P3[9]=r23
+    mul  r6, r12
+    add  r24, r8            ;: P3[7]=r24
+    adc  r11, r9            ;: P3[8]=r11
+    adc  r10, r0            ;: P3[9]=r10
     adc  r3, r1             ;: P3[10]=r3
     adc  r27, r2            ;: P3[11]=r27
     ;! P3[0:12] = D1[0:6] * D2[0:6]
@@ -563,25 +571,25 @@ avrgen_mul96:
     pop  r1
     adc  r18, r1
     eor  r19, r0
-    ldd  r25, Z+9
-    adc  r19, r25
-    eor  r28, r0
-    adc  r28, r7
-    eor  r29, r0
-    adc  r29, r15
+    ldd  r23, Z+9
+    adc  r19, r23
     eor  r20, r0
-    adc  r20, r24
+    adc  r20, r7
     eor  r21, r0
-    adc  r21, r11
-    eor  r6, r0
-    adc  r6, r13
-    eor  r5, r0
-    adc  r5, r17
-    eor  r4, r0
-    adc  r4, r16
-    eor  r23, r0
-    ldd  r10, Z+8
-    adc  r23, r10
+    adc  r21, r15
+    eor  r28, r0
+    adc  r28, r5
+    eor  r29, r0
+    adc  r29, r16
+    eor  r25, r0
+    adc  r25, r13
+    eor  r24, r0
+    adc  r24, r17
+    eor  r11, r0
+    adc  r11, r4
+    eor  r10, r0
+    ldd  r22, Z+8
+    adc  r10, r22
     eor  r3, r0
     ldd  r26, Z+7
     adc  r3, r26
@@ -589,49 +597,49 @@ avrgen_mul96:
     ldd  r14, Z+6
     adc  r27, r14
     adc  r0, r2
-    mov  r12, r0
-    asr  r12
-    ld   r2, Z
-    add  r18, r2            ;: K1[6]=r18
+    mov  r2, r0
+    asr  r2
+    ld   r6, Z
+    add  r18, r6            ;: K1[6]=r18
     std  Z+6, r18
     ldd  r18, Z+1
     adc  r19, r18           ;: K1[7]=r19
     std  Z+7, r19
-    ldd  r2, Z+2
-    adc  r28, r2            ;: K1[8]=r28
-    std  Z+8, r28
-    ldd  r28, Z+3
-    adc  r29, r28           ;: K1[9]=r29
-    std  Z+9, r29
-    ldd  r2, Z+4
-    adc  r20, r2            ;: K1[10]=r20
-    std  Z+10, r20
+    ldd  r6, Z+2
+    adc  r20, r6            ;: K1[8]=r20
+    std  Z+8, r20
+    ldd  r19, Z+3
+    adc  r21, r19           ;: K1[9]=r21
+    std  Z+9, r21
+    ldd  r6, Z+4
+    adc  r28, r6            ;: K1[10]=r28
+    std  Z+10, r28
     ldd  r28, Z+5
-    adc  r21, r28           ;: K1[11]=r21
-    std  Z+11, r21
-    adc  r6, r1             ;: K1[12]=r6
-    std  Z+12, r6
-    adc  r5, r25            ;: K1[13]=r5
-    std  Z+13, r5
-    adc  r4, r7             ;: K1[14]=r4
-    std  Z+14, r4
-    adc  r23, r15           ;: K1[15]=r23
-    std  Z+15, r23
-    adc  r3, r24            ;: K1[16]=r3
+    adc  r29, r28           ;: K1[11]=r29
+    std  Z+11, r29
+    adc  r25, r1            ;: K1[12]=r25
+    std  Z+12, r25
+    adc  r24, r23           ;: K1[13]=r24
+    std  Z+13, r24
+    adc  r11, r7            ;: K1[14]=r11
+    std  Z+14, r11
+    adc  r10, r15           ;: K1[15]=r10
+    std  Z+15, r10
+    adc  r3, r5             ;: K1[16]=r3
     std  Z+16, r3
-    adc  r27, r11           ;: K1[17]=r27
+    adc  r27, r16           ;: K1[17]=r27
     std  Z+17, r27
     adc  r13, r0            ;: K1[18]=r13
     std  Z+18, r13
-    adc  r17, r12           ;: K1[19]=r17
+    adc  r17, r2            ;: K1[19]=r17
     std  Z+19, r17
-    adc  r16, r12           ;: K1[20]=r16
-    std  Z+20, r16
-    adc  r10, r12           ;: K1[21]=r10
-    std  Z+21, r10
-    adc  r26, r12           ;: K1[22]=r26
+    adc  r4, r2             ;: K1[20]=r4
+    std  Z+20, r4
+    adc  r22, r2            ;: K1[21]=r22
+    std  Z+21, r22
+    adc  r26, r2            ;: K1[22]=r26
     std  Z+22, r26
-    adc  r14, r12           ;: K1[23]=r14
+    adc  r14, r2            ;: K1[23]=r14
     ;! {P1[0:6], K1[6:24]} = a[0:12] * b[0:12]
     std  Z+23, r14
     ; restore the caller's registers and return

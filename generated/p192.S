@@ -1,12 +1,12 @@
-; avrgen build wrote this file as p192.S and may replace or delete it.
+; avrgen build wrote this file as p192.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_p192
 ;
 ; Field:      the integers modulo 2^192-2^64-1
-; Element:    24 little-endian bytes, opaque to callers: for v, any number below 2^192 congruent to v * 2^64+1
+; Element:    24 little-endian bytes, opaque to callers: for v, any number below 2^192 congruent to v * (2^64+1)
 ; Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Flash:      15694 bytes in all; linking with --gc-sections drops the routines that go unused
+; Flash:      15622 bytes in all; linking with --gc-sections drops the routines that go unused
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
 ; Methods:    montgomery, karatsuba, complement-karatsuba, row-scanning, row-squaring, sbd
 ; Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
@@ -16,6 +16,14 @@
 ;
 ; SPDX-License-Identifier: 0BSD
 
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
+
 ; Routine:    avrgen_p192_mul
 ; Formula:    r = a * b
 ; Prototype:  void avrgen_p192_mul(uint8_t *r, const uint8_t *a, const uint8_t *b)
@@ -23,9 +31,9 @@
 ; Overlap:    r may equal a, r may equal b, a may equal b; no other is allowed
 ; Timing:     branch-free: the same instructions for all operands, and the same data addresses
 ; Proved:     the result and its range, every memory access, the ABI, the timing and the figures
-; Cycles:     3000 for the whole call, 2917 in the body
-; Flash:      4524 bytes, with all that it calls
-; Stack:      76 bytes, with the return address
+; Cycles:     2996 for the whole call, 2913 in the body
+; Flash:      4500 bytes, with all that it calls
+; Stack:      77 bytes, with the return address
 
     .section .text.avrgen_p192_mul,"ax",@progbits
     .global avrgen_p192_mul
@@ -50,10 +58,10 @@ avrgen_p192_mul:
     push r17
     push r28
     push r29
-    ; open a frame of 47 bytes
+    ; open a frame of 51 bytes
     in   r30, 61
     in   r31, 62
-    sbiw r30, 47
+    sbiw r30, 51
     in   r0, 63
     cli
     out  62, r31
@@ -64,583 +72,580 @@ avrgen_p192_mul:
     ;     L = a_lo * b_lo (6 by 6 bytes, row-scanning)
     push r24
     push r25
-    movw r26, r22
-    ld   r18, X+
-    ld   r19, X+
-    ld   r14, X+
-    ld   r4, X+
-    ld   r24, X+
-    ld   r25, X+
-    ;       strip over bytes 0 to 2
     movw r28, r20
-    ld   r15, Y
-    mul  r15, r18
-    movw r16, r0            ;: P1[0]=r16
-    mul  r15, r14
-    movw r12, r0
-    mul  r15, r19
-    add  r17, r0
-    adc  r12, r1
-    clr  r5
-    adc  r13, r5
-    ldd  r22, Y+1
-    mul  r22, r14
-    movw r20, r0
-    mul  r22, r18
-    add  r17, r0            ;: P1[1]=r17
-    adc  r12, r1
-    adc  r13, r20
-    adc  r21, r5
-    mul  r22, r19
-    add  r12, r0
-    adc  r13, r1
-    adc  r21, r5
-    ldd  r23, Y+2
-    mul  r23, r14
+    ld   r18, Y
+    ldd  r19, Y+1
+    ldd  r20, Y+2
+    ldd  r21, Y+3
+    ldd  r24, Y+4
+    ldd  r25, Y+5
+    movw r26, r22
+    ld   r22, X+
+    ld   r23, X+
+    ld   r16, X+
+    ld   r17, X+
+    ld   r14, X+
+    ld   r15, X+
+    mul  r18, r22
+    movw r12, r0            ;: P1[0]=r12
+    std  Z+48, r12
+    mul  r18, r16
     movw r10, r0
-    mul  r23, r18
-    add  r12, r0            ;: P1[2]=r12
-    std  Z+34, r12
-    adc  r13, r1
-    adc  r21, r10
-    adc  r11, r5
-    mul  r23, r19
+    mul  r18, r23
     add  r13, r0
-    adc  r21, r1
-    adc  r11, r5
-    ldd  r10, Y+3
-    mul  r10, r14
-    movw r6, r0
-    mul  r10, r18
-    add  r13, r0
-    adc  r21, r1
-    adc  r11, r6
-    adc  r7, r5
-    mul  r10, r19
-    add  r21, r0
-    adc  r11, r1
-    adc  r7, r5
-    ldd  r6, Y+4
-    mul  r6, r14
-    movw r8, r0
-    mul  r6, r18
-    add  r21, r0
-    adc  r11, r1
-    adc  r7, r8
-    adc  r9, r5
-    mul  r6, r19
-    add  r11, r0
-    adc  r7, r1
-    adc  r9, r5
-    ldd  r8, Y+5
-    mul  r8, r14
-    movw r2, r0
-    mul  r8, r18
-    add  r11, r0
-    adc  r7, r1
-    adc  r9, r2
-    adc  r3, r5
-    mul  r8, r19
-    add  r7, r0
-    adc  r9, r1
-    adc  r3, r5
-    ;       strip over bytes 3 to 5
-    mul  r15, r25
-    mov  r12, r0
-    mov  r20, r1
-    mul  r15, r4
-    add  r13, r0            ;: P1[3]=r13
-    std  Z+24, r13
-    adc  r21, r1
+    adc  r10, r1
+    clr  r12
     adc  r11, r12
-    adc  r20, r5
-    mul  r15, r24
-    add  r21, r0
-    adc  r11, r1
-    adc  r20, r5
-    mul  r22, r25
-    movw r12, r0
-    mul  r22, r4
-    add  r21, r0            ;: P1[4]=r21
-    std  Z+23, r21
-    adc  r11, r1
-    adc  r20, r12
-    adc  r13, r5
-    mul  r22, r24
+    mul  r18, r14
+    movw r8, r0
+    mul  r18, r15
+    movw r6, r0
+    mul  r18, r17
     add  r11, r0
-    adc  r20, r1
-    adc  r13, r5
-    mul  r23, r25
-    mov  r12, r0
-    mov  r15, r1
-    mul  r23, r4
-    add  r11, r0            ;: P1[5]=r11
-    std  Z+22, r11
-    adc  r20, r1
-    adc  r13, r12
-    adc  r15, r5
-    mul  r23, r24
-    add  r20, r0
-    adc  r13, r1
-    adc  r15, r5
-    mul  r10, r25
-    movw r22, r0
-    mul  r10, r4
-    add  r20, r0
-    adc  r13, r1
-    adc  r15, r22
-    adc  r23, r5
-    mul  r10, r24
-    add  r20, r7            ;: P1[6]=r20
-    adc  r13, r0
-    adc  r15, r1
-    adc  r23, r5
-    mul  r6, r25
+    adc  r8, r1
+    adc  r9, r6
+    adc  r7, r12
+    mul  r19, r23
+    movw r4, r0
+    mul  r19, r22
+    add  r13, r0            ;: P1[1]=r13
+    std  Z+47, r13
+    adc  r10, r1
+    adc  r5, r12
+    mul  r19, r15
+    movw r2, r0
+    mul  r19, r17
+    add  r10, r4
+    adc  r11, r5
+    adc  r8, r0
+    adc  r9, r1
+    adc  r7, r2
+    adc  r3, r12
+    mul  r19, r16
+    movw r4, r0
+    mul  r19, r14
+    add  r11, r4
+    adc  r8, r5
+    adc  r9, r0
+    adc  r7, r1
+    adc  r3, r12
+    mul  r20, r23
+    movw r18, r0
+    mul  r20, r22
+    add  r10, r0            ;: P1[2]=r10
+    std  Z+46, r10
+    adc  r11, r1
+    adc  r19, r12
+    mul  r20, r15
+    movw r4, r0
+    mul  r20, r17
+    add  r11, r18
+    adc  r8, r19
+    adc  r9, r0
+    adc  r7, r1
+    adc  r3, r4
+    adc  r5, r12
+    mul  r20, r16
+    movw r18, r0
+    mul  r20, r14
+    add  r8, r18
+    adc  r9, r19
+    adc  r7, r0
+    adc  r3, r1
+    adc  r5, r12
+    mul  r21, r23
+    movw r18, r0
+    mul  r21, r22
+    add  r11, r0            ;: P1[3]=r11
+    std  Z+45, r11
+    adc  r8, r1
+    adc  r19, r12
+    mul  r21, r15
     movw r10, r0
-    mul  r6, r4
-    add  r13, r0
-    adc  r15, r1
-    adc  r23, r10
-    adc  r11, r5
-    mul  r6, r24
-    add  r13, r9            ;: P1[7]=r13
-    adc  r15, r0
-    adc  r23, r1
-    adc  r11, r5
-    mul  r8, r25
-    mov  r6, r0
-    mov  r21, r1
-    mul  r8, r4
-    add  r15, r0
-    adc  r23, r1
-    adc  r11, r6
-    adc  r21, r5
-    mul  r8, r24
-    add  r15, r3            ;: P1[8]=r15
-    adc  r23, r0            ;: P1[9]=r23
-    adc  r11, r1            ;: P1[10]=r11
-    adc  r21, r5            ;: P1[11]=r21
+    mul  r21, r17
+    add  r8, r18
+    adc  r9, r19
+    adc  r7, r0
+    adc  r3, r1
+    adc  r5, r10
+    adc  r11, r12
+    mul  r21, r16
+    movw r18, r0
+    mul  r21, r14
+    add  r9, r18
+    adc  r7, r19
+    adc  r3, r0
+    adc  r5, r1
+    adc  r11, r12
+    mul  r24, r23
+    movw r18, r0
+    mul  r24, r22
+    add  r8, r0             ;: P1[4]=r8
+    std  Z+44, r8
+    adc  r9, r1
+    adc  r19, r12
+    mul  r24, r15
+    movw r20, r0
+    mul  r24, r17
+    add  r9, r18
+    adc  r7, r19
+    adc  r3, r0
+    adc  r5, r1
+    adc  r11, r20
+    adc  r21, r12
+    mul  r24, r16
+    movw r18, r0
+    mul  r24, r14
+    add  r7, r18
+    adc  r3, r19
+    adc  r5, r0
+    adc  r11, r1
+    adc  r21, r12
+    mul  r25, r23
+    movw r18, r0
+    mul  r25, r22
+    add  r9, r0             ;: P1[5]=r9
+    std  Z+43, r9
+    adc  r7, r1
+    adc  r19, r12
+    mul  r25, r15
+    movw r8, r0
+    mul  r25, r17
+    add  r7, r18            ;: P1[6]=r7
+    adc  r3, r19
+    adc  r5, r0
+    adc  r11, r1
+    adc  r21, r8
+    adc  r9, r12
+    mul  r25, r16
+    movw r18, r0
+    mul  r25, r14
+    add  r3, r18            ;: P1[7]=r3
+    adc  r5, r19            ;: P1[8]=r5
+    adc  r11, r0            ;: P1[9]=r11
+    adc  r21, r1            ;: P1[10]=r21
+    adc  r9, r12            ;: P1[11]=r9
     ;! P1[0:12] = a[0:6] * b[0:6]
     ;     da = a_lo - a_hi, as sign and magnitude
-    ld   r8, X+
-    sub  r18, r8
-    ld   r9, X+
-    sbc  r19, r9
+    ld   r20, X+
+    sub  r22, r20
+    ld   r10, X+
+    sbc  r23, r10
+    ld   r4, X+
+    sbc  r16, r4
+    ld   r2, X+
+    sbc  r17, r2
     ld   r6, X+
     sbc  r14, r6
-    ld   r7, X+
-    sbc  r4, r7
-    ld   r10, X+
-    sbc  r24, r10
-    ld   r22, X
-    sbc  r25, r22
+    ld   r8, X
+    sbc  r15, r8
     push r26
     push r27
-    sbc  r27, r27
-    eor  r18, r27
-    sub  r18, r27           ;: D1[0]=r18
-    eor  r19, r27
-    sbc  r19, r27           ;: D1[1]=r19
-    eor  r14, r27
-    sbc  r14, r27           ;: D1[2]=r14
-    eor  r4, r27
-    sbc  r4, r27            ;: D1[3]=r4
-    eor  r24, r27
-    sbc  r24, r27           ;: D1[4]=r24
-    eor  r25, r27
-    sbc  r25, r27           ;: D1[5]=r25
+    sbc  r13, r13
+    eor  r22, r13
+    sub  r22, r13           ;: D1[0]=r22
+    eor  r23, r13
+    sbc  r23, r13           ;: D1[1]=r23
+    eor  r16, r13
+    sbc  r16, r13           ;: D1[2]=r16
+    eor  r17, r13
+    sbc  r17, r13           ;: D1[3]=r17
+    eor  r14, r13
+    sbc  r14, r13           ;: D1[4]=r14
+    eor  r15, r13
+    sbc  r15, r13           ;: D1[5]=r15
     ;! D1[0:6] = |a[0:6] - a[6:12]|
     ;     H = a_hi * b_hi + L_hi (6 by 6 bytes, row-scanning)
-    ldd  r12, Y+6
-    mul  r12, r9
-    movw r2, r0
-    mul  r12, r8
-    add  r20, r0            ;: P2[0]=r20
-    std  Z+10, r20
-    adc  r13, r1
-    adc  r3, r5
-    mul  r12, r22
-    mov  r26, r0
-    mov  r20, r1
-    mul  r12, r7
-    add  r13, r2
-    adc  r15, r3
-    adc  r23, r0
-    adc  r11, r1
-    adc  r21, r26
-    adc  r20, r5
-    mul  r12, r6
-    movw r2, r0
-    mul  r12, r10
-    add  r15, r2
-    adc  r23, r3
+    ldd  r27, Y+6
+    mul  r27, r10
+    movw r18, r0
+    mul  r27, r20
+    add  r7, r0             ;: P2[0]=r7
+    std  Z+10, r7
+    adc  r3, r1
+    adc  r19, r12
+    mul  r27, r8
+    movw r24, r0
+    mul  r27, r2
+    add  r3, r18
+    adc  r5, r19
     adc  r11, r0
     adc  r21, r1
-    adc  r20, r5
-    ldd  r26, Y+7
-    mul  r26, r9
-    movw r2, r0
-    mul  r26, r8
-    add  r13, r0            ;: P2[1]=r13
-    std  Z+9, r13
-    adc  r15, r1
-    adc  r3, r5
-    mul  r26, r22
-    movw r12, r0
-    mul  r26, r7
-    add  r15, r2
-    adc  r23, r3
-    adc  r11, r0
-    adc  r21, r1
-    adc  r20, r12
-    adc  r13, r5
-    mul  r26, r6
-    movw r2, r0
-    mul  r26, r10
-    add  r23, r2
-    adc  r11, r3
+    adc  r9, r24
+    adc  r25, r12
+    mul  r27, r4
+    movw r18, r0
+    mul  r27, r6
+    add  r5, r18
+    adc  r11, r19
     adc  r21, r0
-    adc  r20, r1
-    adc  r13, r5
-    ldd  r26, Y+8
-    mul  r26, r9
-    movw r2, r0
-    mul  r26, r8
-    add  r15, r0            ;: P2[2]=r15
-    std  Z+8, r15
-    adc  r23, r1
-    adc  r3, r5
-    mul  r26, r22
-    mov  r15, r0
-    mov  r12, r1
-    mul  r26, r7
-    add  r23, r2
-    adc  r11, r3
+    adc  r9, r1
+    adc  r25, r12
+    ldd  r7, Y+7
+    mul  r7, r10
+    movw r26, r0
+    mul  r7, r20
+    add  r3, r0             ;: P2[1]=r3
+    std  Z+9, r3
+    adc  r5, r1
+    adc  r27, r12
+    mul  r7, r8
+    mov  r18, r0
+    mov  r24, r1
+    mul  r7, r2
+    add  r5, r26
+    adc  r11, r27
     adc  r21, r0
-    adc  r20, r1
-    adc  r13, r15
-    adc  r12, r5
-    mul  r26, r6
-    movw r2, r0
-    mul  r26, r10
-    add  r11, r2
-    adc  r21, r3
-    adc  r20, r0
-    adc  r13, r1
-    adc  r12, r5
-    ldd  r15, Y+9
-    mul  r15, r9
-    movw r2, r0
-    mul  r15, r8
-    add  r23, r0            ;: P2[3]=r23
-    std  Z+7, r23
+    adc  r9, r1
+    adc  r25, r18
+    adc  r24, r12
+    mul  r7, r4
+    movw r26, r0
+    mul  r7, r6
+    add  r11, r26
+    adc  r21, r27
+    adc  r9, r0
+    adc  r25, r1
+    adc  r24, r12
+    ldd  r3, Y+8
+    mul  r3, r10
+    movw r26, r0
+    mul  r3, r20
+    add  r5, r0             ;: P2[2]=r5
+    std  Z+8, r5
     adc  r11, r1
-    adc  r3, r5
-    mul  r15, r22
-    mov  r23, r0
-    mov  r26, r1
-    mul  r15, r7
-    add  r11, r2
-    adc  r21, r3
-    adc  r20, r0
-    adc  r13, r1
-    adc  r12, r23
-    adc  r26, r5
-    mul  r15, r6
-    movw r2, r0
-    mul  r15, r10
-    add  r21, r2
-    adc  r20, r3
-    adc  r13, r0
-    adc  r12, r1
-    adc  r26, r5
-    ldd  r23, Y+10
-    mul  r23, r9
-    movw r2, r0
-    mul  r23, r8
-    add  r11, r0            ;: P2[4]=r11
-    std  Z+6, r11
+    adc  r27, r12
+    mul  r3, r8
+    movw r18, r0
+    mul  r3, r2
+    add  r11, r26
+    adc  r21, r27
+    adc  r9, r0
+    adc  r25, r1
+    adc  r24, r18
+    adc  r19, r12
+    mul  r3, r4
+    movw r26, r0
+    mul  r3, r6
+    add  r21, r26
+    adc  r9, r27
+    adc  r25, r0
+    adc  r24, r1
+    adc  r19, r12
+    ldd  r5, Y+9
+    mul  r5, r10
+    movw r26, r0
+    mul  r5, r20
+    add  r11, r0            ;: P2[3]=r11
+    std  Z+7, r11
     adc  r21, r1
-    adc  r3, r5
-    mul  r23, r22
-    mov  r15, r0
-    mov  r11, r1
-    mul  r23, r7
-    add  r21, r2
-    adc  r20, r3
-    adc  r13, r0
-    adc  r12, r1
-    adc  r26, r15
-    adc  r11, r5
-    mul  r23, r6
-    movw r2, r0
-    mul  r23, r10
-    add  r20, r2
-    adc  r13, r3
-    adc  r12, r0
-    adc  r26, r1
-    adc  r11, r5
-    ldd  r15, Y+11
-    mul  r15, r9
-    movw r2, r0
-    mul  r15, r8
-    add  r21, r0            ;: P2[5]=r21
-    adc  r20, r1
-    adc  r3, r5
-    mul  r15, r22
-    movw r8, r0
-    mul  r15, r7
-    add  r20, r2            ;: P2[6]=r20
-    adc  r13, r3
-    adc  r12, r0
-    adc  r26, r1
-    adc  r11, r8
-    adc  r9, r5
-    mul  r15, r6
-    movw r2, r0
-    mul  r15, r10
-    add  r13, r2            ;: P2[7]=r13
-    adc  r12, r3            ;: P2[8]=r12
-    adc  r26, r0            ;: P2[9]=r26
-    std  Z+5, r26
-    adc  r11, r1            ;: P2[10]=r11
-    std  Z+4, r11
-    adc  r9, r5             ;: P2[11]=r9
+    adc  r27, r12
+    mul  r5, r8
+    mov  r11, r19
+    movw r18, r0
+    mul  r5, r2
+    add  r21, r26
+    adc  r9, r27
+    adc  r25, r0
+    adc  r24, r1
+    adc  r11, r18
+    adc  r19, r12
+    mul  r5, r4
+    movw r26, r0
+    mul  r5, r6
+    add  r9, r26
+    adc  r25, r27
+    adc  r24, r0
+    adc  r11, r1
+    adc  r19, r12
+    ldd  r18, Y+10
+    mul  r18, r10
+    movw r26, r0
+    mul  r18, r20
+    add  r21, r0            ;: P2[4]=r21
+    std  Z+6, r21
+    adc  r9, r1
+    adc  r27, r12
+    mul  r18, r8
+    mov  r5, r20
+    movw r20, r0
+    mul  r18, r2
+    add  r9, r26
+    adc  r25, r27
+    adc  r24, r0
+    adc  r11, r1
+    adc  r19, r20
+    adc  r21, r12
+    mul  r18, r4
+    movw r26, r0
+    mul  r18, r6
+    add  r25, r26
+    adc  r24, r27
+    adc  r11, r0
+    adc  r19, r1
+    adc  r21, r12
+    ldd  r20, Y+11
+    mul  r20, r10
+    movw r26, r0
+    mul  r20, r5
+    add  r9, r0             ;: P2[5]=r9
+    adc  r25, r1
+    adc  r27, r12
+    mul  r20, r8
+    mov  r8, r11
+    movw r10, r0
+    mul  r20, r2
+    add  r25, r26           ;: P2[6]=r25
+    adc  r24, r27
+    adc  r8, r0
+    adc  r19, r1
+    adc  r21, r10
+    adc  r11, r12
+    mul  r20, r4
+    movw r26, r0
+    mul  r20, r6
+    add  r24, r26           ;: P2[7]=r24
+    adc  r8, r27            ;: P2[8]=r8
+    adc  r19, r0            ;: P2[9]=r19
+    std  Z+5, r19
+    adc  r21, r1            ;: P2[10]=r21
+    std  Z+4, r21
+    adc  r11, r12           ;: P2[11]=r11
     ;! P2[0:12] = a[6:12] * b[6:12] + P1[6:12]
-    std  Z+3, r9
+    std  Z+3, r11
     ;     db = b_hi - b_lo times the sign of the other difference, wrapped
-    ldd  r11, Y+6
-    ldd  r6, Y+7
-    ldd  r7, Y+8
-    ldd  r22, Y+9
-    asr  r27
+    ldd  r6, Y+6
+    ldd  r19, Y+9
+    asr  r13
     ld   r0, Y
-    sbc  r11, r0
-    ldd  r0, Y+1
     sbc  r6, r0
-    ldd  r0, Y+2
+    ldd  r0, Y+1
     sbc  r7, r0
+    ldd  r0, Y+2
+    sbc  r3, r0
     ldd  r0, Y+3
-    sbc  r22, r0
+    sbc  r19, r0
     ldd  r0, Y+4
-    sbc  r23, r0
+    sbc  r18, r0
     ldd  r0, Y+5
-    sbc  r15, r0
+    sbc  r20, r0
     std  Z+1, r28
     std  Z+2, r29
-    sbc  r26, r26
-    eor  r11, r27           ;: D2[0]=r11
-    eor  r6, r27            ;: D2[1]=r6
-    eor  r7, r27            ;: D2[2]=r7
-    eor  r22, r27           ;: D2[3]=r22
-    eor  r23, r27           ;: D2[4]=r23
-    eor  r15, r27           ;: D2[5]=r15
-    eor  r26, r27
+    sbc  r21, r21
+    eor  r6, r13            ;: D2[0]=r6
+    eor  r7, r13            ;: D2[1]=r7
+    eor  r3, r13            ;: D2[2]=r3
+    eor  r19, r13           ;: D2[3]=r19
+    eor  r18, r13           ;: D2[4]=r18
+    eor  r20, r13           ;: D2[5]=r20
+    eor  r21, r13
     ;! D2[0:6] = (b[6:12] - b[0:6]) * sign(D1[0:6])
-    ;     M = da * db + its addend (6 by 6 bytes, row-scanning)
-    mul  r11, r19
+    ;     M = da * db (6 by 6 bytes, row-scanning)
+    mul  r6, r22
+    movw r26, r0            ;: P3[0]=r26
+    mul  r6, r16
     movw r28, r0
-    mul  r11, r18
-    std  Z+46, r16
-    add  r16, r0            ;: P3[0]=r16
-    std  Z+47, r17
-    adc  r17, r1
-    adc  r29, r5
-    mul  r11, r25
-    movw r8, r0
-    mul  r11, r4
-    add  r17, r28
-    ldd  r27, Z+34
-    adc  r29, r27
-    ldd  r28, Z+24
-    adc  r28, r0
-    ldd  r27, Z+23
-    adc  r27, r1
-    ldd  r0, Z+22
-    adc  r8, r0
-    adc  r9, r5
-    mul  r11, r14
-    movw r2, r0
-    mul  r11, r24
-    add  r29, r2
-    adc  r28, r3
-    adc  r27, r0
-    adc  r8, r1
-    adc  r9, r5
-    mul  r6, r19
-    movw r2, r0
-    mul  r6, r18
-    add  r17, r0            ;: P3[1]=r17
-    adc  r29, r1
-    adc  r3, r5
-    mul  r6, r25
-    movw r10, r0
-    mul  r6, r4
-    add  r29, r2
-    adc  r28, r3
-    adc  r27, r0
-    adc  r8, r1
-    adc  r9, r10
-    adc  r11, r5
-    mul  r6, r14
-    movw r2, r0
-    mul  r6, r24
-    add  r28, r2
-    adc  r27, r3
-    adc  r8, r0
-    adc  r9, r1
-    adc  r11, r5
-    mul  r7, r19
-    movw r2, r0
-    mul  r7, r18
-    add  r29, r0            ;: P3[2]=r29
+    mul  r6, r23
+    add  r27, r0
     adc  r28, r1
-    adc  r3, r5
-    mul  r7, r25
+    adc  r29, r12
+    mul  r6, r14
+    movw r10, r0
+    mul  r6, r15
+    movw r4, r0
+    mul  r6, r17
+    add  r29, r0
+    adc  r10, r1
+    adc  r11, r4
+    adc  r5, r12
+    mul  r7, r23
+    mov  r4, r12
+    movw r12, r0
+    mul  r7, r22
+    add  r27, r0            ;: P3[1]=r27
+    adc  r28, r1
+    adc  r13, r4
+    mul  r7, r15
     mov  r6, r0
-    mov  r10, r1
-    mul  r7, r4
-    add  r28, r2
-    adc  r27, r3
-    adc  r8, r0
-    adc  r9, r1
-    adc  r11, r6
-    adc  r10, r5
+    mov  r2, r1
+    mul  r7, r17
+    add  r28, r12
+    adc  r29, r13
+    adc  r10, r0
+    adc  r11, r1
+    adc  r5, r6
+    adc  r2, r4
+    mul  r7, r16
+    movw r12, r0
     mul  r7, r14
-    movw r2, r0
-    mul  r7, r24
-    add  r27, r2
-    adc  r8, r3
-    adc  r9, r0
-    adc  r11, r1
-    adc  r10, r5
-    mul  r22, r19
-    movw r2, r0
-    mul  r22, r18
-    add  r28, r0            ;: P3[3]=r28
-    adc  r27, r1
-    adc  r3, r5
-    mul  r22, r25
+    add  r29, r12
+    adc  r10, r13
+    adc  r11, r0
+    adc  r5, r1
+    adc  r2, r4
+    mul  r3, r23
+    movw r12, r0
+    mul  r3, r22
+    add  r28, r0            ;: P3[2]=r28
+    adc  r29, r1
+    adc  r13, r4
+    mul  r3, r15
     movw r6, r0
-    mul  r22, r4
-    add  r27, r2
-    adc  r8, r3
-    adc  r9, r0
+    mul  r3, r17
+    add  r29, r12
+    adc  r10, r13
+    adc  r11, r0
+    adc  r5, r1
+    adc  r2, r6
+    adc  r7, r4
+    mul  r3, r16
+    movw r12, r0
+    mul  r3, r14
+    add  r10, r12
+    adc  r11, r13
+    adc  r5, r0
+    adc  r2, r1
+    adc  r7, r4
+    mul  r19, r23
+    movw r12, r0
+    mul  r19, r22
+    add  r29, r0            ;: P3[3]=r29
+    adc  r10, r1
+    adc  r13, r4
+    mul  r19, r15
+    mov  r6, r0
+    mov  r3, r1
+    mul  r19, r17
+    add  r10, r12
+    adc  r11, r13
+    adc  r5, r0
+    adc  r2, r1
+    adc  r7, r6
+    adc  r3, r4
+    mul  r19, r16
+    movw r12, r0
+    mul  r19, r14
+    add  r11, r12
+    adc  r5, r13
+    adc  r2, r0
+    adc  r7, r1
+    adc  r3, r4
+    mul  r18, r23
+    movw r12, r0
+    mul  r18, r22
+    add  r10, r0            ;: P3[4]=r10
     adc  r11, r1
-    adc  r10, r6
-    adc  r7, r5
-    mul  r22, r14
-    movw r2, r0
-    mul  r22, r24
-    add  r8, r2
-    adc  r9, r3
-    adc  r11, r0
-    adc  r10, r1
-    adc  r7, r5
-    mul  r23, r19
-    movw r2, r0
-    mul  r23, r18
-    add  r27, r0            ;: P3[4]=r27
-    adc  r8, r1
-    adc  r3, r5
-    mul  r23, r25
-    mov  r22, r0
+    adc  r13, r4
+    mul  r18, r15
+    mov  r19, r0
     mov  r6, r1
-    mul  r23, r4
-    add  r8, r2
-    adc  r9, r3
-    adc  r11, r0
-    adc  r10, r1
-    adc  r7, r22
-    adc  r6, r5
-    mul  r23, r14
-    movw r2, r0
-    mul  r23, r24
-    add  r9, r2
-    adc  r11, r3
-    adc  r10, r0
+    mul  r18, r17
+    add  r11, r12
+    adc  r5, r13
+    adc  r2, r0
     adc  r7, r1
-    adc  r6, r5
-    mul  r15, r19
-    movw r22, r0
-    mul  r15, r18
-    add  r8, r0             ;: P3[5]=r8
-    adc  r9, r1
-    adc  r23, r5
-    mul  r15, r25
-    movw r2, r0
-    mul  r15, r4
-    add  r9, r22            ;: P3[6]=r9
-    adc  r11, r23
-    adc  r10, r0
-    adc  r7, r1
-    adc  r6, r2
-    adc  r3, r5
-    mul  r15, r14
-    movw r22, r0
-    mul  r15, r24
-    add  r11, r22           ;: P3[7]=r11
-    adc  r10, r23           ;: P3[8]=r10
-    adc  r7, r0             ;: P3[9]=r7
+    adc  r3, r19
+    adc  r6, r4
+    mul  r18, r16
+    movw r12, r0
+    mul  r18, r14
+    add  r5, r12
+    adc  r2, r13
+    adc  r7, r0
+    adc  r3, r1
+    adc  r6, r4
+    mul  r20, r23
+    movw r12, r0
+    mul  r20, r22
+    add  r11, r0            ;: P3[5]=r11
+    adc  r5, r1
+    adc  r13, r4
+    mul  r20, r15
+    movw r18, r0
+    mul  r20, r17
+    add  r5, r12            ;: P3[6]=r5
+    adc  r2, r13
+    adc  r7, r0
+    adc  r3, r1
+    adc  r6, r18
+    adc  r19, r4
+    mul  r20, r16
+    movw r12, r0
+    mul  r20, r14
+    add  r2, r12            ;: P3[7]=r2
+    adc  r7, r13            ;: P3[8]=r7
+    adc  r3, r0             ;: P3[9]=r3
     adc  r6, r1             ;: P3[10]=r6
-    adc  r3, r5             ;: P3[11]=r3
-    ;! P3[0:12] = D1[0:6] * D2[0:6] + P1[0:6]
+    adc  r19, r4            ;: P3[11]=r19
+    ;! P3[0:12] = D1[0:6] * D2[0:6]
     ;     correct M where a factor is negative
-    and  r18, r26
-    sub  r9, r18
-    and  r19, r26
-    sbc  r11, r19
-    and  r14, r26
-    sbc  r10, r14
-    and  r4, r26
-    sbc  r7, r4
-    and  r24, r26
-    sbc  r6, r24
-    and  r25, r26
-    sbc  r3, r25
+    and  r22, r21
+    sub  r5, r22
+    and  r23, r21
+    sbc  r2, r23
+    and  r16, r21
+    sbc  r7, r16
+    and  r17, r21
+    sbc  r3, r17
+    and  r14, r21
+    sbc  r6, r14
+    and  r15, r21
+    sbc  r19, r15
     sbc  r0, r0
     ;     sum the three products
+    ldd  r1, Z+48
+    add  r26, r1
+    ldd  r1, Z+47
+    adc  r27, r1
+    ldd  r1, Z+46
+    adc  r28, r1
+    ldd  r1, Z+45
+    adc  r29, r1
+    ldd  r1, Z+44
+    adc  r10, r1
+    ldd  r1, Z+43
+    adc  r11, r1
     ldd  r1, Z+10
-    add  r9, r1
-    ldd  r14, Z+9
-    adc  r11, r14
-    ldd  r2, Z+8
-    adc  r10, r2
-    ldd  r15, Z+7
-    adc  r7, r15
-    ldd  r23, Z+6
-    adc  r6, r23
+    adc  r5, r1
+    ldd  r18, Z+9
+    adc  r2, r18
+    ldd  r20, Z+8
+    adc  r7, r20
+    ldd  r21, Z+7
     adc  r3, r21
-    adc  r0, r5
-    mov  r26, r0
-    asr  r26
-    add  r16, r1            ;: K1[6]=r16
-    std  Z+21, r16
-    adc  r17, r14           ;: K1[7]=r17
-    std  Z+20, r17
-    adc  r29, r2            ;: K1[8]=r29
-    std  Z+33, r29
-    adc  r28, r15           ;: K1[9]=r28
-    std  Z+32, r28
-    adc  r27, r23           ;: K1[10]=r27
-    std  Z+26, r27
-    adc  r8, r21            ;: K1[11]=r8
-    std  Z+25, r8
-    adc  r9, r20            ;: K1[12]=r9
-    adc  r11, r13           ;: K1[13]=r11
-    adc  r10, r12           ;: K1[14]=r10
-    ldd  r14, Z+5
-    adc  r7, r14            ;: K1[15]=r7
-    ldd  r15, Z+4
-    adc  r6, r15            ;: K1[16]=r6
-    ldd  r2, Z+3
-    adc  r3, r2             ;: K1[17]=r3
-    adc  r20, r0            ;: K1[18]=r20
-    adc  r13, r26           ;: K1[19]=r13
-    adc  r12, r26           ;: K1[20]=r12
-    adc  r14, r26           ;: K1[21]=r14
-    adc  r15, r26           ;: K1[22]=r15
-    adc  r2, r26            ;: K1[23]=r2
+    ldd  r22, Z+6
+    adc  r6, r22
+    adc  r19, r9
+    adc  r0, r4
+    mov  r23, r0
+    asr  r23
+    add  r26, r1            ;: K1[6]=r26
+    std  Z+50, r26
+    adc  r27, r18           ;: K1[7]=r27
+    std  Z+51, r27
+    adc  r28, r20           ;: K1[8]=r28
+    std  Z+49, r28
+    adc  r29, r21           ;: K1[9]=r29
+    std  Z+32, r29
+    adc  r10, r22           ;: K1[10]=r10
+    std  Z+26, r10
+    adc  r11, r9            ;: K1[11]=r11
+    std  Z+25, r11
+    adc  r5, r25            ;: K1[12]=r5
+    adc  r2, r24            ;: K1[13]=r2
+    adc  r7, r8             ;: K1[14]=r7
+    ldd  r9, Z+5
+    adc  r3, r9             ;: K1[15]=r3
+    ldd  r20, Z+4
+    adc  r6, r20            ;: K1[16]=r6
+    ldd  r10, Z+3
+    adc  r19, r10           ;: K1[17]=r19
+    adc  r25, r0            ;: K1[18]=r25
+    adc  r24, r23           ;: K1[19]=r24
+    adc  r8, r23            ;: K1[20]=r8
+    adc  r9, r23            ;: K1[21]=r9
+    adc  r20, r23           ;: K1[22]=r20
+    adc  r10, r23           ;: K1[23]=r10
     ;! {P1[0:6], K1[6:24]} = a[0:12] * b[0:12]
     ;   H = a_hi * b_hi + L_hi (12 by 12 bytes, row-scanning)
     ;     strip over bytes 0 to 5
@@ -649,1683 +654,1667 @@ avrgen_p192_mul:
     ldd  r28, Z+1
     ldd  r29, Z+2
     adiw r26, 1
-    ld   r25, X+
-    ldd  r21, Y+13
-    mul  r25, r21
-    movw r18, r0
-    ldd  r4, Y+12
-    mul  r25, r4
-    add  r9, r0             ;: P4[0]=r9
-    std  Z+31, r9
-    adc  r11, r1
-    adc  r19, r5
-    ldd  r9, Y+17
-    mul  r25, r9
-    movw r22, r0
-    ldd  r24, Y+15
-    mul  r25, r24
-    add  r11, r18
-    adc  r10, r19
-    adc  r7, r0
-    adc  r6, r1
-    adc  r3, r22
-    adc  r23, r5
-    ldd  r8, Y+14
-    mul  r25, r8
-    movw r18, r0
-    ldd  r22, Y+16
-    mul  r25, r22
-    add  r10, r18
-    adc  r7, r19
-    adc  r6, r0
-    adc  r3, r1
-    adc  r23, r5
-    ld   r25, X+
-    mul  r25, r21
-    movw r18, r0
-    mul  r25, r4
-    add  r11, r0            ;: P4[1]=r11
-    std  Z+30, r11
-    adc  r10, r1
-    adc  r19, r5
-    mul  r25, r9
+    ld   r23, X+
+    ldd  r18, Y+13
+    mul  r23, r18
     movw r16, r0
-    mul  r25, r24
-    add  r10, r18
-    adc  r7, r19
-    adc  r6, r0
-    adc  r3, r1
-    adc  r23, r16
-    adc  r17, r5
-    mul  r25, r8
-    movw r18, r0
-    mul  r25, r22
-    add  r7, r18
-    adc  r6, r19
+    ldd  r21, Y+12
+    mul  r23, r21
+    add  r5, r0             ;: P4[0]=r5
+    std  Z+31, r5
+    adc  r2, r1
+    adc  r17, r4
+    ldd  r5, Y+17
+    mul  r23, r5
+    movw r14, r0
+    ldd  r12, Y+15
+    mul  r23, r12
+    add  r2, r16
+    adc  r7, r17
     adc  r3, r0
-    adc  r23, r1
-    adc  r17, r5
-    ld   r11, X+
-    mul  r11, r21
-    movw r18, r0
-    mul  r11, r4
-    add  r10, r0            ;: P4[2]=r10
-    std  Z+29, r10
+    adc  r6, r1
+    adc  r19, r14
+    adc  r15, r4
+    ldd  r13, Y+14
+    mul  r23, r13
+    movw r16, r0
+    ldd  r14, Y+16
+    mul  r23, r14
+    add  r7, r16
+    adc  r3, r17
+    adc  r6, r0
+    adc  r19, r1
+    adc  r15, r4
+    ld   r23, X+
+    mul  r23, r18
+    movw r16, r0
+    mul  r23, r21
+    add  r2, r0             ;: P4[1]=r2
+    std  Z+30, r2
     adc  r7, r1
-    adc  r19, r5
-    mul  r11, r9
-    mov  r25, r17
+    adc  r17, r4
+    mul  r23, r5
+    mov  r22, r0
+    mov  r11, r1
+    mul  r23, r12
+    add  r7, r16
+    adc  r3, r17
+    adc  r6, r0
+    adc  r19, r1
+    adc  r15, r22
+    adc  r11, r4
+    mul  r23, r13
     movw r16, r0
-    mul  r11, r24
-    add  r7, r18
-    adc  r6, r19
-    adc  r3, r0
-    adc  r23, r1
-    adc  r25, r16
-    adc  r17, r5
-    mul  r11, r8
-    movw r18, r0
-    mul  r11, r22
-    add  r6, r18
-    adc  r3, r19
-    adc  r23, r0
-    adc  r25, r1
-    adc  r17, r5
-    ld   r16, X+
-    mul  r16, r21
-    movw r18, r0
-    mul  r16, r4
-    add  r7, r0             ;: P4[3]=r7
-    std  Z+28, r7
+    mul  r23, r14
+    add  r3, r16
+    adc  r6, r17
+    adc  r19, r0
+    adc  r15, r1
+    adc  r11, r4
+    ld   r2, X+
+    mul  r2, r18
+    movw r16, r0
+    mul  r2, r21
+    add  r7, r0             ;: P4[2]=r7
+    std  Z+29, r7
+    adc  r3, r1
+    adc  r17, r4
+    mul  r2, r5
+    movw r22, r0
+    mul  r2, r12
+    add  r3, r16
+    adc  r6, r17
+    adc  r19, r0
+    adc  r15, r1
+    adc  r11, r22
+    adc  r23, r4
+    mul  r2, r13
+    movw r16, r0
+    mul  r2, r14
+    add  r6, r16
+    adc  r19, r17
+    adc  r15, r0
+    adc  r11, r1
+    adc  r23, r4
+    ld   r22, X+
+    mul  r22, r18
+    movw r16, r0
+    mul  r22, r21
+    add  r3, r0             ;: P4[3]=r3
+    std  Z+28, r3
     adc  r6, r1
-    adc  r19, r5
-    mul  r16, r9
-    movw r10, r0
-    mul  r16, r24
-    add  r6, r18
-    adc  r3, r19
-    adc  r23, r0
-    adc  r25, r1
-    adc  r17, r10
-    adc  r11, r5
-    mul  r16, r8
-    movw r18, r0
-    mul  r16, r22
-    add  r3, r18
-    adc  r23, r19
-    adc  r25, r0
-    adc  r17, r1
-    adc  r11, r5
+    adc  r17, r4
+    mul  r22, r5
+    movw r2, r0
+    mul  r22, r12
+    add  r6, r16
+    adc  r19, r17
+    adc  r15, r0
+    adc  r11, r1
+    adc  r23, r2
+    adc  r3, r4
+    mul  r22, r13
+    movw r16, r0
+    mul  r22, r14
+    add  r19, r16
+    adc  r15, r17
+    adc  r11, r0
+    adc  r23, r1
+    adc  r3, r4
     ld   r7, X+
+    mul  r7, r18
+    movw r16, r0
     mul  r7, r21
-    movw r18, r0
-    mul  r7, r4
     add  r6, r0             ;: P4[4]=r6
     std  Z+27, r6
-    adc  r3, r1
-    adc  r19, r5
-    mul  r7, r9
-    mov  r6, r0
-    mov  r10, r1
-    mul  r7, r24
-    add  r3, r18
-    adc  r23, r19
-    adc  r25, r0
-    adc  r17, r1
-    adc  r11, r6
-    adc  r10, r5
-    mul  r7, r8
-    movw r18, r0
-    mul  r7, r22
-    add  r23, r18
-    adc  r25, r19
-    adc  r17, r0
-    adc  r11, r1
-    adc  r10, r5
-    ld   r16, X+
-    mul  r16, r21
-    movw r18, r0
-    mul  r16, r4
-    add  r3, r0             ;: P4[5]=r3
-    std  Z+19, r3
-    adc  r23, r1
-    adc  r19, r5
-    mul  r16, r9
-    movw r6, r0
-    mul  r16, r24
-    add  r23, r18
-    adc  r25, r19
-    adc  r17, r0
-    adc  r11, r1
-    adc  r10, r6
-    adc  r7, r5
-    mul  r16, r8
-    movw r18, r0
-    mul  r16, r22
-    add  r25, r18
-    adc  r17, r19
-    adc  r11, r0
-    adc  r10, r1
-    adc  r7, r5
-    ld   r6, X+
-    mul  r6, r21
-    movw r18, r0
-    mul  r6, r4
-    add  r23, r0
-    adc  r25, r1
-    adc  r19, r5
-    mul  r6, r9
-    mov  r16, r0
-    mov  r3, r1
-    mul  r6, r24
-    add  r23, r20
-    adc  r25, r18
-    adc  r17, r19
-    adc  r11, r0
-    adc  r10, r1
-    adc  r7, r16
-    adc  r3, r5
-    mul  r6, r8
-    movw r18, r0
-    mul  r6, r22
-    add  r17, r18
-    adc  r11, r19
-    adc  r10, r0
-    adc  r7, r1
-    adc  r3, r5
-    ld   r20, X+
-    mul  r20, r21
-    movw r18, r0
-    mul  r20, r4
-    add  r25, r0
-    adc  r17, r1
-    adc  r19, r5
-    mul  r20, r9
-    mov  r16, r0
-    mov  r6, r1
-    mul  r20, r24
-    add  r25, r13
-    adc  r17, r18
-    adc  r11, r19
-    adc  r10, r0
-    adc  r7, r1
-    adc  r3, r16
-    adc  r6, r5
-    mul  r20, r8
-    movw r18, r0
-    mul  r20, r22
-    add  r11, r18
-    adc  r10, r19
-    adc  r7, r0
-    adc  r3, r1
-    adc  r6, r5
-    ld   r20, X+
-    mul  r20, r21
-    movw r18, r0
-    mul  r20, r4
-    add  r17, r0
-    adc  r11, r1
-    adc  r19, r5
-    mul  r20, r9
-    mov  r13, r0
-    mov  r16, r1
-    mul  r20, r24
-    add  r17, r12
-    adc  r11, r18
-    adc  r10, r19
-    adc  r7, r0
-    adc  r3, r1
-    adc  r6, r13
-    adc  r16, r5
-    mul  r20, r8
-    movw r18, r0
-    mul  r20, r22
-    add  r10, r18
-    adc  r7, r19
-    adc  r3, r0
-    adc  r6, r1
-    adc  r16, r5
-    ld   r20, X+
-    mul  r20, r21
-    movw r18, r0
-    mul  r20, r4
-    add  r11, r0
-    adc  r10, r1
-    adc  r19, r5
-    mul  r20, r9
-    movw r12, r0
-    mul  r20, r24
-    add  r11, r14
-    adc  r10, r18
-    adc  r7, r19
-    adc  r3, r0
-    adc  r6, r1
-    adc  r16, r12
-    adc  r13, r5
-    mul  r20, r8
-    movw r18, r0
-    mul  r20, r22
-    add  r7, r18
-    adc  r3, r19
-    adc  r6, r0
-    adc  r16, r1
-    adc  r13, r5
-    ld   r20, X+
-    mul  r20, r21
-    movw r18, r0
-    mul  r20, r4
-    add  r10, r0
-    adc  r7, r1
-    adc  r19, r5
-    mul  r20, r9
-    mov  r14, r0
-    mov  r12, r1
-    mul  r20, r24
-    add  r10, r15
-    adc  r7, r18
-    adc  r3, r19
-    adc  r6, r0
-    adc  r16, r1
-    adc  r13, r14
-    adc  r12, r5
-    mul  r20, r8
-    movw r18, r0
-    mul  r20, r22
-    add  r3, r18
-    adc  r6, r19
-    adc  r16, r0
-    adc  r13, r1
-    adc  r12, r5
-    ld   r15, X
-    mul  r15, r21
-    movw r18, r0
-    mul  r15, r4
-    add  r7, r0
-    adc  r3, r1
-    adc  r19, r5
-    mul  r15, r9
-    movw r20, r0
-    mul  r15, r24
-    add  r7, r2
-    adc  r3, r18
-    adc  r6, r19
-    adc  r16, r0
-    adc  r13, r1
-    adc  r12, r20
-    adc  r21, r5
-    mul  r15, r8
-    movw r18, r0
-    mul  r15, r22
-    add  r6, r18
-    adc  r16, r19
-    adc  r13, r0
-    adc  r12, r1
-    adc  r21, r5
-    ;     strip over bytes 6 to 11
-    ldd  r14, Y+19
-    sbiw r26, 11
-    ld   r9, X+
-    mul  r9, r14
-    movw r18, r0
-    ldd  r20, Y+18
-    mul  r9, r20
-    add  r23, r0            ;: P4[6]=r23
-    std  Z+18, r23
-    adc  r25, r1
-    adc  r19, r5
-    ldd  r15, Y+23
-    mul  r9, r15
+    adc  r19, r1
+    adc  r17, r4
+    mul  r7, r5
+    mov  r2, r23
     movw r22, r0
-    ldd  r4, Y+21
-    mul  r9, r4
-    add  r25, r18
-    adc  r17, r19
+    mul  r7, r12
+    add  r19, r16
+    adc  r15, r17
     adc  r11, r0
-    adc  r10, r1
-    adc  r7, r22
-    adc  r23, r5
-    ldd  r22, Y+20
-    mul  r9, r22
-    movw r18, r0
-    ldd  r2, Y+22
-    mul  r9, r2
-    add  r17, r18
-    adc  r11, r19
-    adc  r10, r0
-    adc  r7, r1
-    adc  r23, r5
-    ld   r9, X+
-    mul  r9, r14
-    movw r18, r0
-    mul  r9, r20
-    add  r25, r0            ;: P4[7]=r25
-    std  Z+17, r25
-    adc  r17, r1
-    adc  r19, r5
-    mul  r9, r15
-    movw r24, r0
-    mul  r9, r4
-    add  r17, r18
-    adc  r11, r19
-    adc  r10, r0
-    adc  r7, r1
-    adc  r23, r24
-    adc  r25, r5
-    mul  r9, r22
-    movw r18, r0
-    mul  r9, r2
-    add  r11, r18
-    adc  r10, r19
-    adc  r7, r0
+    adc  r2, r1
+    adc  r3, r22
+    adc  r23, r4
+    mul  r7, r13
+    movw r16, r0
+    mul  r7, r14
+    add  r15, r16
+    adc  r11, r17
+    adc  r2, r0
+    adc  r3, r1
+    adc  r23, r4
+    ld   r22, X+
+    mul  r22, r18
+    movw r16, r0
+    mul  r22, r21
+    add  r19, r0            ;: P4[5]=r19
+    std  Z+19, r19
+    adc  r15, r1
+    adc  r17, r4
+    mul  r22, r5
+    movw r6, r0
+    mul  r22, r12
+    add  r15, r16
+    adc  r11, r17
+    adc  r2, r0
+    adc  r3, r1
+    adc  r23, r6
+    adc  r7, r4
+    mul  r22, r13
+    movw r16, r0
+    mul  r22, r14
+    add  r11, r16
+    adc  r2, r17
+    adc  r3, r0
     adc  r23, r1
-    adc  r25, r5
-    ld   r24, X+
-    mul  r24, r14
-    movw r18, r0
-    mul  r24, r20
-    add  r17, r0            ;: P4[8]=r17
-    std  Z+16, r17
+    adc  r7, r4
+    ld   r19, X+
+    mul  r19, r18
+    movw r16, r0
+    mul  r19, r21
+    add  r15, r0
     adc  r11, r1
-    adc  r19, r5
-    mul  r24, r15
-    movw r8, r0
-    mul  r24, r4
-    add  r11, r18
-    adc  r10, r19
+    adc  r17, r4
+    mul  r19, r5
+    mov  r6, r23
+    movw r22, r0
+    mul  r19, r12
+    add  r15, r25
+    adc  r11, r16
+    adc  r2, r17
+    adc  r3, r0
+    adc  r6, r1
+    adc  r7, r22
+    adc  r23, r4
+    mul  r19, r13
+    movw r16, r0
+    mul  r19, r14
+    add  r2, r16
+    adc  r3, r17
+    adc  r6, r0
+    adc  r7, r1
+    adc  r23, r4
+    ld   r25, X+
+    mul  r25, r18
+    movw r16, r0
+    mul  r25, r21
+    add  r11, r0
+    adc  r2, r1
+    adc  r17, r4
+    mul  r25, r5
+    mov  r19, r0
+    mov  r22, r1
+    mul  r25, r12
+    add  r11, r24
+    adc  r2, r16
+    adc  r3, r17
+    adc  r6, r0
+    adc  r7, r1
+    adc  r23, r19
+    adc  r22, r4
+    mul  r25, r13
+    movw r16, r0
+    mul  r25, r14
+    add  r3, r16
+    adc  r6, r17
     adc  r7, r0
     adc  r23, r1
-    adc  r25, r8
-    adc  r9, r5
-    mul  r24, r22
-    movw r18, r0
-    mul  r24, r2
-    add  r10, r18
-    adc  r7, r19
-    adc  r23, r0
-    adc  r25, r1
-    adc  r9, r5
-    ld   r17, X+
-    mul  r17, r14
-    movw r18, r0
-    mul  r17, r20
-    add  r11, r0            ;: P4[9]=r11
-    std  Z+15, r11
-    adc  r10, r1
-    adc  r19, r5
-    mul  r17, r15
-    mov  r8, r25
+    adc  r22, r4
+    ld   r19, X+
+    mul  r19, r18
     movw r24, r0
-    mul  r17, r4
-    add  r10, r18
-    adc  r7, r19
+    mul  r19, r21
+    add  r2, r0
+    adc  r3, r1
+    adc  r25, r4
+    mul  r19, r5
+    movw r16, r0
+    mul  r19, r12
+    add  r2, r8
+    adc  r3, r24
+    adc  r6, r25
+    adc  r7, r0
+    adc  r23, r1
+    adc  r22, r16
+    adc  r17, r4
+    mul  r19, r13
+    movw r24, r0
+    mul  r19, r14
+    add  r6, r24
+    adc  r7, r25
     adc  r23, r0
-    adc  r8, r1
-    adc  r9, r24
-    adc  r25, r5
-    mul  r17, r22
-    movw r18, r0
-    mul  r17, r2
-    add  r7, r18
-    adc  r23, r19
-    adc  r8, r0
-    adc  r9, r1
-    adc  r25, r5
-    ld   r24, X+
-    mul  r24, r14
-    movw r18, r0
-    mul  r24, r20
-    add  r10, r0            ;: P4[10]=r10
-    std  Z+14, r10
+    adc  r22, r1
+    adc  r17, r4
+    ld   r8, X+
+    mul  r8, r18
+    movw r24, r0
+    mul  r8, r21
+    add  r3, r0
+    adc  r6, r1
+    adc  r25, r4
+    mul  r8, r5
+    mov  r16, r0
+    mov  r19, r1
+    mul  r8, r12
+    add  r3, r9
+    adc  r6, r24
+    adc  r7, r25
+    adc  r23, r0
+    adc  r22, r1
+    adc  r17, r16
+    adc  r19, r4
+    mul  r8, r13
+    movw r24, r0
+    mul  r8, r14
+    add  r7, r24
+    adc  r23, r25
+    adc  r22, r0
+    adc  r17, r1
+    adc  r19, r4
+    ld   r16, X+
+    mul  r16, r18
+    movw r24, r0
+    mul  r16, r21
+    add  r6, r0
     adc  r7, r1
-    adc  r19, r5
-    mul  r24, r15
-    movw r10, r0
-    mul  r24, r4
-    add  r7, r18
-    adc  r23, r19
-    adc  r8, r0
+    adc  r25, r4
+    mul  r16, r5
+    movw r8, r0
+    mul  r16, r12
+    add  r6, r20
+    adc  r7, r24
+    adc  r23, r25
+    adc  r22, r0
+    adc  r17, r1
+    adc  r19, r8
+    adc  r9, r4
+    mul  r16, r13
+    movw r24, r0
+    mul  r16, r14
+    add  r23, r24
+    adc  r22, r25
+    adc  r17, r0
+    adc  r19, r1
+    adc  r9, r4
+    ld   r16, X
+    mul  r16, r18
+    movw r24, r0
+    mul  r16, r21
+    add  r7, r0
+    adc  r23, r1
+    adc  r25, r4
+    mul  r16, r5
+    movw r20, r0
+    mul  r16, r12
+    add  r7, r10
+    adc  r23, r24
+    adc  r22, r25
+    adc  r17, r0
+    adc  r19, r1
+    adc  r9, r20
+    adc  r21, r4
+    mul  r16, r13
+    movw r24, r0
+    mul  r16, r14
+    add  r22, r24
+    adc  r17, r25
+    adc  r19, r0
     adc  r9, r1
-    adc  r25, r10
-    adc  r11, r5
-    mul  r24, r22
-    movw r18, r0
-    mul  r24, r2
-    add  r23, r18
-    adc  r8, r19
-    adc  r9, r0
-    adc  r25, r1
-    adc  r11, r5
-    ld   r24, X+
-    mul  r24, r14
-    movw r18, r0
-    mul  r24, r20
+    adc  r21, r4
+    ;     strip over bytes 6 to 11
+    ldd  r20, Y+19
+    sbiw r26, 11
+    ld   r10, X+
+    mul  r10, r20
+    movw r24, r0
+    ldd  r16, Y+18
+    mul  r10, r16
+    add  r15, r0            ;: P4[6]=r15
+    std  Z+18, r15
+    adc  r11, r1
+    adc  r25, r4
+    ldd  r8, Y+23
+    mul  r10, r8
+    movw r14, r0
+    ldd  r18, Y+21
+    mul  r10, r18
+    add  r11, r24
+    adc  r2, r25
+    adc  r3, r0
+    adc  r6, r1
+    adc  r7, r14
+    adc  r15, r4
+    ldd  r14, Y+20
+    mul  r10, r14
+    movw r24, r0
+    ldd  r5, Y+22
+    mul  r10, r5
+    add  r2, r24
+    adc  r3, r25
+    adc  r6, r0
+    adc  r7, r1
+    adc  r15, r4
+    ld   r10, X+
+    mul  r10, r20
+    movw r24, r0
+    mul  r10, r16
+    add  r11, r0            ;: P4[7]=r11
+    std  Z+17, r11
+    adc  r2, r1
+    adc  r25, r4
+    mul  r10, r8
+    movw r12, r0
+    mul  r10, r18
+    add  r2, r24
+    adc  r3, r25
+    adc  r6, r0
+    adc  r7, r1
+    adc  r15, r12
+    adc  r13, r4
+    mul  r10, r14
+    movw r24, r0
+    mul  r10, r5
+    add  r3, r24
+    adc  r6, r25
+    adc  r7, r0
+    adc  r15, r1
+    adc  r13, r4
+    ld   r12, X+
+    mul  r12, r20
+    movw r24, r0
+    mul  r12, r16
+    add  r2, r0             ;: P4[8]=r2
+    std  Z+16, r2
+    adc  r3, r1
+    adc  r25, r4
+    mul  r12, r8
+    movw r10, r0
+    mul  r12, r18
+    add  r3, r24
+    adc  r6, r25
+    adc  r7, r0
+    adc  r15, r1
+    adc  r13, r10
+    adc  r11, r4
+    mul  r12, r14
+    movw r24, r0
+    mul  r12, r5
+    add  r6, r24
+    adc  r7, r25
+    adc  r15, r0
+    adc  r13, r1
+    adc  r11, r4
+    ld   r2, X+
+    mul  r2, r20
+    movw r24, r0
+    mul  r2, r16
+    add  r3, r0             ;: P4[9]=r3
+    std  Z+15, r3
+    adc  r6, r1
+    adc  r25, r4
+    mul  r2, r8
+    mov  r10, r13
+    movw r12, r0
+    mul  r2, r18
+    add  r6, r24
+    adc  r7, r25
+    adc  r15, r0
+    adc  r10, r1
+    adc  r11, r12
+    adc  r13, r4
+    mul  r2, r14
+    movw r24, r0
+    mul  r2, r5
+    add  r7, r24
+    adc  r15, r25
+    adc  r10, r0
+    adc  r11, r1
+    adc  r13, r4
+    ld   r12, X+
+    mul  r12, r20
+    movw r24, r0
+    mul  r12, r16
+    add  r6, r0             ;: P4[10]=r6
+    std  Z+14, r6
+    adc  r7, r1
+    adc  r25, r4
+    mul  r12, r8
+    movw r2, r0
+    mul  r12, r18
+    add  r7, r24
+    adc  r15, r25
+    adc  r10, r0
+    adc  r11, r1
+    adc  r13, r2
+    adc  r3, r4
+    mul  r12, r14
+    movw r24, r0
+    mul  r12, r5
+    add  r15, r24
+    adc  r10, r25
+    adc  r11, r0
+    adc  r13, r1
+    adc  r3, r4
+    ld   r6, X+
+    mul  r6, r20
+    movw r24, r0
+    mul  r6, r16
     add  r7, r0             ;: P4[11]=r7
     std  Z+13, r7
-    adc  r23, r1
-    adc  r19, r5
-    mul  r24, r15
-    mov  r10, r0
-    mov  r7, r1
-    mul  r24, r4
-    add  r23, r18
-    adc  r8, r19
-    adc  r9, r0
-    adc  r25, r1
-    adc  r11, r10
-    adc  r7, r5
-    mul  r24, r22
-    movw r18, r0
-    mul  r24, r2
-    add  r8, r18
-    adc  r9, r19
-    adc  r25, r0
-    adc  r11, r1
-    adc  r7, r5
-    ld   r10, X+
-    mul  r10, r14
-    movw r18, r0
-    mul  r10, r20
-    add  r23, r0
-    adc  r8, r1
-    adc  r19, r5
-    mul  r10, r15
-    mov  r24, r0
-    mov  r17, r1
-    mul  r10, r4
-    add  r23, r3            ;: P4[12]=r23
-    std  Z+12, r23
-    adc  r8, r18
-    adc  r9, r19
-    adc  r25, r0
-    adc  r11, r1
-    adc  r7, r24
-    adc  r17, r5
-    mul  r10, r22
-    movw r18, r0
-    mul  r10, r2
-    add  r9, r18
-    adc  r25, r19
-    adc  r11, r0
-    adc  r7, r1
-    adc  r17, r5
-    ld   r3, X+
-    mul  r3, r14
-    movw r18, r0
-    mul  r3, r20
-    add  r8, r0
-    adc  r9, r1
-    adc  r19, r5
-    mul  r3, r15
-    mov  r24, r22
-    movw r22, r0
-    mul  r3, r4
-    add  r8, r6             ;: P4[13]=r8
-    std  Z+11, r8
-    adc  r9, r18
-    adc  r25, r19
-    adc  r11, r0
-    adc  r7, r1
-    adc  r17, r22
-    adc  r23, r5
-    mul  r3, r24
-    movw r18, r0
-    mul  r3, r2
-    add  r25, r18
-    adc  r11, r19
-    adc  r7, r0
-    adc  r17, r1
-    adc  r23, r5
-    ld   r8, X+
-    mul  r8, r14
-    movw r18, r0
-    mul  r8, r20
-    add  r9, r0
-    adc  r25, r1
-    adc  r19, r5
-    mul  r8, r15
-    mov  r22, r0
-    mov  r6, r1
-    mul  r8, r4
-    add  r9, r16            ;: P4[14]=r9
-    std  Z+10, r9
-    adc  r25, r18
-    adc  r11, r19
-    adc  r7, r0
-    adc  r17, r1
-    adc  r23, r22
-    adc  r6, r5
-    mul  r8, r24
-    movw r18, r0
-    mul  r8, r2
-    add  r11, r18
-    adc  r7, r19
-    adc  r17, r0
-    adc  r23, r1
-    adc  r6, r5
-    ld   r16, X+
-    mul  r16, r14
-    movw r18, r0
-    mul  r16, r20
-    add  r25, r0
-    adc  r11, r1
-    adc  r19, r5
-    mul  r16, r15
-    mov  r9, r0
-    mov  r22, r1
-    mul  r16, r4
-    add  r25, r13           ;: P4[15]=r25
-    std  Z+9, r25
-    adc  r11, r18
-    adc  r7, r19
-    adc  r17, r0
-    adc  r23, r1
-    adc  r6, r9
-    adc  r22, r5
-    mul  r16, r24
-    movw r18, r0
-    mul  r16, r2
-    add  r7, r18
-    adc  r17, r19
-    adc  r23, r0
-    adc  r6, r1
-    adc  r22, r5
-    ld   r9, X+
-    mul  r9, r14
-    movw r18, r0
-    mul  r9, r20
-    add  r11, r0
-    adc  r7, r1
-    adc  r19, r5
-    mul  r9, r15
-    mov  r13, r0
-    mov  r25, r1
-    mul  r9, r4
-    add  r11, r12           ;: P4[16]=r11
-    std  Z+8, r11
-    adc  r7, r18
-    adc  r17, r19
-    adc  r23, r0
-    adc  r6, r1
-    adc  r22, r13
-    adc  r25, r5
-    mul  r9, r24
-    movw r18, r0
-    mul  r9, r2
-    add  r17, r18
-    adc  r23, r19
-    adc  r6, r0
-    adc  r22, r1
-    adc  r25, r5
-    ld   r11, X
-    mul  r11, r14
-    movw r18, r0
-    mul  r11, r20
-    add  r7, r0
-    adc  r17, r1
-    adc  r19, r5
-    mul  r11, r15
+    adc  r15, r1
+    adc  r25, r4
+    mul  r6, r8
+    mov  r2, r13
     movw r12, r0
-    mul  r11, r4
-    add  r7, r21            ;: P4[17]=r7
-    std  Z+7, r7
-    adc  r17, r18           ;: P4[18]=r17
-    std  Z+6, r17
-    adc  r23, r19
-    adc  r6, r0
-    adc  r22, r1
-    adc  r25, r12
-    adc  r13, r5
-    mul  r11, r24
-    movw r18, r0
-    mul  r11, r2
-    add  r23, r18           ;: P4[19]=r23
-    std  Z+5, r23
-    adc  r6, r19            ;: P4[20]=r6
-    std  Z+4, r6
-    adc  r22, r0            ;: P4[21]=r22
-    std  Z+3, r22
-    adc  r25, r1            ;: P4[22]=r25
-    std  Z+2, r25
-    adc  r13, r5            ;: P4[23]=r13
-    ;! P4[0:24] = a[12:24] * b[12:24] + K1[12:24]
-    std  Z+1, r13
-    ;   da = a_lo - a_hi, as sign and magnitude
-    sbiw r26, 23
-    ld   r18, X+
-    ld   r25, X+
-    ld   r19, X+
-    ld   r17, X+
-    ld   r22, X+
-    ld   r23, X+
-    ld   r12, X+
-    ld   r13, X+
-    ld   r6, X+
-    ld   r7, X+
-    ld   r5, X+
-    ld   r21, X+
-    ld   r0, X+
-    sub  r18, r0
-    ld   r0, X+
-    sbc  r25, r0
-    ld   r0, X+
-    sbc  r19, r0
-    ld   r0, X+
-    sbc  r17, r0
-    ld   r0, X+
-    sbc  r22, r0
-    ld   r0, X
-    sbc  r23, r0
-    sbc  r12, r10
-    sbc  r13, r3
-    sbc  r6, r8
-    sbc  r7, r16
-    sbc  r5, r9
-    sbc  r21, r11
-    sbc  r0, r0
-    eor  r18, r0
-    sub  r18, r0            ;: D3[0]=r18
-    eor  r25, r0
-    sbc  r25, r0            ;: D3[1]=r25
-    eor  r19, r0
-    sbc  r19, r0            ;: D3[2]=r19
-    eor  r17, r0
-    sbc  r17, r0            ;: D3[3]=r17
-    eor  r22, r0
-    sbc  r22, r0            ;: D3[4]=r22
-    eor  r23, r0
-    sbc  r23, r0            ;: D3[5]=r23
-    eor  r12, r0
-    sbc  r12, r0            ;: D3[6]=r12
-    eor  r13, r0
-    sbc  r13, r0            ;: D3[7]=r13
-    eor  r6, r0
-    sbc  r6, r0             ;: D3[8]=r6
-    eor  r7, r0
-    sbc  r7, r0             ;: D3[9]=r7
-    eor  r5, r0
-    sbc  r5, r0             ;: D3[10]=r5
-    eor  r21, r0
-    sbc  r21, r0            ;: D3[11]=r21
-    ;! D3[0:12] = |a[0:12] - a[12:24]|
-    ;   db = b_hi - b_lo, as sign and magnitude
-    ldd  r3, Y+12
-    ldd  r16, Y+13
-    ldd  r11, Y+14
-    ldd  r10, Y+15
-    ldd  r9, Y+16
-    ldd  r8, Y+17
-    ld   r1, Y
-    sub  r3, r1
-    ldd  r1, Y+1
-    sbc  r16, r1
-    ldd  r1, Y+2
-    sbc  r11, r1
-    ldd  r1, Y+3
-    sbc  r10, r1
-    ldd  r1, Y+4
-    sbc  r9, r1
-    ldd  r1, Y+5
-    sbc  r8, r1
-    ldd  r1, Y+6
-    sbc  r20, r1
-    ldd  r1, Y+7
-    sbc  r14, r1
-    ldd  r1, Y+8
-    sbc  r24, r1
-    ldd  r1, Y+9
-    sbc  r4, r1
-    ldd  r1, Y+10
-    sbc  r2, r1
-    ldd  r1, Y+11
-    sbc  r15, r1
-    sbc  r1, r1
-    eor  r3, r1
-    sub  r3, r1             ;: D4[0]=r3
-    eor  r16, r1
-    sbc  r16, r1            ;: D4[1]=r16
-    eor  r11, r1
-    sbc  r11, r1            ;: D4[2]=r11
-    eor  r10, r1
-    sbc  r10, r1            ;: D4[3]=r10
-    eor  r9, r1
-    sbc  r9, r1             ;: D4[4]=r9
-    eor  r8, r1
-    sbc  r8, r1             ;: D4[5]=r8
-    eor  r20, r1
-    sbc  r20, r1            ;: D4[6]=r20
-    eor  r14, r1
-    sbc  r14, r1            ;: D4[7]=r14
-    eor  r24, r1
-    sbc  r24, r1            ;: D4[8]=r24
-    eor  r4, r1
-    sbc  r4, r1             ;: D4[9]=r4
-    eor  r2, r1
-    sbc  r2, r1             ;: D4[10]=r2
-    std  Z+35, r2
-    eor  r15, r1
-    sbc  r15, r1            ;: D4[11]=r15
-    ;! D4[0:12] = |b[12:24] - b[0:12]|
-    eor  r0, r1
-    push r0
-    ;   M = |da| * |db| (12 by 12 bytes, karatsuba)
-    ;     L = a_lo * b_lo (6 by 6 bytes, row-scanning)
-    ;       strip over bytes 0 to 1
-    mul  r18, r3
-    movw r26, r0            ;: P5[0]=r26
-    mul  r18, r16
-    add  r27, r0
-    clr  r2
+    mul  r6, r18
+    add  r15, r24
+    adc  r10, r25
+    adc  r11, r0
     adc  r2, r1
-    mul  r25, r3
-    add  r27, r0            ;: P5[1]=r27
-    push r27
-    push r26
-    adc  r2, r1
-    clr  r26
-    clr  r27
-    movw r28, r26
-    adc  r28, r28
-    mul  r25, r16
-    add  r2, r0
-    adc  r28, r1
-    mul  r19, r3
-    add  r2, r0
-    adc  r28, r1
-    adc  r29, r29
-    mul  r19, r16
-    add  r28, r0
-    adc  r29, r1
-    mul  r17, r3
-    add  r28, r0
-    adc  r29, r1
-    adc  r26, r26
-    mul  r17, r16
-    add  r29, r0
-    adc  r26, r1
-    mul  r22, r3
-    add  r29, r0
-    adc  r26, r1
-    adc  r27, r27
-    mul  r22, r16
-    add  r26, r0
-    adc  r27, r1
-    mul  r23, r3
-    std  Z+45, r3
-    add  r26, r0
-    adc  r27, r1
-    clr  r3
-    adc  r3, r3
-    mul  r23, r16
-    std  Z+44, r16
-    add  r27, r0
-    adc  r3, r1
-    ;       strip over bytes 2 to 3
-    mul  r18, r11
-    add  r2, r0             ;: P5[2]=r2
-    std  Z+43, r2
-    adc  r28, r1
-    clr  r16
-    adc  r16, r16
-    mul  r18, r10
-    add  r28, r0
-    adc  r16, r1
-    mul  r25, r11
-    add  r28, r0            ;: P5[3]=r28
-    std  Z+42, r28
-    adc  r16, r1
-    clr  r28
-    adc  r28, r28
-    mul  r25, r10
-    add  r16, r0
-    adc  r28, r1
-    mul  r19, r11
-    add  r16, r0
-    adc  r28, r1
-    clr  r2
-    adc  r2, r2
-    mul  r19, r10
-    add  r16, r29
-    adc  r28, r0
-    adc  r2, r1
-    mul  r17, r11
-    add  r28, r0
-    adc  r2, r1
-    clr  r29
-    adc  r29, r29
-    mul  r17, r10
-    add  r28, r26
-    adc  r2, r0
-    adc  r29, r1
-    mul  r22, r11
-    add  r2, r0
-    adc  r29, r1
-    clr  r26
-    adc  r26, r26
-    mul  r22, r10
-    add  r2, r27
-    adc  r29, r0
-    adc  r26, r1
-    mul  r23, r11
-    add  r29, r0
-    adc  r26, r1
-    clr  r27
-    adc  r27, r27
-    mul  r23, r10
-    add  r29, r3
-    adc  r26, r0
-    adc  r27, r1
-    ;       strip over bytes 4 to 5
-    mul  r18, r9
-    add  r16, r0            ;: P5[4]=r16
-    std  Z+41, r16
-    adc  r28, r1
-    clr  r16
-    adc  r16, r16
-    mul  r18, r8
-    add  r28, r0
-    adc  r16, r1
-    mul  r25, r9
-    add  r28, r0            ;: P5[5]=r28
-    std  Z+40, r28
-    adc  r16, r1
-    clr  r3
-    adc  r3, r3
-    mul  r25, r8
-    add  r16, r0
-    adc  r3, r1
-    mul  r19, r9
-    add  r16, r0
-    adc  r3, r1
-    clr  r28
-    adc  r28, r28
-    mul  r19, r8
-    add  r16, r2            ;: P5[6]=r16
-    adc  r3, r0
-    adc  r28, r1
-    mul  r17, r9
-    add  r3, r0
-    adc  r28, r1
-    clr  r2
-    adc  r2, r2
-    mul  r17, r8
-    add  r3, r29            ;: P5[7]=r3
-    adc  r28, r0
-    adc  r2, r1
-    mul  r22, r9
-    add  r28, r0
-    adc  r2, r1
-    clr  r29
-    adc  r29, r29
-    mul  r22, r8
-    add  r28, r26           ;: P5[8]=r28
-    adc  r2, r0
-    adc  r29, r1
-    mul  r23, r9
-    add  r2, r0
-    adc  r29, r1
-    clr  r26
-    adc  r26, r26
-    mul  r23, r8
-    add  r2, r27            ;: P5[9]=r2
-    adc  r29, r0            ;: P5[10]=r29
-    adc  r26, r1            ;: P5[11]=r26
-    ;! P5[0:12] = D3[0:6] * D4[0:6]
-    ;     da = a_lo - a_hi, as sign and magnitude
-    sub  r18, r12
-    sbc  r25, r13
-    sbc  r19, r6
-    sbc  r17, r7
-    sbc  r22, r5
-    sbc  r23, r21
-    sbc  r27, r27
-    eor  r18, r27
-    sub  r18, r27           ;: D5[0]=r18
-    eor  r25, r27
-    sbc  r25, r27           ;: D5[1]=r25
-    eor  r19, r27
-    sbc  r19, r27           ;: D5[2]=r19
-    eor  r17, r27
-    sbc  r17, r27           ;: D5[3]=r17
-    eor  r22, r27
-    sbc  r22, r27           ;: D5[4]=r22
-    push r22
-    push r17
-    eor  r23, r27
-    sbc  r23, r27           ;: D5[5]=r23
-    ;! D5[0:6] = |D3[0:6] - D3[6:12]|
-    push r23
-    push r25
-    ;     H = a_hi * b_hi + L_hi (6 by 6 bytes, row-scanning)
-    mul  r12, r14
-    movw r22, r0
-    mul  r12, r20
-    add  r16, r0            ;: P6[0]=r16
-    std  Z+39, r16
-    adc  r3, r1
-    clr  r25
-    adc  r23, r25
-    mul  r12, r15
-    movw r16, r0
-    mul  r12, r4
-    add  r3, r22
-    adc  r28, r23
-    adc  r2, r0
-    adc  r29, r1
-    adc  r26, r16
-    adc  r17, r25
-    mul  r12, r24
-    movw r22, r0
-    ldd  r16, Z+35
-    mul  r12, r16
-    add  r28, r22
-    adc  r2, r23
-    adc  r29, r0
-    adc  r26, r1
-    adc  r17, r25
-    mul  r13, r14
-    movw r22, r0
-    mul  r13, r20
-    add  r3, r0             ;: P6[1]=r3
-    std  Z+38, r3
-    adc  r28, r1
-    adc  r23, r25
-    mul  r13, r15
-    mov  r12, r0
-    mov  r3, r1
-    mul  r13, r4
-    add  r28, r22
-    adc  r2, r23
-    adc  r29, r0
-    adc  r26, r1
-    adc  r17, r12
-    adc  r3, r25
-    mul  r13, r24
-    movw r22, r0
-    mul  r13, r16
-    add  r2, r22
-    adc  r29, r23
-    adc  r26, r0
-    adc  r17, r1
-    adc  r3, r25
-    mul  r6, r14
-    movw r22, r0
-    mul  r6, r20
-    add  r28, r0            ;: P6[2]=r28
-    adc  r2, r1
-    adc  r23, r25
-    mul  r6, r15
-    movw r12, r0
-    mul  r6, r4
-    add  r2, r22
-    adc  r29, r23
-    adc  r26, r0
-    adc  r17, r1
     adc  r3, r12
-    adc  r13, r25
-    mul  r6, r24
-    movw r22, r0
-    mul  r6, r16
-    add  r29, r22
-    adc  r26, r23
-    adc  r17, r0
+    adc  r13, r4
+    mul  r6, r14
+    movw r24, r0
+    mul  r6, r5
+    add  r10, r24
+    adc  r11, r25
+    adc  r2, r0
     adc  r3, r1
-    adc  r13, r25
-    mul  r7, r14
-    movw r22, r0
-    mul  r7, r20
-    add  r2, r0             ;: P6[3]=r2
-    adc  r29, r1
-    adc  r23, r25
-    mul  r7, r15
-    mov  r6, r0
-    mov  r12, r1
-    mul  r7, r4
-    add  r29, r22
-    adc  r26, r23
-    adc  r17, r0
+    adc  r13, r4
+    ld   r12, X+
+    mul  r12, r20
+    movw r24, r0
+    mul  r12, r16
+    add  r15, r0
+    adc  r10, r1
+    adc  r25, r4
+    mul  r12, r8
+    movw r6, r0
+    mul  r12, r18
+    add  r15, r23           ;: P4[12]=r15
+    std  Z+12, r15
+    adc  r10, r24
+    adc  r11, r25
+    adc  r2, r0
     adc  r3, r1
     adc  r13, r6
-    adc  r12, r25
-    mul  r7, r24
-    movw r22, r0
-    mul  r7, r16
-    add  r26, r22
-    adc  r17, r23
+    adc  r7, r4
+    mul  r12, r14
+    movw r24, r0
+    mul  r12, r5
+    add  r11, r24
+    adc  r2, r25
     adc  r3, r0
     adc  r13, r1
-    adc  r12, r25
-    mul  r5, r14
-    movw r22, r0
-    mul  r5, r20
-    add  r29, r0            ;: P6[4]=r29
-    adc  r26, r1
-    adc  r23, r25
-    mul  r5, r15
-    movw r6, r0
-    mul  r5, r4
-    add  r26, r22
-    adc  r17, r23
-    adc  r3, r0
-    adc  r13, r1
-    adc  r12, r6
-    adc  r7, r25
-    mul  r5, r24
-    movw r22, r0
-    mul  r5, r16
-    add  r17, r22
-    adc  r3, r23
-    adc  r13, r0
-    adc  r12, r1
-    adc  r7, r25
-    mul  r21, r14
-    movw r22, r0
-    mul  r21, r20
-    add  r26, r0            ;: P6[5]=r26
-    adc  r17, r1
-    adc  r23, r25
-    mul  r21, r15
-    mov  r5, r7
-    movw r6, r0
-    mul  r21, r4
-    add  r17, r22           ;: P6[6]=r17
-    adc  r3, r23
-    adc  r13, r0
-    adc  r12, r1
-    adc  r5, r6
-    adc  r7, r25
-    mul  r21, r24
-    movw r22, r0
-    mul  r21, r16
-    add  r3, r22            ;: P6[7]=r3
-    adc  r13, r23           ;: P6[8]=r13
-    adc  r12, r0            ;: P6[9]=r12
-    std  Z+37, r12
-    adc  r5, r1             ;: P6[10]=r5
-    std  Z+36, r5
-    adc  r7, r25            ;: P6[11]=r7
-    ;! P6[0:12] = D3[6:12] * D4[6:12] + P5[6:12]
-    std  Z+35, r7
-    ;     db = b_hi - b_lo, as sign and magnitude
-    ldd  r0, Z+45
-    sub  r20, r0
-    ldd  r0, Z+44
-    sbc  r14, r0
-    sbc  r24, r11
-    sbc  r4, r10
-    sbc  r16, r9
-    sbc  r15, r8
-    sbc  r0, r0
-    eor  r20, r0
-    sub  r20, r0            ;: D6[0]=r20
-    eor  r14, r0
-    sbc  r14, r0            ;: D6[1]=r14
-    eor  r24, r0
-    sbc  r24, r0            ;: D6[2]=r24
-    eor  r4, r0
-    sbc  r4, r0             ;: D6[3]=r4
-    eor  r16, r0
-    sbc  r16, r0            ;: D6[4]=r16
-    eor  r15, r0
-    sbc  r15, r0            ;: D6[5]=r15
-    ;! D6[0:6] = |D4[6:12] - D4[0:6]|
-    eor  r27, r0
-    bst  r27, 0
-    ;     M = |da| * |db| (6 by 6 bytes, row-scanning)
-    ;       strip over bytes 0 to 2
-    mul  r20, r18
-    movw r22, r0            ;: P7[0]=r22
-    mul  r20, r19
-    movw r8, r0
-    pop  r21
-    mul  r20, r21
-    add  r23, r0
-    adc  r8, r1
-    adc  r9, r25
-    mul  r14, r19
-    mov  r6, r0
-    mov  r12, r1
-    mul  r14, r18
-    add  r23, r0            ;: P7[1]=r23
-    adc  r8, r1
-    adc  r9, r6
-    adc  r12, r25
-    mul  r14, r21
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r25
-    mul  r24, r19
-    movw r6, r0
-    mul  r24, r18
-    add  r8, r0             ;: P7[2]=r8
-    adc  r9, r1
-    adc  r12, r6
-    adc  r7, r25
-    mul  r24, r21
-    add  r9, r0
-    adc  r12, r1
-    adc  r7, r25
-    mul  r4, r19
-    movw r10, r0
-    mul  r4, r18
-    add  r9, r0
-    adc  r12, r1
-    adc  r7, r10
-    adc  r11, r25
-    mul  r4, r21
-    add  r12, r0
-    adc  r7, r1
-    adc  r11, r25
-    mul  r16, r19
-    mov  r5, r11
-    movw r10, r0
-    mul  r16, r18
-    add  r12, r0
-    adc  r7, r1
-    adc  r5, r10
-    adc  r11, r25
-    mul  r16, r21
-    add  r7, r0
-    adc  r5, r1
-    adc  r11, r25
-    mul  r15, r19
-    mov  r10, r0
-    mov  r27, r1
-    mul  r15, r18
-    add  r7, r0
-    adc  r5, r1
-    adc  r11, r10
-    adc  r27, r25
-    mul  r15, r21
-    add  r5, r0
+    adc  r7, r4
+    ld   r6, X+
+    mul  r6, r20
+    movw r24, r0
+    mul  r6, r16
+    add  r10, r0
     adc  r11, r1
-    adc  r27, r25
-    ;       strip over bytes 3 to 5
-    pop  r10
-    mul  r20, r10
-    movw r18, r0
-    pop  r6
-    mul  r20, r6
-    add  r9, r0             ;: P7[3]=r9
-    adc  r12, r1
-    adc  r7, r18
-    adc  r19, r25
-    pop  r18
-    mul  r20, r18
-    add  r12, r0
+    adc  r25, r4
+    mul  r6, r8
+    mov  r15, r0
+    mov  r23, r1
+    mul  r6, r18
+    add  r10, r22           ;: P4[13]=r10
+    std  Z+11, r10
+    adc  r11, r24
+    adc  r2, r25
+    adc  r3, r0
+    adc  r13, r1
+    adc  r7, r15
+    adc  r23, r4
+    mul  r6, r14
+    movw r24, r0
+    mul  r6, r5
+    add  r2, r24
+    adc  r3, r25
+    adc  r13, r0
     adc  r7, r1
-    adc  r19, r25
-    mul  r14, r10
-    movw r20, r0
-    mul  r14, r6
-    add  r12, r0            ;: P7[4]=r12
-    adc  r7, r1
-    adc  r19, r20
-    adc  r21, r25
-    mul  r14, r18
-    add  r7, r0
-    adc  r19, r1
-    adc  r21, r25
-    mul  r24, r10
-    mov  r14, r21
-    movw r20, r0
-    mul  r24, r6
-    add  r7, r0             ;: P7[5]=r7
-    adc  r19, r1
-    adc  r14, r20
-    adc  r21, r25
-    mul  r24, r18
-    add  r19, r0
-    adc  r14, r1
-    adc  r21, r25
-    mul  r4, r10
-    mov  r20, r0
-    mov  r24, r1
-    mul  r4, r6
-    add  r19, r0
-    adc  r14, r1
-    adc  r21, r20
-    adc  r24, r25
-    mul  r4, r18
-    add  r19, r5            ;: P7[6]=r19
-    adc  r14, r0
-    adc  r21, r1
-    adc  r24, r25
-    mul  r16, r10
-    movw r4, r0
-    mul  r16, r6
-    add  r14, r0
-    adc  r21, r1
-    adc  r24, r4
-    adc  r5, r25
-    mul  r16, r18
-    add  r14, r11           ;: P7[7]=r14
-    adc  r21, r0
-    adc  r24, r1
-    adc  r5, r25
-    mul  r15, r10
-    movw r10, r0
-    mul  r15, r6
-    add  r21, r0
-    adc  r24, r1
-    adc  r5, r10
-    adc  r11, r25
+    adc  r23, r4
+    ld   r15, X+
+    mul  r15, r20
+    movw r24, r0
+    mul  r15, r16
+    add  r11, r0
+    adc  r2, r1
+    adc  r25, r4
+    mul  r15, r8
+    mov  r10, r0
+    mov  r22, r1
     mul  r15, r18
-    add  r21, r27           ;: P7[8]=r21
-    adc  r24, r0            ;: P7[9]=r24
-    adc  r5, r1             ;: P7[10]=r5
-    adc  r11, r25           ;: P7[11]=r11
+    add  r11, r17           ;: P4[14]=r11
+    std  Z+10, r11
+    adc  r2, r24
+    adc  r3, r25
+    adc  r13, r0
+    adc  r7, r1
+    adc  r23, r10
+    adc  r22, r4
+    mul  r15, r14
+    movw r24, r0
+    mul  r15, r5
+    add  r3, r24
+    adc  r13, r25
+    adc  r7, r0
+    adc  r23, r1
+    adc  r22, r4
+    ld   r17, X+
+    mul  r17, r20
+    movw r24, r0
+    mul  r17, r16
+    add  r2, r0
+    adc  r3, r1
+    adc  r25, r4
+    mul  r17, r8
+    movw r10, r0
+    mul  r17, r18
+    add  r2, r19            ;: P4[15]=r2
+    std  Z+9, r2
+    adc  r3, r24
+    adc  r13, r25
+    adc  r7, r0
+    adc  r23, r1
+    adc  r22, r10
+    adc  r11, r4
+    mul  r17, r14
+    movw r24, r0
+    mul  r17, r5
+    add  r13, r24
+    adc  r7, r25
+    adc  r23, r0
+    adc  r22, r1
+    adc  r11, r4
+    ld   r19, X+
+    mul  r19, r20
+    movw r24, r0
+    mul  r19, r16
+    add  r3, r0
+    adc  r13, r1
+    adc  r25, r4
+    mul  r19, r8
+    mov  r2, r18
+    mov  r18, r0
+    mov  r10, r1
+    mul  r19, r2
+    add  r3, r9             ;: P4[16]=r3
+    std  Z+8, r3
+    adc  r13, r24
+    adc  r7, r25
+    adc  r23, r0
+    adc  r22, r1
+    adc  r11, r18
+    adc  r10, r4
+    mul  r19, r14
+    movw r24, r0
+    mul  r19, r5
+    add  r7, r24
+    adc  r23, r25
+    adc  r22, r0
+    adc  r11, r1
+    adc  r10, r4
+    ld   r18, X
+    mul  r18, r20
+    movw r24, r0
+    mul  r18, r16
+    add  r13, r0
+    adc  r7, r1
+    adc  r25, r4
+    mul  r18, r8
+    mov  r3, r8
+    movw r8, r0
+    mul  r18, r2
+    add  r13, r21           ;: P4[17]=r13
+    std  Z+7, r13
+    adc  r7, r24            ;: P4[18]=r7
+    std  Z+6, r7
+    adc  r23, r25
+    adc  r22, r0
+    adc  r11, r1
+    adc  r10, r8
+    adc  r9, r4
+    mul  r18, r14
+    movw r24, r0
+    mul  r18, r5
+    add  r23, r24           ;: P4[19]=r23
+    std  Z+5, r23
+    adc  r22, r25           ;: P4[20]=r22
+    std  Z+4, r22
+    adc  r11, r0            ;: P4[21]=r11
+    std  Z+3, r11
+    adc  r10, r1            ;: P4[22]=r10
+    std  Z+2, r10
+    adc  r9, r4             ;: P4[23]=r9
+    ;! P4[0:24] = a[12:24] * b[12:24] + K1[12:24]
+    std  Z+1, r9
+    ;   da = a_lo - a_hi, as sign and magnitude
+    sbiw r26, 23
+    ld   r13, X+
+    ld   r10, X+
+    ld   r11, X+
+    ld   r22, X+
+    ld   r23, X+
+    ld   r21, X+
+    ld   r25, X+
+    ld   r24, X+
+    ld   r7, X+
+    ld   r8, X+
+    ld   r9, X+
+    ld   r1, X+
+    ld   r0, X+
+    sub  r13, r0
+    ld   r0, X+
+    sbc  r10, r0
+    ld   r0, X+
+    sbc  r11, r0
+    ld   r0, X+
+    sbc  r22, r0
+    ld   r0, X+
+    sbc  r23, r0
+    ld   r0, X
+    sbc  r21, r0
+    sbc  r25, r12
+    sbc  r24, r6
+    sbc  r7, r15
+    sbc  r8, r17
+    sbc  r9, r19
+    sbc  r1, r18
+    sbc  r0, r0
+    eor  r13, r0
+    sub  r13, r0            ;: D3[0]=r13
+    eor  r10, r0
+    sbc  r10, r0            ;: D3[1]=r10
+    eor  r11, r0
+    sbc  r11, r0            ;: D3[2]=r11
+    eor  r22, r0
+    sbc  r22, r0            ;: D3[3]=r22
+    eor  r23, r0
+    sbc  r23, r0            ;: D3[4]=r23
+    eor  r21, r0
+    sbc  r21, r0            ;: D3[5]=r21
+    eor  r25, r0
+    sbc  r25, r0            ;: D3[6]=r25
+    eor  r24, r0
+    sbc  r24, r0            ;: D3[7]=r24
+    eor  r7, r0
+    sbc  r7, r0             ;: D3[8]=r7
+    eor  r8, r0
+    sbc  r8, r0             ;: D3[9]=r8
+    eor  r9, r0
+    sbc  r9, r0             ;: D3[10]=r9
+    eor  r1, r0
+    sbc  r1, r0             ;: D3[11]=r1
+    ;! D3[0:12] = |a[0:12] - a[12:24]|
+    ;   db = b_hi - b_lo, as sign and magnitude
+    ldd  r27, Y+12
+    ldd  r12, Y+13
+    ldd  r18, Y+14
+    ldd  r19, Y+15
+    ldd  r17, Y+16
+    ldd  r6, Y+17
+    ld   r15, Y
+    sub  r27, r15
+    ldd  r15, Y+1
+    sbc  r12, r15
+    ldd  r15, Y+2
+    sbc  r18, r15
+    ldd  r15, Y+3
+    sbc  r19, r15
+    ldd  r15, Y+4
+    sbc  r17, r15
+    ldd  r15, Y+5
+    sbc  r6, r15
+    ldd  r15, Y+6
+    sbc  r16, r15
+    ldd  r15, Y+7
+    sbc  r20, r15
+    ldd  r15, Y+8
+    sbc  r14, r15
+    ldd  r15, Y+9
+    sbc  r2, r15
+    ldd  r15, Y+10
+    sbc  r5, r15
+    ldd  r15, Y+11
+    sbc  r3, r15
+    sbc  r15, r15
+    eor  r27, r15
+    sub  r27, r15           ;: D4[0]=r27
+    eor  r12, r15
+    sbc  r12, r15           ;: D4[1]=r12
+    eor  r18, r15
+    sbc  r18, r15           ;: D4[2]=r18
+    eor  r19, r15
+    sbc  r19, r15           ;: D4[3]=r19
+    eor  r17, r15
+    sbc  r17, r15           ;: D4[4]=r17
+    eor  r6, r15
+    sbc  r6, r15            ;: D4[5]=r6
+    eor  r16, r15
+    sbc  r16, r15           ;: D4[6]=r16
+    eor  r20, r15
+    sbc  r20, r15           ;: D4[7]=r20
+    std  Z+42, r20
+    eor  r14, r15
+    sbc  r14, r15           ;: D4[8]=r14
+    std  Z+41, r14
+    eor  r2, r15
+    sbc  r2, r15            ;: D4[9]=r2
+    std  Z+22, r2
+    eor  r5, r15
+    sbc  r5, r15            ;: D4[10]=r5
+    std  Z+21, r5
+    eor  r3, r15
+    sbc  r3, r15            ;: D4[11]=r3
+    ;! D4[0:12] = |b[12:24] - b[0:12]|
+    std  Z+20, r3
+    eor  r0, r15
+    bst  r0, 0
+    ;   M = |da| * |db| (12 by 12 bytes, karatsuba)
+    ;     L = a_lo * b_lo (6 by 6 bytes, row-scanning)
+    mov  r5, r1
+    mul  r27, r13
+    mov  r3, r1             ;: P5[0]=r0
+    push r0
+    mul  r27, r11
+    movw r28, r0
+    mul  r27, r10
+    add  r3, r0
+    adc  r28, r1
+    adc  r29, r4
+    mul  r27, r23
+    movw r14, r0
+    mul  r27, r21
+    mov  r2, r0
+    mov  r20, r1
+    mul  r27, r22
+    std  Z+40, r27
+    add  r29, r0
+    adc  r14, r1
+    adc  r15, r2
+    adc  r20, r4
+    mul  r12, r10
+    movw r26, r0
+    mul  r12, r13
+    add  r3, r0             ;: P5[1]=r3
+    std  Z+39, r3
+    adc  r28, r1
+    adc  r27, r4
+    mul  r12, r21
+    movw r2, r0
+    mul  r12, r22
+    add  r28, r26
+    adc  r29, r27
+    adc  r14, r0
+    adc  r15, r1
+    adc  r20, r2
+    adc  r3, r4
+    mul  r12, r11
+    movw r26, r0
+    mul  r12, r23
+    add  r29, r26
+    adc  r14, r27
+    adc  r15, r0
+    adc  r20, r1
+    adc  r3, r4
+    mul  r18, r10
+    movw r26, r0
+    mul  r18, r13
+    add  r28, r0            ;: P5[2]=r28
+    std  Z+38, r28
+    adc  r29, r1
+    adc  r27, r4
+    mul  r18, r21
+    mov  r28, r0
+    mov  r2, r1
+    mul  r18, r22
+    add  r29, r26
+    adc  r14, r27
+    adc  r15, r0
+    adc  r20, r1
+    adc  r3, r28
+    adc  r2, r4
+    mul  r18, r11
+    movw r26, r0
+    mul  r18, r23
+    add  r14, r26
+    adc  r15, r27
+    adc  r20, r0
+    adc  r3, r1
+    adc  r2, r4
+    mul  r19, r10
+    movw r26, r0
+    mul  r19, r13
+    add  r29, r0            ;: P5[3]=r29
+    std  Z+37, r29
+    adc  r14, r1
+    adc  r27, r4
+    mul  r19, r21
+    movw r28, r0
+    mul  r19, r22
+    add  r14, r26
+    adc  r15, r27
+    adc  r20, r0
+    adc  r3, r1
+    adc  r2, r28
+    adc  r29, r4
+    mul  r19, r11
+    movw r26, r0
+    mul  r19, r23
+    add  r15, r26
+    adc  r20, r27
+    adc  r3, r0
+    adc  r2, r1
+    adc  r29, r4
+    mul  r17, r10
+    movw r26, r0
+    mul  r17, r13
+    add  r14, r0            ;: P5[4]=r14
+    std  Z+36, r14
+    adc  r15, r1
+    adc  r27, r4
+    mul  r17, r21
+    mov  r14, r29
+    movw r28, r0
+    mul  r17, r22
+    add  r15, r26
+    adc  r20, r27
+    adc  r3, r0
+    adc  r2, r1
+    adc  r14, r28
+    adc  r29, r4
+    mul  r17, r11
+    movw r26, r0
+    mul  r17, r23
+    add  r20, r26
+    adc  r3, r27
+    adc  r2, r0
+    adc  r14, r1
+    adc  r29, r4
+    mul  r6, r10
+    movw r26, r0
+    mul  r6, r13
+    add  r15, r0            ;: P5[5]=r15
+    std  Z+35, r15
+    adc  r20, r1
+    adc  r27, r4
+    mul  r6, r21
+    mov  r15, r29
+    movw r28, r0
+    mul  r6, r22
+    add  r20, r26           ;: P5[6]=r20
+    adc  r3, r27
+    adc  r2, r0
+    adc  r14, r1
+    adc  r15, r28
+    adc  r29, r4
+    mul  r6, r11
+    movw r26, r0
+    mul  r6, r23
+    add  r3, r26            ;: P5[7]=r3
+    adc  r2, r27            ;: P5[8]=r2
+    adc  r14, r0            ;: P5[9]=r14
+    adc  r15, r1            ;: P5[10]=r15
+    adc  r29, r4            ;: P5[11]=r29
+    ;! P5[0:12] = D3[0:6] * D4[0:6]
+    ;     da = a_lo - a_hi, as sign and magnitude
+    sub  r13, r25
+    sbc  r10, r24
+    sbc  r11, r7
+    sbc  r22, r8
+    sbc  r23, r9
+    sbc  r21, r5
+    sbc  r28, r28
+    eor  r13, r28
+    sub  r13, r28           ;: D5[0]=r13
+    eor  r10, r28
+    sbc  r10, r28           ;: D5[1]=r10
+    eor  r11, r28
+    sbc  r11, r28           ;: D5[2]=r11
+    eor  r22, r28
+    sbc  r22, r28           ;: D5[3]=r22
+    eor  r23, r28
+    sbc  r23, r28           ;: D5[4]=r23
+    eor  r21, r28
+    sbc  r21, r28           ;: D5[5]=r21
+    ;! D5[0:6] = |D3[0:6] - D3[6:12]|
+    push r21
+    push r23
+    push r22
+    ;     H = a_hi * b_hi + L_hi (6 by 6 bytes, row-scanning)
+    mul  r16, r24
+    movw r26, r0
+    mul  r16, r25
+    add  r20, r0            ;: P6[0]=r20
+    std  Z+34, r20
+    adc  r3, r1
+    adc  r27, r4
+    mul  r16, r5
+    movw r22, r0
+    mul  r16, r8
+    add  r3, r26
+    adc  r2, r27
+    adc  r14, r0
+    adc  r15, r1
+    adc  r29, r22
+    adc  r23, r4
+    mul  r16, r7
+    movw r26, r0
+    mul  r16, r9
+    add  r2, r26
+    adc  r14, r27
+    adc  r15, r0
+    adc  r29, r1
+    adc  r23, r4
+    ldd  r21, Z+42
+    mul  r21, r24
+    movw r26, r0
+    mul  r21, r25
+    add  r3, r0             ;: P6[1]=r3
+    std  Z+33, r3
+    adc  r2, r1
+    adc  r27, r4
+    mul  r21, r5
+    mov  r20, r0
+    mov  r22, r1
+    mul  r21, r8
+    add  r2, r26
+    adc  r14, r27
+    adc  r15, r0
+    adc  r29, r1
+    adc  r23, r20
+    adc  r22, r4
+    mul  r21, r7
+    movw r26, r0
+    mul  r21, r9
+    add  r14, r26
+    adc  r15, r27
+    adc  r29, r0
+    adc  r23, r1
+    adc  r22, r4
+    ldd  r3, Z+41
+    mul  r3, r24
+    movw r26, r0
+    mul  r3, r25
+    add  r2, r0             ;: P6[2]=r2
+    std  Z+24, r2
+    adc  r14, r1
+    adc  r27, r4
+    mul  r3, r5
+    movw r20, r0
+    mul  r3, r8
+    add  r14, r26
+    adc  r15, r27
+    adc  r29, r0
+    adc  r23, r1
+    adc  r22, r20
+    adc  r21, r4
+    mul  r3, r7
+    movw r26, r0
+    mul  r3, r9
+    add  r15, r26
+    adc  r29, r27
+    adc  r23, r0
+    adc  r22, r1
+    adc  r21, r4
+    ldd  r20, Z+22
+    mul  r20, r24
+    movw r26, r0
+    mul  r20, r25
+    add  r14, r0            ;: P6[3]=r14
+    std  Z+23, r14
+    adc  r15, r1
+    adc  r27, r4
+    mul  r20, r5
+    movw r2, r0
+    mul  r20, r8
+    add  r15, r26
+    adc  r29, r27
+    adc  r23, r0
+    adc  r22, r1
+    adc  r21, r2
+    adc  r3, r4
+    mul  r20, r7
+    movw r26, r0
+    mul  r20, r9
+    add  r29, r26
+    adc  r23, r27
+    adc  r22, r0
+    adc  r21, r1
+    adc  r3, r4
+    ldd  r2, Z+21
+    mul  r2, r24
+    movw r26, r0
+    mul  r2, r25
+    add  r15, r0            ;: P6[4]=r15
+    std  Z+22, r15
+    adc  r29, r1
+    adc  r27, r4
+    mul  r2, r5
+    movw r14, r0
+    mul  r2, r8
+    add  r29, r26
+    adc  r23, r27
+    adc  r22, r0
+    adc  r21, r1
+    adc  r3, r14
+    adc  r15, r4
+    mul  r2, r7
+    movw r26, r0
+    mul  r2, r9
+    add  r23, r26
+    adc  r22, r27
+    adc  r21, r0
+    adc  r3, r1
+    adc  r15, r4
+    ldd  r14, Z+20
+    mul  r14, r24
+    movw r26, r0
+    mul  r14, r25
+    add  r29, r0            ;: P6[5]=r29
+    adc  r23, r1
+    adc  r27, r4
+    mul  r14, r5
+    movw r24, r0
+    mul  r14, r8
+    add  r23, r26           ;: P6[6]=r23
+    adc  r22, r27
+    adc  r21, r0
+    adc  r3, r1
+    adc  r15, r24
+    adc  r25, r4
+    mul  r14, r7
+    movw r26, r0
+    mul  r14, r9
+    add  r22, r26           ;: P6[7]=r22
+    adc  r21, r27           ;: P6[8]=r21
+    adc  r3, r0             ;: P6[9]=r3
+    adc  r15, r1            ;: P6[10]=r15
+    std  Z+21, r15
+    adc  r25, r4            ;: P6[11]=r25
+    ;! P6[0:12] = D3[6:12] * D4[6:12] + P5[6:12]
+    std  Z+20, r25
+    ;     db = b_hi - b_lo, as sign and magnitude
+    ldd  r15, Z+42
+    ldd  r5, Z+41
+    ldd  r0, Z+40
+    sub  r16, r0
+    sbc  r15, r12
+    sbc  r5, r18
+    sbc  r20, r19
+    sbc  r2, r17
+    sbc  r14, r6
+    sbc  r0, r0
+    eor  r16, r0
+    sub  r16, r0            ;: D6[0]=r16
+    eor  r15, r0
+    sbc  r15, r0            ;: D6[1]=r15
+    eor  r5, r0
+    sbc  r5, r0             ;: D6[2]=r5
+    eor  r20, r0
+    sbc  r20, r0            ;: D6[3]=r20
+    eor  r2, r0
+    sbc  r2, r0             ;: D6[4]=r2
+    eor  r14, r0
+    sbc  r14, r0            ;: D6[5]=r14
+    ;! D6[0:6] = |D4[6:12] - D4[0:6]|
+    eor  r28, r0
+    ;     M = |da| * |db| (6 by 6 bytes, row-scanning)
+    mul  r13, r16
+    movw r6, r0             ;: P7[0]=r6
+    mul  r13, r5
+    movw r24, r0
+    mul  r13, r15
+    add  r7, r0
+    adc  r24, r1
+    adc  r25, r4
+    mul  r13, r2
+    movw r8, r0
+    mul  r13, r14
+    mov  r18, r0
+    mov  r17, r1
+    mul  r13, r20
+    add  r25, r0
+    adc  r8, r1
+    adc  r9, r18
+    adc  r17, r4
+    mul  r10, r15
+    movw r18, r0
+    mul  r10, r16
+    add  r7, r0             ;: P7[1]=r7
+    adc  r24, r1
+    adc  r19, r4
+    mul  r10, r14
+    movw r26, r0
+    mul  r10, r20
+    add  r24, r18
+    adc  r25, r19
+    adc  r8, r0
+    adc  r9, r1
+    adc  r17, r26
+    adc  r27, r4
+    mul  r10, r5
+    movw r18, r0
+    mul  r10, r2
+    add  r25, r18
+    adc  r8, r19
+    adc  r9, r0
+    adc  r17, r1
+    adc  r27, r4
+    mul  r11, r15
+    movw r18, r0
+    mul  r11, r16
+    add  r24, r0            ;: P7[2]=r24
+    adc  r25, r1
+    adc  r19, r4
+    mul  r11, r14
+    movw r12, r0
+    mul  r11, r20
+    add  r25, r18
+    adc  r8, r19
+    adc  r9, r0
+    adc  r17, r1
+    adc  r27, r12
+    adc  r13, r4
+    mul  r11, r5
+    movw r18, r0
+    mul  r11, r2
+    add  r8, r18
+    adc  r9, r19
+    adc  r17, r0
+    adc  r27, r1
+    adc  r13, r4
+    pop  r26
+    mul  r26, r15
+    movw r18, r0
+    mul  r26, r16
+    add  r25, r0            ;: P7[3]=r25
+    adc  r8, r1
+    adc  r19, r4
+    mul  r26, r14
+    movw r10, r0
+    mul  r26, r20
+    add  r8, r18
+    adc  r9, r19
+    adc  r17, r0
+    adc  r27, r1
+    adc  r13, r10
+    adc  r11, r4
+    mul  r26, r5
+    movw r18, r0
+    mul  r26, r2
+    add  r9, r18
+    adc  r17, r19
+    adc  r27, r0
+    adc  r13, r1
+    adc  r11, r4
+    pop  r26
+    mul  r26, r15
+    movw r18, r0
+    mul  r26, r16
+    add  r8, r0             ;: P7[4]=r8
+    adc  r9, r1
+    adc  r19, r4
+    mul  r26, r14
+    mov  r10, r0
+    mov  r12, r1
+    mul  r26, r20
+    add  r9, r18
+    adc  r17, r19
+    adc  r27, r0
+    adc  r13, r1
+    adc  r11, r10
+    adc  r12, r4
+    mul  r26, r5
+    movw r18, r0
+    mul  r26, r2
+    add  r17, r18
+    adc  r27, r19
+    adc  r13, r0
+    adc  r11, r1
+    adc  r12, r4
+    pop  r10
+    mul  r10, r15
+    movw r18, r0
+    mul  r10, r16
+    add  r9, r0             ;: P7[5]=r9
+    adc  r17, r1
+    adc  r19, r4
+    mul  r10, r14
+    movw r14, r0
+    mul  r10, r20
+    add  r17, r18           ;: P7[6]=r17
+    adc  r27, r19
+    adc  r13, r0
+    adc  r11, r1
+    adc  r12, r14
+    adc  r15, r4
+    mul  r10, r5
+    movw r18, r0
+    mul  r10, r2
+    add  r27, r18           ;: P7[7]=r27
+    adc  r13, r19           ;: P7[8]=r13
+    adc  r11, r0            ;: P7[9]=r11
+    adc  r12, r1            ;: P7[10]=r12
+    adc  r15, r4            ;: P7[11]=r15
     ;! P7[0:12] = D5[0:6] * D6[0:6]
     ;     sum the three products
-    clr  r0
-    bld  r0, 0
-    neg  r0
-    eor  r22, r0
-    pop  r1
-    adc  r22, r1
-    eor  r23, r0
-    pop  r18
-    adc  r23, r18
-    eor  r8, r0
-    ldd  r6, Z+43
-    adc  r8, r6
-    eor  r9, r0
-    ldd  r4, Z+42
-    adc  r9, r4
-    eor  r12, r0
-    ldd  r20, Z+41
-    adc  r12, r20
-    eor  r7, r0
-    ldd  r16, Z+40
-    adc  r7, r16
-    eor  r19, r0
-    ldd  r15, Z+39
-    adc  r19, r15
-    eor  r14, r0
-    ldd  r27, Z+38
-    adc  r14, r27
-    eor  r21, r0
-    adc  r21, r28
-    eor  r24, r0
-    adc  r24, r2
-    eor  r5, r0
-    adc  r5, r29
-    eor  r11, r0
-    adc  r11, r26
-    adc  r0, r25
-    mov  r10, r0
-    asr  r10
-    add  r22, r15           ;: K2[6]=r22
-    adc  r23, r27           ;: K2[7]=r23
-    adc  r8, r28            ;: K2[8]=r8
-    adc  r9, r2             ;: K2[9]=r9
-    adc  r12, r29           ;: K2[10]=r12
-    adc  r7, r26            ;: K2[11]=r7
-    adc  r19, r17           ;: K2[12]=r19
-    adc  r14, r3            ;: K2[13]=r14
-    adc  r21, r13           ;: K2[14]=r21
-    ldd  r2, Z+37
-    adc  r24, r2            ;: K2[15]=r24
-    ldd  r25, Z+36
-    adc  r5, r25            ;: K2[16]=r5
-    ldd  r27, Z+35
-    adc  r11, r27           ;: K2[17]=r11
-    adc  r17, r0            ;: K2[18]=r17
-    adc  r3, r10            ;: K2[19]=r3
-    adc  r13, r10           ;: K2[20]=r13
-    adc  r2, r10            ;: K2[21]=r2
-    adc  r25, r10           ;: K2[22]=r25
-    adc  r27, r10           ;: K2[23]=r27
+    asr  r28
+    eor  r6, r28
+    pop  r0
+    adc  r6, r0
+    eor  r7, r28
+    ldd  r1, Z+39
+    adc  r7, r1
+    eor  r24, r28
+    ldd  r16, Z+38
+    adc  r24, r16
+    eor  r25, r28
+    ldd  r14, Z+37
+    adc  r25, r14
+    eor  r8, r28
+    ldd  r10, Z+36
+    adc  r8, r10
+    eor  r9, r28
+    ldd  r5, Z+35
+    adc  r9, r5
+    eor  r17, r28
+    ldd  r26, Z+34
+    adc  r17, r26
+    eor  r27, r28
+    ldd  r18, Z+33
+    adc  r27, r18
+    eor  r13, r28
+    ldd  r19, Z+24
+    adc  r13, r19
+    eor  r11, r28
+    ldd  r20, Z+23
+    adc  r11, r20
+    eor  r12, r28
+    ldd  r2, Z+22
+    adc  r12, r2
+    eor  r15, r28
+    adc  r15, r29
+    adc  r28, r4
+    mov  r4, r28
+    asr  r4
+    add  r6, r26            ;: K2[6]=r6
+    adc  r7, r18            ;: K2[7]=r7
+    adc  r24, r19           ;: K2[8]=r24
+    adc  r25, r20           ;: K2[9]=r25
+    adc  r8, r2             ;: K2[10]=r8
+    adc  r9, r29            ;: K2[11]=r9
+    adc  r17, r23           ;: K2[12]=r17
+    adc  r27, r22           ;: K2[13]=r27
+    adc  r13, r21           ;: K2[14]=r13
+    adc  r11, r3            ;: K2[15]=r11
+    ldd  r29, Z+21
+    adc  r12, r29           ;: K2[16]=r12
+    ldd  r26, Z+20
+    adc  r15, r26           ;: K2[17]=r15
+    adc  r23, r28           ;: K2[18]=r23
+    adc  r22, r4            ;: K2[19]=r22
+    adc  r21, r4            ;: K2[20]=r21
+    adc  r3, r4             ;: K2[21]=r3
+    adc  r29, r4            ;: K2[22]=r29
+    adc  r26, r4            ;: K2[23]=r26
     ;! {P5[0:6], K2[6:24]} = D3[0:12] * D4[0:12]
     ;   sum the three products
-    pop  r0
-    asr  r0
-    eor  r1, r0
-    ldd  r10, Z+46
-    adc  r1, r10
-    eor  r18, r0
-    ldd  r10, Z+47
-    adc  r18, r10
-    eor  r6, r0
-    ldd  r10, Z+34
-    adc  r6, r10
-    eor  r4, r0
-    ldd  r10, Z+24
-    adc  r4, r10
-    eor  r20, r0
-    ldd  r10, Z+23
-    adc  r20, r10
-    eor  r16, r0
-    ldd  r10, Z+22
-    adc  r16, r10
-    eor  r22, r0
-    ldd  r10, Z+21
-    adc  r22, r10
-    eor  r23, r0
-    ldd  r10, Z+20
-    adc  r23, r10
-    eor  r8, r0
-    ldd  r10, Z+33
-    adc  r8, r10
-    eor  r9, r0
-    ldd  r10, Z+32
-    adc  r9, r10
-    eor  r12, r0
-    ldd  r10, Z+26
-    adc  r12, r10
-    eor  r7, r0
-    ldd  r10, Z+25
-    adc  r7, r10
-    eor  r19, r0
-    ldd  r10, Z+31
-    adc  r19, r10
-    eor  r14, r0
-    ldd  r28, Z+30
-    adc  r14, r28
-    eor  r21, r0
-    ldd  r29, Z+29
-    adc  r21, r29
-    eor  r24, r0
-    ldd  r26, Z+28
-    adc  r24, r26
-    eor  r5, r0
-    ldd  r15, Z+27
-    adc  r5, r15
-    eor  r11, r0
-    ldd  r15, Z+19
-    adc  r11, r15
-    eor  r17, r0
-    ldd  r15, Z+18
-    adc  r17, r15
-    eor  r3, r0
-    ldd  r15, Z+17
-    adc  r3, r15
-    eor  r13, r0
-    ldd  r15, Z+16
-    adc  r13, r15
-    eor  r2, r0
-    ldd  r15, Z+15
-    adc  r2, r15
-    eor  r25, r0
-    ldd  r15, Z+14
-    adc  r25, r15
-    eor  r27, r0
-    ldd  r15, Z+13
-    adc  r27, r15
-    clr  r15
-    adc  r0, r15
-    mov  r15, r0
-    asr  r15
-    add  r1, r10            ;: K3[12]=r1
-    adc  r18, r28           ;: K3[13]=r18
-    adc  r6, r29            ;: K3[14]=r6
-    adc  r4, r26            ;: K3[15]=r4
-    ldd  r10, Z+27
-    adc  r20, r10           ;: K3[16]=r20
-    ldd  r10, Z+19
-    adc  r16, r10           ;: K3[17]=r16
-    ldd  r10, Z+18
-    adc  r22, r10           ;: K3[18]=r22
-    ldd  r10, Z+17
-    adc  r23, r10           ;: K3[19]=r23
-    ldd  r10, Z+16
-    adc  r8, r10            ;: K3[20]=r8
-    ldd  r10, Z+15
-    adc  r9, r10            ;: K3[21]=r9
-    ldd  r10, Z+14
-    adc  r12, r10           ;: K3[22]=r12
-    ldd  r10, Z+13
-    adc  r7, r10            ;: K3[23]=r7
-    ldd  r26, Z+12
-    adc  r19, r26           ;: K3[24]=r19
-    ldd  r10, Z+11
-    adc  r14, r10           ;: K3[25]=r14
-    ldd  r28, Z+10
-    adc  r21, r28           ;: K3[26]=r21
-    ldd  r29, Z+9
-    adc  r24, r29           ;: K3[27]=r24
-    std  Z+19, r24
-    ldd  r24, Z+8
-    adc  r5, r24            ;: K3[28]=r5
-    std  Z+18, r5
-    ldd  r5, Z+7
-    adc  r11, r5            ;: K3[29]=r11
-    std  Z+17, r11
-    ldd  r11, Z+6
-    adc  r17, r11           ;: K3[30]=r17
-    std  Z+16, r17
-    ldd  r17, Z+5
-    adc  r3, r17            ;: K3[31]=r3
-    std  Z+15, r3
-    ldd  r3, Z+4
-    adc  r13, r3            ;: K3[32]=r13
-    std  Z+14, r13
-    ldd  r13, Z+3
-    adc  r2, r13            ;: K3[33]=r2
-    std  Z+13, r2
-    ldd  r2, Z+2
-    adc  r25, r2            ;: K3[34]=r25
-    std  Z+12, r25
-    ldd  r25, Z+1
-    adc  r27, r25           ;: K3[35]=r27
-    adc  r26, r0            ;: K3[36]=r26
-    adc  r10, r15           ;: K3[37]=r10
-    std  Z+11, r10
-    adc  r28, r15           ;: K3[38]=r28
-    std  Z+10, r28
-    adc  r29, r15           ;: K3[39]=r29
-    std  Z+9, r29
-    adc  r24, r15           ;: K3[40]=r24
-    std  Z+8, r24
-    adc  r5, r15            ;: K3[41]=r5
-    std  Z+7, r5
-    adc  r11, r15           ;: K3[42]=r11
-    std  Z+6, r11
-    adc  r17, r15           ;: K3[43]=r17
-    std  Z+5, r17
-    adc  r3, r15            ;: K3[44]=r3
-    std  Z+4, r3
-    adc  r13, r15           ;: K3[45]=r13
-    std  Z+3, r13
-    adc  r2, r15            ;: K3[46]=r2
-    std  Z+2, r2
-    adc  r25, r15           ;: K3[47]=r25
-    ;! {P1[0:6], K1[6:12], K3[12:48]} = a[0:24] * b[0:24]
-    std  Z+1, r25
-    ; clear bytes 0 to 7 with a multiple of p
-    ldd  r0, Z+33
-    ldd  r3, Z+46
-    sub  r0, r3             ;: S1[0]=r0
-    ldd  r5, Z+32
-    ldd  r17, Z+47
-    sbc  r5, r17            ;: S1[1]=r5
-    ldd  r13, Z+26
-    ldd  r24, Z+34
-    sbc  r13, r24           ;: S1[2]=r13
-    ldd  r28, Z+25
-    ldd  r29, Z+24
-    sbc  r28, r29           ;: S1[3]=r28
-    ldd  r10, Z+23
-    sbc  r1, r10            ;: S1[4]=r1
-    ldd  r11, Z+22
-    sbc  r18, r11           ;: S1[5]=r18
-    ldd  r25, Z+21
-    sbc  r6, r25            ;: S1[6]=r6
-    ldd  r15, Z+20
-    sbc  r4, r15            ;: S1[7]=r4
+    clr  r28
+    bld  r28, 0
+    neg  r28
+    eor  r0, r28
+    ldd  r4, Z+48
+    adc  r0, r4
+    eor  r1, r28
+    ldd  r4, Z+47
+    adc  r1, r4
+    eor  r16, r28
+    ldd  r4, Z+46
+    adc  r16, r4
+    eor  r14, r28
+    ldd  r4, Z+45
+    adc  r14, r4
+    eor  r10, r28
+    ldd  r4, Z+44
+    adc  r10, r4
+    eor  r5, r28
+    ldd  r4, Z+43
+    adc  r5, r4
+    eor  r6, r28
+    ldd  r4, Z+50
+    adc  r6, r4
+    eor  r7, r28
+    ldd  r4, Z+51
+    adc  r7, r4
+    eor  r24, r28
+    ldd  r4, Z+49
+    adc  r24, r4
+    eor  r25, r28
+    ldd  r4, Z+32
+    adc  r25, r4
+    eor  r8, r28
+    ldd  r4, Z+26
+    adc  r8, r4
+    eor  r9, r28
+    ldd  r4, Z+25
+    adc  r9, r4
+    eor  r17, r28
+    ldd  r4, Z+31
+    adc  r17, r4
+    eor  r27, r28
+    ldd  r18, Z+30
+    adc  r27, r18
+    eor  r13, r28
+    ldd  r19, Z+29
+    adc  r13, r19
+    eor  r11, r28
+    ldd  r20, Z+28
+    adc  r11, r20
+    eor  r12, r28
+    ldd  r2, Z+27
+    adc  r12, r2
+    eor  r15, r28
+    ldd  r2, Z+19
+    adc  r15, r2
+    eor  r23, r28
+    ldd  r2, Z+18
+    adc  r23, r2
+    eor  r22, r28
+    ldd  r2, Z+17
+    adc  r22, r2
+    eor  r21, r28
+    ldd  r2, Z+16
+    adc  r21, r2
+    eor  r3, r28
+    ldd  r2, Z+15
+    adc  r3, r2
+    eor  r29, r28
+    ldd  r2, Z+14
+    adc  r29, r2
+    eor  r26, r28
+    ldd  r2, Z+13
+    adc  r26, r2
     clr  r2
-    sbc  r20, r2            ;: S1[8]=r20
-    sbc  r16, r2            ;: S1[9]=r16
-    sbc  r22, r2            ;: S1[10]=r22
-    sbc  r23, r2            ;: S1[11]=r23
-    sbc  r8, r2             ;: S1[12]=r8
-    sbc  r9, r2             ;: S1[13]=r9
-    sbc  r12, r2            ;: S1[14]=r12
-    sbc  r7, r2             ;: S1[15]=r7
-    sbc  r3, r2             ;: S1[16]=r3
-    sbc  r17, r2            ;: S1[17]=r17
-    sbc  r24, r2            ;: S1[18]=r24
-    sbc  r29, r2            ;: S1[19]=r29
-    sbc  r10, r2            ;: S1[20]=r10
-    sbc  r11, r2            ;: S1[21]=r11
-    sbc  r25, r2            ;: S1[22]=r25
-    sbc  r15, r2            ;: S1[23]=r15
+    adc  r28, r2
+    mov  r2, r28
+    asr  r2
+    add  r0, r4             ;: K3[12]=r0
+    adc  r1, r18            ;: K3[13]=r1
+    adc  r16, r19           ;: K3[14]=r16
+    adc  r14, r20           ;: K3[15]=r14
+    ldd  r20, Z+27
+    adc  r10, r20           ;: K3[16]=r10
+    ldd  r20, Z+19
+    adc  r5, r20            ;: K3[17]=r5
+    ldd  r20, Z+18
+    adc  r6, r20            ;: K3[18]=r6
+    ldd  r20, Z+17
+    adc  r7, r20            ;: K3[19]=r7
+    ldd  r20, Z+16
+    adc  r24, r20           ;: K3[20]=r24
+    ldd  r20, Z+15
+    adc  r25, r20           ;: K3[21]=r25
+    ldd  r20, Z+14
+    adc  r8, r20            ;: K3[22]=r8
+    ldd  r20, Z+13
+    adc  r9, r20            ;: K3[23]=r9
+    ldd  r18, Z+12
+    adc  r17, r18           ;: K3[24]=r17
+    ldd  r20, Z+11
+    adc  r27, r20           ;: K3[25]=r27
+    ldd  r4, Z+10
+    adc  r13, r4            ;: K3[26]=r13
+    ldd  r19, Z+9
+    adc  r11, r19           ;: K3[27]=r11
+    std  Z+19, r11
+    ldd  r11, Z+8
+    adc  r12, r11           ;: K3[28]=r12
+    std  Z+18, r12
+    ldd  r12, Z+7
+    adc  r15, r12           ;: K3[29]=r15
+    std  Z+17, r15
+    ldd  r15, Z+6
+    adc  r23, r15           ;: K3[30]=r23
+    std  Z+16, r23
+    ldd  r23, Z+5
+    adc  r22, r23           ;: K3[31]=r22
+    std  Z+15, r22
+    ldd  r22, Z+4
+    adc  r21, r22           ;: K3[32]=r21
+    std  Z+14, r21
+    ldd  r21, Z+3
+    adc  r3, r21            ;: K3[33]=r3
+    std  Z+13, r3
+    ldd  r3, Z+2
+    adc  r29, r3            ;: K3[34]=r29
+    std  Z+12, r29
+    ldd  r29, Z+1
+    adc  r26, r29           ;: K3[35]=r26
+    adc  r18, r28           ;: K3[36]=r18
+    adc  r20, r2            ;: K3[37]=r20
+    std  Z+11, r20
+    adc  r4, r2             ;: K3[38]=r4
+    std  Z+10, r4
+    adc  r19, r2            ;: K3[39]=r19
+    std  Z+9, r19
+    adc  r11, r2            ;: K3[40]=r11
+    std  Z+8, r11
+    adc  r12, r2            ;: K3[41]=r12
+    std  Z+7, r12
+    adc  r15, r2            ;: K3[42]=r15
+    std  Z+6, r15
+    adc  r23, r2            ;: K3[43]=r23
+    std  Z+5, r23
+    adc  r22, r2            ;: K3[44]=r22
+    std  Z+4, r22
+    adc  r21, r2            ;: K3[45]=r21
+    std  Z+3, r21
+    adc  r3, r2             ;: K3[46]=r3
+    std  Z+2, r3
+    adc  r29, r2            ;: K3[47]=r29
+    ;! {P1[0:6], K1[6:12], K3[12:48]} = a[0:24] * b[0:24]
+    std  Z+1, r29
+    ; clear bytes 0 to 7 with a multiple of p
+    ldd  r23, Z+49
+    ldd  r15, Z+48
+    sub  r23, r15           ;: S1[0]=r23
+    ldd  r12, Z+32
+    ldd  r28, Z+47
+    sbc  r12, r28           ;: S1[1]=r12
+    ldd  r22, Z+26
+    ldd  r19, Z+46
+    sbc  r22, r19           ;: S1[2]=r22
+    ldd  r20, Z+25
+    ldd  r21, Z+45
+    sbc  r20, r21           ;: S1[3]=r20
+    ldd  r2, Z+44
+    sbc  r0, r2             ;: S1[4]=r0
+    ldd  r3, Z+43
+    sbc  r1, r3             ;: S1[5]=r1
+    ldd  r29, Z+50
+    sbc  r16, r29           ;: S1[6]=r16
+    ldd  r11, Z+51
+    sbc  r14, r11           ;: S1[7]=r14
+    clr  r4
+    sbc  r10, r4            ;: S1[8]=r10
+    sbc  r5, r4             ;: S1[9]=r5
+    sbc  r6, r4             ;: S1[10]=r6
+    sbc  r7, r4             ;: S1[11]=r7
+    sbc  r24, r4            ;: S1[12]=r24
+    sbc  r25, r4            ;: S1[13]=r25
+    sbc  r8, r4             ;: S1[14]=r8
+    sbc  r9, r4             ;: S1[15]=r9
+    sbc  r15, r4            ;: S1[16]=r15
+    sbc  r28, r4            ;: S1[17]=r28
+    sbc  r19, r4            ;: S1[18]=r19
+    sbc  r21, r4            ;: S1[19]=r21
+    sbc  r2, r4             ;: S1[20]=r2
+    sbc  r3, r4             ;: S1[21]=r3
+    sbc  r29, r4            ;: S1[22]=r29
+    sbc  r11, r4            ;: S1[23]=r11
     ;! stage S1[0:24]
     ; clear bytes 8 to 15 with a multiple of p
-    sub  r20, r0            ;: S2[0]=r20
-    sbc  r16, r5            ;: S2[1]=r16
-    sbc  r22, r13           ;: S2[2]=r22
-    sbc  r23, r28           ;: S2[3]=r23
-    sbc  r8, r1             ;: S2[4]=r8
-    sbc  r9, r18            ;: S2[5]=r9
-    sbc  r12, r6            ;: S2[6]=r12
-    sbc  r7, r4             ;: S2[7]=r7
-    sbc  r3, r2             ;: S2[8]=r3
-    sbc  r17, r2            ;: S2[9]=r17
-    sbc  r24, r2            ;: S2[10]=r24
-    sbc  r29, r2            ;: S2[11]=r29
-    sbc  r10, r2            ;: S2[12]=r10
-    sbc  r11, r2            ;: S2[13]=r11
-    sbc  r25, r2            ;: S2[14]=r25
-    sbc  r15, r2            ;: S2[15]=r15
-    sbc  r0, r2             ;: S2[16]=r0
-    sbc  r5, r2             ;: S2[17]=r5
-    sbc  r13, r2            ;: S2[18]=r13
-    sbc  r28, r2            ;: S2[19]=r28
-    sbc  r1, r2             ;: S2[20]=r1
-    sbc  r18, r2            ;: S2[21]=r18
-    sbc  r6, r2             ;: S2[22]=r6
-    sbc  r4, r2             ;: S2[23]=r4
+    sub  r10, r23           ;: S2[0]=r10
+    sbc  r5, r12            ;: S2[1]=r5
+    sbc  r6, r22            ;: S2[2]=r6
+    sbc  r7, r20            ;: S2[3]=r7
+    sbc  r24, r0            ;: S2[4]=r24
+    sbc  r25, r1            ;: S2[5]=r25
+    sbc  r8, r16            ;: S2[6]=r8
+    sbc  r9, r14            ;: S2[7]=r9
+    sbc  r15, r4            ;: S2[8]=r15
+    sbc  r28, r4            ;: S2[9]=r28
+    sbc  r19, r4            ;: S2[10]=r19
+    sbc  r21, r4            ;: S2[11]=r21
+    sbc  r2, r4             ;: S2[12]=r2
+    sbc  r3, r4             ;: S2[13]=r3
+    sbc  r29, r4            ;: S2[14]=r29
+    sbc  r11, r4            ;: S2[15]=r11
+    sbc  r23, r4            ;: S2[16]=r23
+    sbc  r12, r4            ;: S2[17]=r12
+    sbc  r22, r4            ;: S2[18]=r22
+    sbc  r20, r4            ;: S2[19]=r20
+    sbc  r0, r4             ;: S2[20]=r0
+    sbc  r1, r4             ;: S2[21]=r1
+    sbc  r16, r4            ;: S2[22]=r16
+    sbc  r14, r4            ;: S2[23]=r14
     ;! stage S2[0:24]
     ; clear bytes 16 to 23 with a multiple of p
-    sub  r3, r20            ;: S3[0]=r3
-    sbc  r17, r16           ;: S3[1]=r17
-    sbc  r24, r22           ;: S3[2]=r24
-    sbc  r29, r23           ;: S3[3]=r29
-    sbc  r10, r8            ;: S3[4]=r10
-    sbc  r11, r9            ;: S3[5]=r11
-    sbc  r25, r12           ;: S3[6]=r25
-    sbc  r15, r7            ;: S3[7]=r15
-    sbc  r0, r2             ;: S3[8]=r0
-    sbc  r5, r2             ;: S3[9]=r5
-    sbc  r13, r2            ;: S3[10]=r13
-    sbc  r28, r2            ;: S3[11]=r28
-    sbc  r1, r2             ;: S3[12]=r1
-    sbc  r18, r2            ;: S3[13]=r18
-    sbc  r6, r2             ;: S3[14]=r6
-    sbc  r4, r2             ;: S3[15]=r4
-    sbc  r20, r2            ;: S3[16]=r20
-    sbc  r16, r2            ;: S3[17]=r16
-    sbc  r22, r2            ;: S3[18]=r22
-    sbc  r23, r2            ;: S3[19]=r23
-    sbc  r8, r2             ;: S3[20]=r8
-    sbc  r9, r2             ;: S3[21]=r9
-    sbc  r12, r2            ;: S3[22]=r12
-    sbc  r7, r2             ;: S3[23]=r7
+    sub  r15, r10           ;: S3[0]=r15
+    sbc  r28, r5            ;: S3[1]=r28
+    sbc  r19, r6            ;: S3[2]=r19
+    sbc  r21, r7            ;: S3[3]=r21
+    sbc  r2, r24            ;: S3[4]=r2
+    sbc  r3, r25            ;: S3[5]=r3
+    sbc  r29, r8            ;: S3[6]=r29
+    sbc  r11, r9            ;: S3[7]=r11
+    sbc  r23, r4            ;: S3[8]=r23
+    sbc  r12, r4            ;: S3[9]=r12
+    sbc  r22, r4            ;: S3[10]=r22
+    sbc  r20, r4            ;: S3[11]=r20
+    sbc  r0, r4             ;: S3[12]=r0
+    sbc  r1, r4             ;: S3[13]=r1
+    sbc  r16, r4            ;: S3[14]=r16
+    sbc  r14, r4            ;: S3[15]=r14
+    sbc  r10, r4            ;: S3[16]=r10
+    sbc  r5, r4             ;: S3[17]=r5
+    sbc  r6, r4             ;: S3[18]=r6
+    sbc  r7, r4             ;: S3[19]=r7
+    sbc  r24, r4            ;: S3[20]=r24
+    sbc  r25, r4            ;: S3[21]=r25
+    sbc  r8, r4             ;: S3[22]=r8
+    sbc  r9, r4             ;: S3[23]=r9
     ;! stage S3[0:24]
     ; add the high half
-    add  r3, r19            ;: S4[0]=r3
-    adc  r17, r14           ;: S4[1]=r17
-    adc  r24, r21           ;: S4[2]=r24
-    ldd  r19, Z+19
-    adc  r29, r19           ;: S4[3]=r29
-    ldd  r19, Z+18
-    adc  r10, r19           ;: S4[4]=r10
-    ldd  r19, Z+17
-    adc  r11, r19           ;: S4[5]=r11
-    ldd  r19, Z+16
-    adc  r25, r19           ;: S4[6]=r25
-    ldd  r19, Z+15
-    adc  r15, r19           ;: S4[7]=r15
-    ldd  r19, Z+14
-    adc  r0, r19            ;: S4[8]=r0
-    ldd  r19, Z+13
-    adc  r5, r19            ;: S4[9]=r5
-    ldd  r19, Z+12
-    adc  r13, r19           ;: S4[10]=r13
-    adc  r28, r27           ;: S4[11]=r28
-    adc  r1, r26            ;: S4[12]=r1
-    ldd  r27, Z+11
-    adc  r18, r27           ;: S4[13]=r18
-    ldd  r27, Z+10
-    adc  r6, r27            ;: S4[14]=r6
-    ldd  r27, Z+9
-    adc  r4, r27            ;: S4[15]=r4
-    ldd  r27, Z+8
-    adc  r20, r27           ;: S4[16]=r20
-    ldd  r27, Z+7
-    adc  r16, r27           ;: S4[17]=r16
-    ldd  r27, Z+6
-    adc  r22, r27           ;: S4[18]=r22
-    ldd  r27, Z+5
-    adc  r23, r27           ;: S4[19]=r23
-    ldd  r27, Z+4
-    adc  r8, r27            ;: S4[20]=r8
-    ldd  r27, Z+3
-    adc  r9, r27            ;: S4[21]=r9
-    ldd  r27, Z+2
-    adc  r12, r27           ;: S4[22]=r12
-    ldd  r27, Z+1
-    adc  r7, r27            ;: S4[23]=r7
-    clr  r19
-    adc  r19, r2            ;: S4[24]=r19
+    add  r15, r17           ;: S4[0]=r15
+    adc  r28, r27           ;: S4[1]=r28
+    adc  r19, r13           ;: S4[2]=r19
+    ldd  r17, Z+19
+    adc  r21, r17           ;: S4[3]=r21
+    ldd  r17, Z+18
+    adc  r2, r17            ;: S4[4]=r2
+    ldd  r17, Z+17
+    adc  r3, r17            ;: S4[5]=r3
+    ldd  r17, Z+16
+    adc  r29, r17           ;: S4[6]=r29
+    ldd  r17, Z+15
+    adc  r11, r17           ;: S4[7]=r11
+    ldd  r17, Z+14
+    adc  r23, r17           ;: S4[8]=r23
+    ldd  r17, Z+13
+    adc  r12, r17           ;: S4[9]=r12
+    ldd  r17, Z+12
+    adc  r22, r17           ;: S4[10]=r22
+    adc  r20, r26           ;: S4[11]=r20
+    adc  r0, r18            ;: S4[12]=r0
+    ldd  r26, Z+11
+    adc  r1, r26            ;: S4[13]=r1
+    ldd  r26, Z+10
+    adc  r16, r26           ;: S4[14]=r16
+    ldd  r26, Z+9
+    adc  r14, r26           ;: S4[15]=r14
+    ldd  r26, Z+8
+    adc  r10, r26           ;: S4[16]=r10
+    ldd  r26, Z+7
+    adc  r5, r26            ;: S4[17]=r5
+    ldd  r26, Z+6
+    adc  r6, r26            ;: S4[18]=r6
+    ldd  r26, Z+5
+    adc  r7, r26            ;: S4[19]=r7
+    ldd  r26, Z+4
+    adc  r24, r26           ;: S4[20]=r24
+    ldd  r26, Z+3
+    adc  r25, r26           ;: S4[21]=r25
+    ldd  r26, Z+2
+    adc  r8, r26            ;: S4[22]=r8
+    ldd  r26, Z+1
+    adc  r9, r26            ;: S4[23]=r9
+    clr  r17
+    adc  r17, r4            ;: S4[24]=r17
     ;! stage S4[0:25]
-    neg  r19
+    neg  r17
     ; add c if the top bit is set; the sum is then small
-    ldi  r27, 1
-    and  r19, r27
-    add  r3, r19            ;: S5[0]=r3
+    ldi  r18, 1
+    and  r17, r18
+    add  r15, r17           ;: S5[0]=r15
     pop  r27
     pop  r26
-    st   X+, r3
-    adc  r17, r2            ;: S5[1]=r17
-    st   X+, r17
-    adc  r24, r2            ;: S5[2]=r24
-    st   X+, r24
-    adc  r29, r2            ;: S5[3]=r29
-    st   X+, r29
-    adc  r10, r2            ;: S5[4]=r10
-    st   X+, r10
-    adc  r11, r2            ;: S5[5]=r11
-    st   X+, r11
-    adc  r25, r2            ;: S5[6]=r25
-    st   X+, r25
-    adc  r15, r2            ;: S5[7]=r15
     st   X+, r15
-    adc  r0, r19            ;: S5[8]=r0
-    st   X+, r0
-    adc  r5, r2             ;: S5[9]=r5
-    st   X+, r5
-    adc  r13, r2            ;: S5[10]=r13
-    st   X+, r13
-    adc  r28, r2            ;: S5[11]=r28
+    adc  r28, r4            ;: S5[1]=r28
     st   X+, r28
-    adc  r1, r2             ;: S5[12]=r1
-    st   X+, r1
-    adc  r18, r2            ;: S5[13]=r18
-    st   X+, r18
-    adc  r6, r2             ;: S5[14]=r6
-    st   X+, r6
-    adc  r4, r2             ;: S5[15]=r4
-    st   X+, r4
-    adc  r20, r2            ;: S5[16]=r20
-    st   X+, r20
-    adc  r16, r2            ;: S5[17]=r16
-    st   X+, r16
-    adc  r22, r2            ;: S5[18]=r22
-    st   X+, r22
-    adc  r23, r2            ;: S5[19]=r23
+    adc  r19, r4            ;: S5[2]=r19
+    st   X+, r19
+    adc  r21, r4            ;: S5[3]=r21
+    st   X+, r21
+    adc  r2, r4             ;: S5[4]=r2
+    st   X+, r2
+    adc  r3, r4             ;: S5[5]=r3
+    st   X+, r3
+    adc  r29, r4            ;: S5[6]=r29
+    st   X+, r29
+    adc  r11, r4            ;: S5[7]=r11
+    st   X+, r11
+    adc  r23, r17           ;: S5[8]=r23
     st   X+, r23
-    adc  r8, r2             ;: S5[20]=r8
-    st   X+, r8
-    adc  r9, r2             ;: S5[21]=r9
-    st   X+, r9
-    adc  r12, r2            ;: S5[22]=r12
+    adc  r12, r4            ;: S5[9]=r12
     st   X+, r12
-    adc  r7, r2             ;: S5[23]=r7
+    adc  r22, r4            ;: S5[10]=r22
+    st   X+, r22
+    adc  r20, r4            ;: S5[11]=r20
+    st   X+, r20
+    adc  r0, r4             ;: S5[12]=r0
+    st   X+, r0
+    adc  r1, r4             ;: S5[13]=r1
+    st   X+, r1
+    adc  r16, r4            ;: S5[14]=r16
+    st   X+, r16
+    adc  r14, r4            ;: S5[15]=r14
+    st   X+, r14
+    adc  r10, r4            ;: S5[16]=r10
+    st   X+, r10
+    adc  r5, r4             ;: S5[17]=r5
+    st   X+, r5
+    adc  r6, r4             ;: S5[18]=r6
+    st   X+, r6
+    adc  r7, r4             ;: S5[19]=r7
+    st   X+, r7
+    adc  r24, r4            ;: S5[20]=r24
+    st   X+, r24
+    adc  r25, r4            ;: S5[21]=r25
+    st   X+, r25
+    adc  r8, r4             ;: S5[22]=r8
+    st   X+, r8
+    adc  r9, r4             ;: S5[23]=r9
     ;! stage S5[0:24]
-    st   X, r7
+    st   X, r9
     ; close the frame
-    adiw r30, 47
+    adiw r30, 51
     in   r0, 63
     cli
     out  62, r31
@@ -2361,9 +2350,9 @@ avrgen_p192_mul:
 ; Overlap:    r may equal a; no other is allowed
 ; Timing:     branch-free: the same instructions for all operands, and the same data addresses
 ; Proved:     the result and its range, every memory access, the ABI, the timing and the figures
-; Cycles:     2041 for the whole call, 1959 in the body
-; Flash:      3054 bytes, with all that it calls
-; Stack:      67 bytes, with the return address
+; Cycles:     1995 for the whole call, 1913 in the body
+; Flash:      3010 bytes, with all that it calls
+; Stack:      63 bytes, with the return address
 
     .section .text.avrgen_p192_sqr,"ax",@progbits
     .global avrgen_p192_sqr
@@ -2388,10 +2377,10 @@ avrgen_p192_sqr:
     push r17
     push r28
     push r29
-    ; open a frame of 42 bytes
+    ; open a frame of 39 bytes
     in   r30, 61
     in   r31, 62
-    sbiw r30, 42
+    sbiw r30, 39
     in   r0, 63
     cli
     out  62, r31
@@ -2399,1563 +2388,1541 @@ avrgen_p192_sqr:
     out  61, r30
     ; the product, by karatsuba
     ;   L = a_lo^2 (12 bytes, row-squaring)
+    ;     cross products of byte 0
     push r24
     push r25
-    movw r26, r22
-    ld   r29, X+
-    ld   r28, X+
-    ld   r2, X+
-    ld   r19, X+
-    ld   r18, X+
-    ld   r3, X+
-    ld   r22, X+
-    ld   r13, X+
-    ld   r24, X+
-    ld   r25, X+
-    ld   r16, X+
-    ld   r17, X
-    push r26
-    push r27
-    ;     cross products of byte 0
-    mul  r29, r28
+    movw r28, r22
+    ld   r18, Y
+    ldd  r19, Y+1
+    mul  r18, r19
     movw r26, r0
-    mul  r29, r19
-    movw r14, r0
-    mul  r29, r2
+    ldd  r20, Y+3
+    mul  r18, r20
+    movw r22, r0
+    ldd  r11, Y+2
+    mul  r18, r11
     add  r27, r0
-    adc  r14, r1
+    adc  r22, r1
     clr  r12
-    adc  r15, r12
-    mul  r29, r3
-    movw r10, r0
-    mul  r29, r18
-    add  r15, r0
-    adc  r10, r1
-    adc  r11, r12
-    mul  r29, r13
+    adc  r23, r12
+    ldd  r25, Y+5
+    mul  r18, r25
+    movw r16, r0
+    ldd  r14, Y+4
+    mul  r18, r14
+    add  r23, r0
+    adc  r16, r1
+    adc  r17, r12
+    ldd  r15, Y+7
+    mul  r18, r15
+    movw r2, r0
+    ldd  r10, Y+6
+    mul  r18, r10
+    add  r17, r0
+    adc  r2, r1
+    adc  r3, r12
+    ldd  r13, Y+9
+    mul  r18, r13
     movw r8, r0
-    mul  r29, r22
-    add  r11, r0
+    ldd  r6, Y+8
+    mul  r18, r6
+    add  r3, r0
     adc  r8, r1
     adc  r9, r12
-    mul  r29, r25
-    movw r6, r0
-    mul  r29, r24
-    add  r9, r0
-    adc  r6, r1
-    adc  r7, r12
-    mul  r29, r17
+    ldd  r7, Y+11
+    mul  r18, r7
     movw r4, r0
-    mul  r29, r16
-    add  r7, r0
+    ldd  r24, Y+10
+    mul  r18, r24
+    add  r9, r0
     adc  r4, r1
     adc  r5, r12
     ;     cross products of byte 1
-    mul  r28, r19
+    mul  r19, r20
     movw r20, r0
-    mul  r28, r2
-    add  r14, r0
-    adc  r15, r1
+    mul  r19, r11
+    add  r22, r0
+    adc  r23, r1
     adc  r21, r12
-    mul  r28, r22
-    push r22
-    movw r22, r0
-    mul  r28, r3
-    add  r15, r20
-    adc  r10, r21
-    adc  r11, r0
-    adc  r8, r1
-    adc  r23, r12
-    mul  r28, r13
+    mul  r19, r10
+    movw r10, r0
+    mul  r19, r25
+    add  r23, r20
+    adc  r16, r21
+    adc  r17, r0
+    adc  r2, r1
+    adc  r11, r12
+    mul  r19, r15
     movw r20, r0
-    mul  r28, r18
-    add  r10, r0
-    adc  r11, r1
-    adc  r8, r22
-    adc  r9, r23
+    mul  r19, r14
+    add  r16, r0
+    adc  r17, r1
+    adc  r2, r10
+    adc  r3, r11
     adc  r21, r12
-    mul  r28, r17
-    movw r22, r0
-    mul  r28, r25
-    add  r9, r20
-    adc  r6, r21
-    adc  r7, r0
+    mul  r19, r7
+    movw r10, r0
+    mul  r19, r13
+    add  r3, r20
+    adc  r8, r21
+    adc  r9, r0
     adc  r4, r1
-    adc  r5, r22
-    adc  r23, r12
-    mul  r28, r24
+    adc  r5, r10
+    adc  r11, r12
+    mul  r19, r6
     movw r20, r0
-    mul  r28, r16
-    add  r6, r20
-    adc  r7, r21
+    mul  r19, r24
+    add  r8, r20
+    adc  r9, r21
     adc  r4, r0
     adc  r5, r1
-    adc  r23, r12
+    adc  r11, r12
     ;     double, and add the squares of bytes 0 to 1
-    mul  r29, r29
+    mul  r18, r18
     movw r20, r0            ;: S1[0]=r20
-    std  Z+38, r20
-    mul  r2, r2
-    mov  r20, r23
-    movw r22, r0
+    std  Z+30, r20
+    ldd  r20, Y+2
+    mul  r20, r20
+    mov  r10, r19
+    movw r18, r0
     lsl  r26
     rol  r27
-    rol  r14
-    adc  r22, r12
-    mul  r28, r28
+    rol  r22
+    adc  r18, r12
+    mul  r10, r10
     add  r26, r21           ;: S1[1]=r26
-    std  Z+36, r26
+    std  Z+28, r26
     adc  r27, r0            ;: S1[2]=r27
-    std  Z+34, r27
-    adc  r14, r1            ;: S1[3]=r14
-    std  Z+32, r14
-    adc  r22, r12
+    std  Z+38, r27
+    adc  r22, r1            ;: S1[3]=r22
+    std  Z+39, r22
+    adc  r18, r12
     ;     cross products of byte 2
-    mul  r2, r18
-    movw r28, r0
-    mul  r2, r19
-    add  r10, r0
-    adc  r11, r1
-    adc  r29, r12
-    mul  r2, r13
+    mul  r20, r14
     movw r26, r0
-    pop  r14
-    mul  r2, r14
-    add  r11, r28
-    adc  r8, r29
-    adc  r9, r0
-    adc  r6, r1
+    ldd  r22, Y+3
+    mul  r20, r22
+    add  r16, r0
+    adc  r17, r1
     adc  r27, r12
-    mul  r2, r24
-    movw r28, r0
-    mul  r2, r3
-    add  r8, r0
-    adc  r9, r1
-    adc  r6, r26
-    adc  r7, r27
-    adc  r29, r12
-    mul  r2, r17
-    mov  r26, r0
-    mov  r21, r1
-    mul  r2, r25
+    mul  r20, r15
+    mov  r15, r20
+    movw r20, r0
+    ldd  r10, Y+6
+    mul  r15, r10
+    add  r17, r26
+    adc  r2, r27
+    adc  r3, r0
+    adc  r8, r1
+    adc  r21, r12
+    mul  r15, r6
+    movw r26, r0
+    mul  r15, r25
+    add  r2, r0
+    adc  r3, r1
+    adc  r8, r20
+    adc  r9, r21
+    adc  r27, r12
+    mul  r15, r7
+    movw r20, r0
+    mul  r15, r13
     add  r4, r0
     adc  r5, r1
-    adc  r20, r26
+    adc  r11, r20
     adc  r21, r12
-    mul  r2, r16
-    add  r7, r28
-    adc  r4, r29
+    mul  r15, r24
+    add  r9, r26
+    adc  r4, r27
     adc  r5, r0
-    adc  r20, r1
+    adc  r11, r1
     adc  r21, r12
     ;     cross products of byte 3
-    mul  r19, r18
-    movw r28, r0
-    mul  r19, r13
+    mul  r22, r14
     movw r26, r0
-    mul  r19, r14
-    add  r8, r28
-    adc  r9, r29
-    adc  r6, r0
-    adc  r7, r1
-    adc  r27, r12
-    mul  r19, r24
-    movw r28, r0
-    mul  r19, r3
-    add  r9, r0
-    adc  r6, r1
-    adc  r7, r26
-    adc  r4, r27
-    adc  r29, r12
-    mul  r19, r17
+    ldd  r0, Y+7
+    mul  r22, r0
+    mov  r15, r21
+    movw r20, r0
+    mul  r22, r10
+    add  r2, r26
+    adc  r3, r27
+    adc  r8, r0
+    adc  r9, r1
+    adc  r21, r12
+    mul  r22, r6
     movw r26, r0
-    mul  r19, r25
-    add  r5, r0
-    adc  r20, r1
-    adc  r21, r26
-    adc  r27, r12
-    mul  r19, r16
-    add  r4, r28
-    adc  r5, r29
-    adc  r20, r0
-    adc  r21, r1
-    adc  r27, r12
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r18, r18
-    movw r28, r0
-    lsl  r15
-    rol  r10
-    rol  r11
-    rol  r8
-    adc  r28, r12
-    mul  r19, r19
-    add  r15, r22           ;: S1[4]=r15
-    std  Z+31, r15
-    adc  r10, r23           ;: S1[5]=r10
-    std  Z+30, r10
-    adc  r11, r0            ;: S1[6]=r11
-    std  Z+29, r11
-    adc  r8, r1             ;: S1[7]=r8
-    std  Z+28, r8
-    adc  r28, r12
-    ;     cross products of byte 4
-    mul  r18, r14
-    movw r22, r0
-    mul  r18, r3
-    add  r6, r0
-    adc  r7, r1
-    adc  r23, r12
-    mul  r18, r25
-    movw r10, r0
-    mul  r18, r24
-    add  r7, r22
-    adc  r4, r23
-    adc  r5, r0
-    adc  r20, r1
-    adc  r11, r12
-    mul  r18, r17
-    movw r22, r0
-    mul  r18, r13
-    add  r4, r0
-    adc  r5, r1
-    adc  r20, r10
-    adc  r21, r11
-    adc  r27, r22
-    adc  r23, r12
-    mul  r18, r16
-    add  r21, r0
-    adc  r27, r1
-    adc  r23, r12
-    ;     cross products of byte 5
-    mul  r3, r13
-    movw r10, r0
-    mul  r3, r14
-    add  r4, r0
-    adc  r5, r1
-    adc  r11, r12
-    mul  r3, r17
-    movw r18, r0
-    mul  r3, r25
-    add  r5, r10
-    adc  r20, r11
-    adc  r21, r0
-    adc  r27, r1
-    adc  r23, r18
-    adc  r19, r12
-    mul  r3, r24
-    movw r10, r0
-    mul  r3, r16
-    add  r20, r10
-    adc  r21, r11
-    adc  r27, r0
-    adc  r23, r1
-    adc  r19, r12
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r14, r14
-    movw r10, r0
-    lsl  r9
-    rol  r6
-    rol  r7
-    rol  r4
-    adc  r10, r12
-    mul  r3, r3
-    add  r9, r28            ;: S1[8]=r9
-    std  Z+40, r9
-    adc  r6, r29            ;: S1[9]=r6
-    std  Z+41, r6
-    adc  r7, r0             ;: S1[10]=r7
-    std  Z+42, r7
-    adc  r4, r1             ;: S1[11]=r4
-    std  Z+33, r4
-    adc  r10, r12
-    ;     cross products of byte 6
-    mul  r14, r17
-    movw r2, r0
-    mul  r14, r25
-    add  r27, r0
-    adc  r23, r1
-    adc  r19, r2
-    adc  r3, r12
-    mul  r14, r24
-    movw r28, r0
-    mul  r14, r13
-    add  r20, r0
-    adc  r21, r1
-    adc  r29, r12
-    mul  r14, r16
-    add  r21, r28
-    adc  r27, r29
-    adc  r23, r0
-    adc  r19, r1
-    adc  r3, r12
-    ;     cross products of byte 7
-    mul  r13, r17
-    movw r14, r0
-    mul  r13, r25
-    add  r23, r0
-    adc  r19, r1
-    adc  r3, r14
-    adc  r15, r12
-    mul  r13, r24
-    movw r28, r0
-    mul  r13, r16
-    add  r27, r28
-    adc  r23, r29
-    adc  r19, r0
-    adc  r3, r1
-    adc  r15, r12
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r24, r24
-    movw r28, r0
-    lsl  r5
-    rol  r20
-    rol  r21
-    rol  r27
-    adc  r28, r12
-    mul  r13, r13
-    add  r5, r10            ;: S1[12]=r5
-    adc  r20, r11           ;: S1[13]=r20
-    adc  r21, r0            ;: S1[14]=r21
-    adc  r27, r1            ;: S1[15]=r27
-    adc  r28, r12
-    ;     cross products of byte 8
-    mul  r24, r17
-    movw r10, r0
-    mul  r24, r25
-    add  r19, r0
-    adc  r3, r1
-    adc  r15, r10
-    adc  r11, r12
-    mul  r24, r16
-    add  r3, r0
-    adc  r15, r1
-    adc  r11, r12
-    ;     cross products of byte 9
-    mul  r25, r16
-    add  r15, r0
-    adc  r11, r1
-    clr  r8
-    clr  r9
-    movw r6, r8
-    adc  r6, r6
-    mul  r25, r17
-    add  r11, r0
-    adc  r6, r1
-    ;     double, and add the squares of bytes 8 to 9
-    mul  r16, r16
-    mov  r2, r19
-    movw r18, r0
-    lsl  r23
-    rol  r2
-    rol  r3
-    rol  r15
-    adc  r18, r12
-    mul  r25, r25
-    add  r23, r28           ;: S1[16]=r23
-    adc  r2, r29            ;: S1[17]=r2
-    adc  r3, r0             ;: S1[18]=r3
-    adc  r15, r1            ;: S1[19]=r15
-    adc  r18, r12
-    ;     cross products of byte 10
-    mul  r16, r17
-    add  r6, r0
-    adc  r7, r1
-    ;     double, and add the squares of bytes 10 to 11
-    lsl  r11
-    rol  r6
-    rol  r7
-    movw r24, r8
-    rol  r24
-    mul  r17, r17
-    add  r11, r18           ;: S1[20]=r11
-    adc  r6, r19            ;: S1[21]=r6
-    adc  r7, r0             ;: S1[22]=r7
-    adc  r24, r1            ;: S1[23]=r24
-    ;! S1[0:24] = a[0:12] * a[0:12]
-    ;   H = a_hi^2 + L_hi (12 bytes, sbd)
-    ;     cross products of column 1
-    pop  r29
-    pop  r28
-    push r24
-    push r7
-    push r6
-    ldd  r10, Y+1
-    ldd  r14, Y+2
-    mul  r10, r14
-    movw r18, r0
-    ;     cross products of column 2
-    ldd  r22, Y+3
-    mul  r10, r22
-    add  r19, r0
-    adc  r25, r1
-    ;     cross products of column 3
-    ldd  r13, Y+4
-    mul  r10, r13
-    add  r25, r0
-    movw r16, r8
-    adc  r16, r1
-    mul  r14, r22
-    add  r25, r0
-    adc  r16, r1
-    adc  r17, r17
-    ;     cross products of column 4
-    ldd  r24, Y+5
-    mul  r10, r24
-    add  r16, r0
-    adc  r17, r1
-    mul  r14, r13
-    add  r16, r0
-    adc  r17, r1
-    adc  r8, r8
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r10, r10
-    movw r6, r0
-    mul  r22, r22
-    mov  r26, r5
-    movw r4, r0
-    lsl  r18
-    rol  r19
-    rol  r25
-    adc  r4, r12
-    add  r6, r26            ;: S2[0]=r6
-    std  Z+24, r6
-    adc  r18, r20
-    adc  r19, r21
-    adc  r25, r27
-    adc  r4, r12
-    mul  r14, r14
-    add  r18, r7            ;: S2[1]=r18
-    std  Z+23, r18
-    adc  r19, r0            ;: S2[2]=r19
-    std  Z+22, r19
-    adc  r25, r1            ;: S2[3]=r25
-    std  Z+21, r25
-    adc  r4, r12
-    ;     cross products of column 5
-    ldd  r25, Y+6
-    mul  r10, r25
-    add  r17, r0
-    adc  r8, r1
-    mul  r14, r24
-    add  r17, r0
-    adc  r8, r1
-    adc  r9, r9
-    mul  r22, r13
-    add  r17, r0
-    adc  r8, r1
-    adc  r9, r12
-    ;     cross products of column 6
-    ldd  r18, Y+7
-    mul  r10, r18
-    add  r8, r0
-    adc  r9, r1
-    clr  r27
-    adc  r27, r27
-    mul  r14, r25
-    add  r8, r0
-    adc  r9, r1
-    adc  r27, r12
-    mul  r22, r24
-    add  r8, r0
-    adc  r9, r1
-    adc  r27, r12
-    ;     cross products of column 7
-    ldd  r19, Y+8
-    mul  r10, r19
-    add  r9, r0
-    adc  r27, r1
-    clr  r26
-    adc  r26, r26
-    mul  r14, r18
-    add  r9, r0
-    adc  r27, r1
-    adc  r26, r12
     mul  r22, r25
-    add  r9, r0
-    adc  r27, r1
+    add  r3, r0
+    adc  r8, r1
+    adc  r9, r20
+    adc  r4, r21
+    adc  r27, r12
+    mul  r22, r7
+    movw r20, r0
+    mul  r22, r13
+    add  r5, r0
+    adc  r11, r1
+    adc  r15, r20
+    adc  r21, r12
+    mul  r22, r24
+    add  r4, r26
+    adc  r5, r27
+    adc  r11, r0
+    adc  r15, r1
+    adc  r21, r12
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r14, r14
+    movw r26, r0
+    lsl  r23
+    rol  r16
+    rol  r17
+    rol  r2
     adc  r26, r12
+    mul  r22, r22
+    add  r23, r18           ;: S1[4]=r23
+    std  Z+23, r23
+    adc  r16, r19           ;: S1[5]=r16
+    std  Z+22, r16
+    adc  r17, r0            ;: S1[6]=r17
+    std  Z+21, r17
+    adc  r2, r1             ;: S1[7]=r2
+    std  Z+20, r2
+    adc  r26, r12
+    ;     cross products of byte 4
+    mul  r14, r10
+    movw r18, r0
+    mul  r14, r25
+    add  r8, r0
+    adc  r9, r1
+    adc  r19, r12
+    mul  r14, r13
+    movw r22, r0
+    mul  r14, r6
+    add  r9, r18
+    adc  r4, r19
+    adc  r5, r0
+    adc  r11, r1
+    adc  r23, r12
+    mul  r14, r7
+    movw r18, r0
+    ldd  r2, Y+7
+    mul  r14, r2
+    add  r4, r0
+    adc  r5, r1
+    adc  r11, r22
+    adc  r15, r23
+    adc  r21, r18
+    adc  r19, r12
+    mul  r14, r24
+    add  r15, r0
+    adc  r21, r1
+    adc  r19, r12
+    ;     cross products of byte 5
+    mul  r25, r2
+    movw r22, r0
+    mul  r25, r10
+    add  r4, r0
+    adc  r5, r1
+    adc  r23, r12
+    mul  r25, r7
+    movw r16, r0
+    mul  r25, r13
+    add  r5, r22
+    adc  r11, r23
+    adc  r15, r0
+    adc  r21, r1
+    adc  r19, r16
+    adc  r17, r12
+    mul  r25, r6
+    movw r22, r0
+    mul  r25, r24
+    add  r11, r22
+    adc  r15, r23
+    adc  r21, r0
+    adc  r19, r1
+    adc  r17, r12
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r10, r10
+    movw r22, r0
+    lsl  r3
+    rol  r8
+    rol  r9
+    rol  r4
+    adc  r22, r12
+    mul  r25, r25
+    add  r3, r26            ;: S1[8]=r3
+    std  Z+31, r3
+    adc  r8, r27            ;: S1[9]=r8
+    std  Z+29, r8
+    adc  r9, r0             ;: S1[10]=r9
+    std  Z+27, r9
+    adc  r4, r1             ;: S1[11]=r4
+    std  Z+25, r4
+    adc  r22, r12
+    ;     cross products of byte 6
+    mul  r10, r7
+    movw r26, r0
+    mul  r10, r13
+    add  r21, r0
+    adc  r19, r1
+    adc  r17, r26
+    adc  r27, r12
+    mul  r10, r6
+    movw r8, r0
+    mul  r10, r2
+    add  r11, r0
+    adc  r15, r1
+    adc  r9, r12
+    mul  r10, r24
+    add  r15, r8
+    adc  r21, r9
+    adc  r19, r0
+    adc  r17, r1
+    adc  r27, r12
+    ;     cross products of byte 7
+    mul  r2, r7
+    movw r8, r0
+    mul  r2, r13
+    add  r19, r0
+    adc  r17, r1
+    adc  r27, r8
+    adc  r9, r12
+    mul  r2, r6
+    mov  r16, r19
+    movw r18, r0
+    mul  r2, r24
+    add  r21, r18
+    adc  r16, r19
+    adc  r17, r0
+    adc  r27, r1
+    adc  r9, r12
+    ;     double, and add the squares of bytes 6 to 7
+    mul  r6, r6
+    movw r18, r0
+    lsl  r5
+    rol  r11
+    rol  r15
+    rol  r21
+    adc  r18, r12
+    mul  r2, r2
+    add  r5, r22            ;: S1[12]=r5
+    adc  r11, r23           ;: S1[13]=r11
+    adc  r15, r0            ;: S1[14]=r15
+    adc  r21, r1            ;: S1[15]=r21
+    adc  r18, r12
+    ;     cross products of byte 8
+    mul  r6, r7
+    movw r22, r0
+    mul  r6, r13
+    add  r17, r0
+    adc  r27, r1
+    adc  r9, r22
+    adc  r23, r12
+    mul  r6, r24
+    add  r27, r0
+    adc  r9, r1
+    adc  r23, r12
+    ;     cross products of byte 9
     mul  r13, r24
     add  r9, r0
-    adc  r27, r1
-    adc  r26, r12
-    ;     cross products of column 8
-    ldd  r6, Y+9
-    mul  r10, r6
-    add  r27, r0
-    adc  r26, r1
-    clr  r7
-    adc  r7, r7
-    mul  r14, r19
-    add  r27, r0
-    adc  r26, r1
-    adc  r7, r12
-    mul  r22, r18
-    add  r27, r0
-    adc  r26, r1
-    adc  r7, r12
-    mul  r13, r25
-    add  r27, r0
-    adc  r26, r1
-    adc  r7, r12
-    ;     double, and add the squares of bytes 2 to 3
+    adc  r23, r1
+    clr  r2
+    clr  r3
+    clr  r22
+    clr  r6
+    adc  r22, r22
+    mul  r13, r7
+    add  r23, r0
+    adc  r22, r1
+    ;     double, and add the squares of bytes 8 to 9
     mul  r24, r24
+    mov  r14, r21
     movw r20, r0
     lsl  r16
     rol  r17
-    rol  r8
+    rol  r27
     rol  r9
     adc  r20, r12
-    add  r16, r23
-    adc  r17, r2
-    adc  r8, r3
-    adc  r9, r15
-    adc  r20, r12
     mul  r13, r13
-    add  r16, r4            ;: S2[4]=r16
-    std  Z+20, r16
-    adc  r17, r5            ;: S2[5]=r17
-    std  Z+19, r17
-    adc  r8, r0             ;: S2[6]=r8
-    std  Z+18, r8
-    adc  r9, r1             ;: S2[7]=r9
-    std  Z+17, r9
+    add  r16, r18           ;: S1[16]=r16
+    adc  r17, r19           ;: S1[17]=r17
+    adc  r27, r0            ;: S1[18]=r27
+    adc  r9, r1             ;: S1[19]=r9
     adc  r20, r12
-    ;     cross products of column 9
-    ldd  r23, Y+10
-    mul  r10, r23
-    add  r26, r0
-    adc  r7, r1
-    clr  r2
-    clr  r3
-    movw r16, r2
-    adc  r16, r16
-    mul  r14, r6
-    add  r26, r0
-    adc  r7, r1
-    adc  r16, r12
-    mul  r22, r19
-    add  r26, r0
-    adc  r7, r1
-    adc  r16, r12
+    ;     cross products of byte 10
+    mul  r24, r7
+    add  r22, r0
+    adc  r6, r1
+    ;     double, and add the squares of bytes 10 to 11
+    lsl  r23
+    rol  r22
+    rol  r6
+    movw r18, r2
+    rol  r18
+    mul  r7, r7
+    add  r23, r20           ;: S1[20]=r23
+    adc  r22, r21           ;: S1[21]=r22
+    adc  r6, r0             ;: S1[22]=r6
+    adc  r18, r1            ;: S1[23]=r18
+    ;! S1[0:24] = a[0:12] * a[0:12]
+    push r18
+    push r6
+    ;   H = a_hi^2 + L_hi (12 bytes, sbd)
+    ;     cross products of column 1
+    ldd  r13, Y+12
+    ldd  r8, Y+13
+    mul  r13, r8
+    movw r20, r0
+    ;     cross products of column 2
+    ldd  r26, Y+14
+    mul  r13, r26
+    add  r21, r0
+    adc  r19, r1
+    ;     cross products of column 3
+    ldd  r18, Y+15
     mul  r13, r18
-    add  r26, r0
-    adc  r7, r1
-    adc  r16, r12
-    mul  r24, r25
-    add  r26, r0
-    adc  r7, r1
-    adc  r16, r12
-    ;     cross products of column 10
-    ldd  r15, Y+11
-    mul  r10, r15
-    add  r7, r0
-    adc  r16, r1
-    adc  r17, r17
-    mul  r14, r23
-    add  r7, r0
-    adc  r16, r1
-    adc  r17, r12
-    mul  r22, r6
-    add  r7, r0
-    adc  r16, r1
-    adc  r17, r12
-    mul  r13, r19
-    add  r7, r0
-    adc  r16, r1
-    adc  r17, r12
-    mul  r24, r18
-    add  r7, r0
-    adc  r16, r1
-    adc  r17, r12
-    ;     cross products of column 11
-    ldd  r8, Y+12
-    mul  r10, r8
-    add  r16, r0
-    adc  r17, r1
-    adc  r2, r2
-    mul  r14, r15
-    add  r16, r0
-    adc  r17, r1
-    adc  r2, r12
-    mul  r22, r23
-    add  r16, r0
-    adc  r17, r1
-    adc  r2, r12
-    mul  r13, r6
-    add  r16, r0
-    adc  r17, r1
-    adc  r2, r12
-    mul  r24, r19
-    add  r16, r0
-    adc  r17, r1
-    adc  r2, r12
-    mul  r25, r18
-    add  r16, r0
-    adc  r17, r1
-    adc  r2, r12
-    ;     cross products of column 12
-    mul  r14, r8
-    add  r17, r0
+    add  r19, r0
+    adc  r2, r1
+    mul  r8, r26
+    add  r19, r0
     adc  r2, r1
     adc  r3, r3
-    mul  r22, r15
-    add  r17, r0
-    adc  r2, r1
-    adc  r3, r12
-    mul  r13, r23
-    add  r17, r0
-    adc  r2, r1
-    adc  r3, r12
-    mul  r24, r6
-    add  r17, r0
-    adc  r2, r1
-    adc  r3, r12
-    mul  r25, r19
-    add  r17, r0
-    adc  r2, r1
-    adc  r3, r12
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r18, r18
-    movw r4, r0
-    lsl  r27
-    rol  r26
-    rol  r7
-    rol  r16
-    adc  r4, r12
-    add  r27, r11
-    pop  r0
-    adc  r26, r0
-    pop  r0
-    adc  r7, r0
-    pop  r0
-    adc  r16, r0
-    adc  r4, r12
-    mul  r25, r25
-    add  r27, r20           ;: S2[8]=r27
-    std  Z+16, r27
-    adc  r26, r21           ;: S2[9]=r26
-    std  Z+15, r26
-    adc  r7, r0             ;: S2[10]=r7
-    std  Z+14, r7
-    adc  r16, r1            ;: S2[11]=r16
-    std  Z+13, r16
-    adc  r4, r12
-    ;     cross products of column 13
-    mul  r22, r8
+    ;     cross products of column 4
+    ldd  r10, Y+16
+    mul  r13, r10
     add  r2, r0
     adc  r3, r1
+    mul  r8, r18
+    add  r2, r0
+    adc  r3, r1
+    clr  r4
+    adc  r4, r4
+    ;     double, and add the squares of bytes 0 to 1
+    mul  r13, r13
+    movw r6, r0
+    mul  r26, r26
+    movw r24, r0
+    lsl  r20
+    rol  r21
+    rol  r19
+    adc  r24, r12
+    add  r6, r5             ;: S2[0]=r6
+    std  Z+36, r6
+    adc  r20, r11
+    adc  r21, r15
+    adc  r19, r14
+    adc  r24, r12
+    mul  r8, r8
+    add  r20, r7            ;: S2[1]=r20
+    std  Z+35, r20
+    adc  r21, r0            ;: S2[2]=r21
+    std  Z+34, r21
+    adc  r19, r1            ;: S2[3]=r19
+    std  Z+33, r19
+    adc  r24, r12
+    ;     cross products of column 5
+    ldd  r19, Y+17
+    mul  r13, r19
+    add  r3, r0
+    adc  r4, r1
+    mul  r8, r10
+    add  r3, r0
+    adc  r4, r1
     clr  r20
     clr  r21
-    clr  r16
-    clr  r11
-    adc  r16, r16
-    mul  r13, r15
-    add  r2, r0
-    adc  r3, r1
-    adc  r16, r12
-    mul  r24, r23
-    add  r2, r0
-    adc  r3, r1
-    adc  r16, r12
-    mul  r25, r6
-    add  r2, r0
-    adc  r3, r1
-    adc  r16, r12
+    movw r14, r20
+    adc  r14, r14
+    mul  r26, r18
+    add  r3, r0
+    adc  r4, r1
+    adc  r14, r12
+    ;     cross products of column 6
+    ldd  r5, Y+18
+    mul  r13, r5
+    add  r4, r0
+    adc  r14, r1
+    adc  r15, r15
+    mul  r8, r19
+    add  r4, r0
+    adc  r14, r1
+    adc  r15, r12
+    mul  r26, r10
+    add  r4, r0
+    adc  r14, r1
+    adc  r15, r12
+    ;     cross products of column 7
+    ldd  r7, Y+19
+    mul  r13, r7
+    add  r14, r0
+    adc  r15, r1
+    adc  r20, r20
+    mul  r8, r5
+    add  r14, r0
+    adc  r15, r1
+    adc  r20, r12
+    mul  r26, r19
+    add  r14, r0
+    adc  r15, r1
+    adc  r20, r12
+    mul  r18, r10
+    add  r14, r0
+    adc  r15, r1
+    adc  r20, r12
+    ;     cross products of column 8
+    ldd  r6, Y+20
+    mul  r13, r6
+    add  r15, r0
+    adc  r20, r1
+    adc  r21, r21
+    mul  r8, r7
+    add  r15, r0
+    adc  r20, r1
+    adc  r21, r12
+    mul  r26, r5
+    add  r15, r0
+    adc  r20, r1
+    adc  r21, r12
     mul  r18, r19
-    add  r2, r0
-    adc  r3, r1
+    add  r15, r0
+    adc  r20, r1
+    adc  r21, r12
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r10, r10
+    movw r10, r0
+    lsl  r2
+    rol  r3
+    rol  r4
+    rol  r14
+    adc  r10, r12
+    add  r2, r16
+    adc  r3, r17
+    adc  r4, r27
+    adc  r14, r9
+    adc  r10, r12
+    mul  r18, r18
+    add  r2, r24            ;: S2[4]=r2
+    std  Z+32, r2
+    adc  r3, r25            ;: S2[5]=r3
+    std  Z+19, r3
+    adc  r4, r0             ;: S2[6]=r4
+    std  Z+18, r4
+    adc  r14, r1            ;: S2[7]=r14
+    std  Z+17, r14
+    adc  r10, r12
+    ;     cross products of column 9
+    ldd  r4, Y+21
+    mul  r13, r4
+    add  r20, r0
+    adc  r21, r1
+    clr  r16
+    clr  r17
+    clr  r14
+    clr  r25
+    adc  r14, r14
+    mul  r8, r6
+    add  r20, r0
+    adc  r21, r1
+    adc  r14, r12
+    mul  r26, r7
+    add  r20, r0
+    adc  r21, r1
+    adc  r14, r12
+    mul  r18, r5
+    add  r20, r0
+    adc  r21, r1
+    adc  r14, r12
+    ldd  r27, Y+16
+    mul  r27, r19
+    add  r20, r0
+    adc  r21, r1
+    adc  r14, r12
+    ;     cross products of column 10
+    ldd  r9, Y+22
+    mul  r13, r9
+    add  r21, r0
+    adc  r14, r1
+    adc  r25, r25
+    mul  r8, r4
+    add  r21, r0
+    adc  r14, r1
+    adc  r25, r12
+    mul  r26, r6
+    add  r21, r0
+    adc  r14, r1
+    adc  r25, r12
+    mul  r18, r7
+    add  r21, r0
+    adc  r14, r1
+    adc  r25, r12
+    mul  r27, r5
+    add  r21, r0
+    adc  r14, r1
+    adc  r25, r12
+    ;     cross products of column 11
+    ldd  r24, Y+23
+    mul  r13, r24
+    add  r14, r0
+    adc  r25, r1
+    adc  r16, r16
+    mul  r8, r9
+    add  r14, r0
+    adc  r25, r1
     adc  r16, r12
-    ;     cross products of column 14
-    mul  r13, r8
-    add  r3, r0
-    adc  r16, r1
-    adc  r11, r11
-    mul  r24, r15
-    add  r3, r0
-    adc  r16, r1
-    adc  r11, r12
-    mul  r25, r23
-    add  r3, r0
-    adc  r16, r1
-    adc  r11, r12
+    mul  r26, r4
+    add  r14, r0
+    adc  r25, r1
+    adc  r16, r12
     mul  r18, r6
-    add  r3, r0
+    add  r14, r0
+    adc  r25, r1
+    adc  r16, r12
+    mul  r27, r7
+    add  r14, r0
+    adc  r25, r1
+    adc  r16, r12
+    mul  r19, r5
+    add  r14, r0
+    adc  r25, r1
+    adc  r16, r12
+    ;     cross products of column 12
+    mul  r8, r24
+    add  r25, r0
     adc  r16, r1
-    adc  r11, r12
-    ;     cross products of column 15
-    mul  r24, r8
+    adc  r17, r17
+    mul  r26, r9
+    add  r25, r0
+    adc  r16, r1
+    adc  r17, r12
+    mul  r18, r4
+    add  r25, r0
+    adc  r16, r1
+    adc  r17, r12
+    mul  r27, r6
+    add  r25, r0
+    adc  r16, r1
+    adc  r17, r12
+    mul  r19, r7
+    add  r25, r0
+    adc  r16, r1
+    adc  r17, r12
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r5, r5
+    movw r2, r0
+    lsl  r15
+    rol  r20
+    rol  r21
+    rol  r14
+    adc  r2, r12
+    add  r15, r23
+    adc  r20, r22
+    pop  r0
+    adc  r21, r0
+    pop  r0
+    adc  r14, r0
+    adc  r2, r12
+    mul  r19, r19
+    add  r15, r10           ;: S2[8]=r15
+    std  Z+16, r15
+    adc  r20, r11           ;: S2[9]=r20
+    std  Z+15, r20
+    adc  r21, r0            ;: S2[10]=r21
+    std  Z+14, r21
+    adc  r14, r1            ;: S2[11]=r14
+    std  Z+13, r14
+    adc  r2, r12
+    ;     cross products of column 13
+    mul  r26, r24
     add  r16, r0
-    adc  r11, r1
-    movw r26, r20
-    adc  r26, r26
-    mul  r25, r15
+    adc  r17, r1
+    clr  r20
+    clr  r21
+    movw r22, r20
+    adc  r22, r22
+    mul  r18, r9
     add  r16, r0
-    adc  r11, r1
-    adc  r26, r12
-    mul  r18, r23
+    adc  r17, r1
+    adc  r22, r12
+    mul  r27, r4
     add  r16, r0
-    adc  r11, r1
-    adc  r26, r12
+    adc  r17, r1
+    adc  r22, r12
     mul  r19, r6
     add  r16, r0
-    adc  r11, r1
-    adc  r26, r12
+    adc  r17, r1
+    adc  r22, r12
+    mul  r5, r7
+    add  r16, r0
+    adc  r17, r1
+    adc  r22, r12
+    ;     cross products of column 14
+    mul  r18, r24
+    add  r17, r0
+    adc  r22, r1
+    adc  r23, r23
+    mul  r27, r9
+    add  r17, r0
+    adc  r22, r1
+    adc  r23, r12
+    mul  r19, r4
+    add  r17, r0
+    adc  r22, r1
+    adc  r23, r12
+    mul  r5, r6
+    add  r17, r0
+    adc  r22, r1
+    adc  r23, r12
+    ;     cross products of column 15
+    mul  r27, r24
+    add  r22, r0
+    adc  r23, r1
+    movw r10, r20
+    adc  r10, r10
+    mul  r19, r9
+    add  r22, r0
+    adc  r23, r1
+    adc  r10, r12
+    mul  r5, r4
+    add  r22, r0
+    adc  r23, r1
+    adc  r10, r12
+    mul  r7, r6
+    add  r22, r0
+    adc  r23, r1
+    adc  r10, r12
     ;     cross products of column 16
-    mul  r25, r8
-    add  r11, r0
-    adc  r26, r1
-    adc  r27, r27
-    mul  r18, r15
-    add  r11, r0
-    adc  r26, r1
-    adc  r27, r12
-    mul  r19, r23
-    add  r11, r0
-    adc  r26, r1
-    adc  r27, r12
+    mul  r19, r24
+    add  r23, r0
+    adc  r10, r1
+    adc  r11, r11
+    mul  r5, r9
+    add  r23, r0
+    adc  r10, r1
+    adc  r11, r12
+    mul  r7, r4
+    add  r23, r0
+    adc  r10, r1
+    adc  r11, r12
     ;     double, and add the squares of bytes 6 to 7
     mul  r6, r6
-    mov  r7, r8
-    movw r8, r0
-    lsl  r17
-    rol  r2
-    rol  r3
+    movw r14, r0
+    lsl  r25
     rol  r16
-    adc  r8, r12
-    mul  r19, r19
-    add  r17, r4            ;: S2[12]=r17
-    std  Z+12, r17
-    adc  r2, r5             ;: S2[13]=r2
-    std  Z+11, r2
-    adc  r3, r0             ;: S2[14]=r3
-    std  Z+10, r3
-    adc  r16, r1            ;: S2[15]=r16
-    std  Z+9, r16
-    adc  r8, r12
+    rol  r17
+    rol  r22
+    adc  r14, r12
+    mul  r7, r7
+    add  r25, r2            ;: S2[12]=r25
+    std  Z+12, r25
+    adc  r16, r3            ;: S2[13]=r16
+    std  Z+11, r16
+    adc  r17, r0            ;: S2[14]=r17
+    std  Z+10, r17
+    adc  r22, r1            ;: S2[15]=r22
+    std  Z+9, r22
+    adc  r14, r12
     ;     cross products of column 17
-    mul  r18, r7
-    add  r26, r0
-    adc  r27, r1
-    movw r2, r20
-    adc  r2, r2
-    mul  r19, r15
-    add  r26, r0
-    adc  r27, r1
-    adc  r2, r12
-    mul  r6, r23
-    add  r26, r0
-    adc  r27, r1
-    adc  r2, r12
+    mul  r5, r24
+    add  r10, r0
+    adc  r11, r1
+    movw r16, r20
+    adc  r16, r16
+    mul  r7, r9
+    add  r10, r0
+    adc  r11, r1
+    adc  r16, r12
+    mul  r6, r4
+    add  r10, r0
+    adc  r11, r1
+    adc  r16, r12
     ;     cross products of column 18
-    mul  r19, r7
-    add  r27, r0
-    adc  r2, r1
-    adc  r3, r3
-    mul  r6, r15
-    add  r27, r0
-    adc  r2, r1
-    adc  r3, r12
+    mul  r7, r24
+    add  r11, r0
+    adc  r16, r1
+    adc  r17, r17
+    mul  r6, r9
+    add  r11, r0
+    adc  r16, r1
+    adc  r17, r12
     ;     cross products of column 19
-    mul  r6, r7
-    add  r2, r0
-    adc  r3, r1
-    mul  r23, r15
-    add  r2, r0
-    adc  r3, r1
+    mul  r6, r24
+    add  r16, r0
+    adc  r17, r1
+    mul  r4, r9
+    add  r16, r0
+    adc  r17, r1
     adc  r20, r20
     ;     cross products of column 20
-    mul  r23, r7
-    add  r3, r0
+    mul  r4, r24
+    add  r17, r0
     adc  r20, r1
     ;     double, and add the squares of bytes 8 to 9
-    mul  r15, r15
-    movw r16, r0
-    lsl  r11
-    rol  r26
-    rol  r27
-    rol  r2
-    adc  r16, r12
-    mul  r23, r23
-    add  r11, r8            ;: S2[16]=r11
-    std  Z+8, r11
-    adc  r26, r9            ;: S2[17]=r26
-    std  Z+7, r26
-    adc  r27, r0            ;: S2[18]=r27
-    std  Z+6, r27
-    adc  r2, r1             ;: S2[19]=r2
-    std  Z+5, r2
-    adc  r16, r12
+    mul  r9, r9
+    movw r2, r0
+    lsl  r23
+    rol  r10
+    rol  r11
+    rol  r16
+    adc  r2, r12
+    mul  r4, r4
+    add  r23, r14           ;: S2[16]=r23
+    std  Z+8, r23
+    adc  r10, r15           ;: S2[17]=r10
+    std  Z+7, r10
+    adc  r11, r0            ;: S2[18]=r11
+    std  Z+6, r11
+    adc  r16, r1            ;: S2[19]=r16
+    std  Z+5, r16
+    adc  r2, r12
     ;     cross products of column 21
-    mul  r15, r7
+    mul  r9, r24
     add  r20, r0
     adc  r21, r1
     ;     double, and add the squares of bytes 10 to 11
-    lsl  r3
+    lsl  r17
     rol  r20
     rol  r21
-    clr  r2
-    rol  r2
-    mul  r7, r7
-    add  r3, r16            ;: S2[20]=r3
-    std  Z+4, r3
-    adc  r20, r17           ;: S2[21]=r20
+    clr  r16
+    rol  r16
+    mul  r24, r24
+    add  r17, r2            ;: S2[20]=r17
+    std  Z+4, r17
+    adc  r20, r3            ;: S2[21]=r20
     std  Z+3, r20
     adc  r21, r0            ;: S2[22]=r21
     std  Z+2, r21
-    adc  r2, r1             ;: S2[23]=r2
+    adc  r16, r1            ;: S2[23]=r16
     ;! S2[0:24] = a[12:24] * a[12:24] + S1[12:24]
-    std  Z+1, r2
+    std  Z+1, r16
     ;   d = |a_lo - a_hi|
-    sbiw r28, 11
-    ld   r26, Y
-    ldd  r27, Y+1
-    ldd  r17, Y+2
-    ldd  r20, Y+3
-    ldd  r21, Y+4
+    ld   r3, Y
+    ldd  r20, Y+1
+    ldd  r21, Y+2
+    ldd  r22, Y+3
+    ldd  r23, Y+4
     ldd  r16, Y+5
-    ldd  r11, Y+6
-    ldd  r8, Y+7
-    ldd  r9, Y+8
-    ldd  r4, Y+9
-    ldd  r5, Y+10
+    ldd  r17, Y+6
+    ldd  r14, Y+7
+    ldd  r15, Y+8
+    ldd  r10, Y+9
+    ldd  r11, Y+10
     ldd  r2, Y+11
-    sub  r26, r10
-    sbc  r27, r14
-    sbc  r17, r22
-    sbc  r20, r13
-    sbc  r21, r24
-    sbc  r16, r25
-    sbc  r11, r18
-    sbc  r8, r19
-    sbc  r9, r6
-    sbc  r4, r23
-    sbc  r5, r15
-    sbc  r2, r7
+    sub  r3, r13
+    sbc  r20, r8
+    sbc  r21, r26
+    sbc  r22, r18
+    sbc  r23, r27
+    sbc  r16, r19
+    sbc  r17, r5
+    sbc  r14, r7
+    sbc  r15, r6
+    sbc  r10, r4
+    sbc  r11, r9
+    sbc  r2, r24
     sbc  r0, r0
-    eor  r26, r0
-    sub  r26, r0            ;: D1[0]=r26
-    eor  r27, r0
-    sbc  r27, r0            ;: D1[1]=r27
-    eor  r17, r0
-    sbc  r17, r0            ;: D1[2]=r17
+    eor  r3, r0
+    sub  r3, r0             ;: D1[0]=r3
     eor  r20, r0
-    sbc  r20, r0            ;: D1[3]=r20
+    sbc  r20, r0            ;: D1[1]=r20
     eor  r21, r0
-    sbc  r21, r0            ;: D1[4]=r21
+    sbc  r21, r0            ;: D1[2]=r21
+    eor  r22, r0
+    sbc  r22, r0            ;: D1[3]=r22
+    eor  r23, r0
+    sbc  r23, r0            ;: D1[4]=r23
     eor  r16, r0
     sbc  r16, r0            ;: D1[5]=r16
+    eor  r17, r0
+    sbc  r17, r0            ;: D1[6]=r17
+    eor  r14, r0
+    sbc  r14, r0            ;: D1[7]=r14
+    eor  r15, r0
+    sbc  r15, r0            ;: D1[8]=r15
+    eor  r10, r0
+    sbc  r10, r0            ;: D1[9]=r10
     eor  r11, r0
-    sbc  r11, r0            ;: D1[6]=r11
-    eor  r8, r0
-    sbc  r8, r0             ;: D1[7]=r8
-    eor  r9, r0
-    sbc  r9, r0             ;: D1[8]=r9
-    eor  r4, r0
-    sbc  r4, r0             ;: D1[9]=r4
-    eor  r5, r0
-    sbc  r5, r0             ;: D1[10]=r5
+    sbc  r11, r0            ;: D1[10]=r11
     eor  r2, r0
     sbc  r2, r0             ;: D1[11]=r2
     ;! D1[0:12] = |a[0:12] - a[12:24]|
     ;   M = d^2 (12 bytes, row-squaring)
     ;     cross products of byte 0
-    mul  r26, r27
-    movw r22, r0
-    mul  r26, r20
-    movw r24, r0
-    mul  r26, r17
-    add  r23, r0
-    adc  r24, r1
-    adc  r25, r12
-    mul  r26, r16
+    mul  r3, r20
+    movw r18, r0
+    mul  r3, r22
+    movw r26, r0
+    mul  r3, r21
+    add  r19, r0
+    adc  r26, r1
+    adc  r27, r12
+    mul  r3, r16
     movw r28, r0
-    mul  r26, r21
-    add  r25, r0
+    mul  r3, r23
+    add  r27, r0
     adc  r28, r1
     adc  r29, r12
-    mul  r26, r8
-    movw r14, r0
-    mul  r26, r11
+    mul  r3, r14
+    movw r8, r0
+    mul  r3, r17
     add  r29, r0
-    adc  r14, r1
-    adc  r15, r12
-    mul  r26, r4
+    adc  r8, r1
+    adc  r9, r12
+    mul  r3, r10
     movw r6, r0
-    mul  r26, r9
-    add  r15, r0
+    mul  r3, r15
+    add  r9, r0
     adc  r6, r1
     adc  r7, r12
-    mul  r26, r2
-    movw r18, r0
-    mul  r26, r5
+    mul  r3, r2
+    movw r4, r0
+    mul  r3, r11
     add  r7, r0
-    adc  r18, r1
-    adc  r19, r12
+    adc  r4, r1
+    adc  r5, r12
     ;     cross products of byte 1
-    mul  r27, r20
-    mov  r3, r12
-    movw r12, r0
-    mul  r27, r17
-    add  r24, r0
-    adc  r25, r1
-    adc  r13, r3
-    mul  r27, r11
-    push r11
-    movw r10, r0
-    mul  r27, r16
-    add  r25, r12
-    adc  r28, r13
-    adc  r29, r0
-    adc  r14, r1
-    adc  r11, r3
-    mul  r27, r8
-    movw r12, r0
-    mul  r27, r21
-    add  r28, r0
-    adc  r29, r1
-    adc  r14, r10
-    adc  r15, r11
-    adc  r13, r3
-    mul  r27, r2
-    movw r10, r0
-    mul  r27, r4
-    add  r15, r12
-    adc  r6, r13
-    adc  r7, r0
-    adc  r18, r1
-    adc  r19, r10
-    adc  r11, r3
-    mul  r27, r9
-    movw r12, r0
-    mul  r27, r5
-    add  r6, r12
-    adc  r7, r13
-    adc  r18, r0
-    adc  r19, r1
-    adc  r11, r3
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r26, r26
-    movw r12, r0            ;: S3[0]=r12
-    mul  r17, r17
-    mov  r10, r27
-    movw r26, r0
-    lsl  r22
-    rol  r23
-    rol  r24
-    adc  r26, r3
-    mul  r10, r10
-    add  r22, r13           ;: S3[1]=r22
-    std  Z+39, r22
-    adc  r23, r0            ;: S3[2]=r23
-    std  Z+37, r23
-    adc  r24, r1            ;: S3[3]=r24
-    std  Z+35, r24
-    adc  r26, r3
-    ;     cross products of byte 2
-    mul  r17, r21
-    movw r22, r0
-    mul  r17, r20
-    add  r28, r0
-    adc  r29, r1
-    adc  r23, r3
-    mul  r17, r8
-    mov  r13, r25
+    mul  r20, r22
     movw r24, r0
-    pop  r10
-    mul  r17, r10
-    add  r29, r22
-    adc  r14, r23
-    adc  r15, r0
-    adc  r6, r1
-    adc  r25, r3
-    mul  r17, r9
-    movw r22, r0
-    mul  r17, r16
-    add  r14, r0
-    adc  r15, r1
-    adc  r6, r24
-    adc  r7, r25
-    adc  r23, r3
-    mul  r17, r2
-    movw r24, r0
-    mul  r17, r4
-    add  r18, r0
-    adc  r19, r1
-    adc  r11, r24
-    adc  r25, r3
-    mul  r17, r5
-    add  r7, r22
-    adc  r18, r23
-    adc  r19, r0
-    adc  r11, r1
-    adc  r25, r3
-    ;     cross products of byte 3
     mul  r20, r21
-    movw r22, r0
-    mul  r20, r8
-    mov  r17, r25
-    movw r24, r0
-    mul  r20, r10
-    add  r14, r22
-    adc  r15, r23
-    adc  r6, r0
-    adc  r7, r1
-    adc  r25, r3
-    mul  r20, r9
-    movw r22, r0
-    mul  r20, r16
-    add  r15, r0
-    adc  r6, r1
-    adc  r7, r24
-    adc  r18, r25
-    adc  r23, r3
-    mul  r20, r2
-    movw r24, r0
-    mul  r20, r4
-    add  r19, r0
-    adc  r11, r1
-    adc  r17, r24
-    adc  r25, r3
-    mul  r20, r5
-    add  r18, r22
-    adc  r19, r23
-    adc  r11, r0
-    adc  r17, r1
-    adc  r25, r3
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r21, r21
-    movw r22, r0
-    lsl  r13
-    rol  r28
-    rol  r29
-    rol  r14
-    adc  r22, r3
-    mul  r20, r20
-    add  r13, r26           ;: S3[4]=r13
-    adc  r28, r27           ;: S3[5]=r28
-    adc  r29, r0            ;: S3[6]=r29
-    adc  r14, r1            ;: S3[7]=r14
-    adc  r22, r3
-    ;     cross products of byte 4
-    mul  r21, r10
-    movw r26, r0
-    mul  r21, r16
-    add  r6, r0
-    adc  r7, r1
-    adc  r27, r3
-    mul  r21, r4
-    mov  r24, r21
-    movw r20, r0
-    mul  r24, r9
-    add  r7, r26
-    adc  r18, r27
-    adc  r19, r0
-    adc  r11, r1
-    adc  r21, r3
-    mul  r24, r2
-    movw r26, r0
-    mul  r24, r8
-    add  r18, r0
-    adc  r19, r1
-    adc  r11, r20
-    adc  r17, r21
-    adc  r25, r26
-    adc  r27, r3
-    mul  r24, r5
-    add  r17, r0
-    adc  r25, r1
-    adc  r27, r3
-    ;     cross products of byte 5
-    mul  r16, r8
-    movw r20, r0
-    mul  r16, r10
-    add  r18, r0
-    adc  r19, r1
-    adc  r21, r3
-    mul  r16, r2
-    mov  r26, r25
-    movw r24, r0
-    mul  r16, r4
-    add  r19, r20
-    adc  r11, r21
-    adc  r17, r0
-    adc  r26, r1
-    adc  r27, r24
-    adc  r25, r3
-    mul  r16, r9
-    movw r20, r0
-    mul  r16, r5
-    add  r11, r20
-    adc  r17, r21
-    adc  r26, r0
-    adc  r27, r1
-    adc  r25, r3
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r10, r10
-    movw r20, r0
-    lsl  r15
-    rol  r6
-    rol  r7
-    rol  r18
-    adc  r20, r3
-    mul  r16, r16
-    add  r15, r22           ;: S3[8]=r15
-    adc  r6, r23            ;: S3[9]=r6
-    adc  r7, r0             ;: S3[10]=r7
-    adc  r18, r1            ;: S3[11]=r18
-    adc  r20, r3
-    ;     cross products of byte 6
-    mul  r10, r2
-    movw r22, r0
-    mul  r10, r4
     add  r26, r0
     adc  r27, r1
-    adc  r25, r22
-    adc  r23, r3
-    mul  r10, r9
-    mov  r24, r23
-    movw r22, r0
-    mul  r10, r8
-    add  r11, r0
-    adc  r17, r1
-    adc  r23, r3
-    mul  r10, r5
-    add  r17, r22
-    adc  r26, r23
-    adc  r27, r0
-    adc  r25, r1
-    adc  r24, r3
-    ;     cross products of byte 7
-    mul  r8, r2
-    movw r22, r0
-    mul  r8, r4
-    add  r27, r0
-    adc  r25, r1
-    adc  r24, r22
-    adc  r23, r3
-    mul  r8, r9
-    mov  r10, r23
-    movw r22, r0
-    mul  r8, r5
-    add  r26, r22
-    adc  r27, r23
-    adc  r25, r0
-    adc  r24, r1
-    adc  r10, r3
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r9, r9
-    movw r22, r0
-    lsl  r19
-    rol  r11
-    rol  r17
+    adc  r25, r12
+    mul  r20, r17
+    movw r12, r0
+    mul  r20, r16
+    add  r27, r24
+    push r27
+    adc  r28, r25
+    adc  r29, r0
+    adc  r8, r1
+    clr  r27
+    adc  r13, r27
+    mul  r20, r14
+    movw r24, r0
+    mul  r20, r23
+    add  r28, r0
+    adc  r29, r1
+    adc  r8, r12
+    adc  r9, r13
+    adc  r25, r27
+    mul  r20, r2
+    movw r12, r0
+    mul  r20, r10
+    add  r9, r24
+    adc  r6, r25
+    adc  r7, r0
+    adc  r4, r1
+    adc  r5, r12
+    adc  r13, r27
+    mul  r20, r15
+    movw r24, r0
+    mul  r20, r11
+    add  r6, r24
+    adc  r7, r25
+    adc  r4, r0
+    adc  r5, r1
+    adc  r13, r27
+    ;     double, and add the squares of bytes 0 to 1
+    mul  r3, r3
+    movw r24, r0            ;: S3[0]=r24
+    mul  r21, r21
+    mov  r3, r13
+    movw r12, r0
+    lsl  r18
+    rol  r19
     rol  r26
-    adc  r22, r3
-    mul  r8, r8
-    add  r19, r20           ;: S3[12]=r19
-    adc  r11, r21           ;: S3[13]=r11
-    adc  r17, r0            ;: S3[14]=r17
-    adc  r26, r1            ;: S3[15]=r26
-    adc  r22, r3
-    ;     cross products of byte 8
-    mul  r9, r2
+    adc  r12, r27
+    mul  r20, r20
+    add  r18, r25           ;: S3[1]=r18
+    adc  r19, r0            ;: S3[2]=r19
+    std  Z+26, r19
+    adc  r26, r1            ;: S3[3]=r26
+    std  Z+24, r26
+    adc  r12, r27
+    ;     cross products of byte 2
+    mul  r21, r23
+    mov  r25, r18
+    movw r18, r0
+    mul  r21, r22
+    add  r28, r0
+    adc  r29, r1
+    adc  r19, r27
+    mul  r21, r14
+    mov  r26, r21
     movw r20, r0
-    mul  r9, r4
-    add  r25, r0
-    adc  r24, r1
-    adc  r10, r20
-    adc  r21, r3
-    mul  r9, r5
-    add  r24, r0
-    adc  r10, r1
-    adc  r21, r3
-    ;     cross products of byte 9
-    mul  r4, r5
-    add  r10, r0
+    mul  r26, r17
+    add  r29, r18
+    adc  r8, r19
+    adc  r9, r0
+    adc  r6, r1
+    adc  r21, r27
+    mul  r26, r15
+    movw r18, r0
+    mul  r26, r16
+    add  r8, r0
+    adc  r9, r1
+    adc  r6, r20
+    adc  r7, r21
+    adc  r19, r27
+    mul  r26, r2
+    movw r20, r0
+    mul  r26, r10
+    add  r4, r0
+    adc  r5, r1
+    adc  r3, r20
+    adc  r21, r27
+    mul  r26, r11
+    add  r7, r18
+    adc  r4, r19
+    adc  r5, r0
+    adc  r3, r1
+    adc  r21, r27
+    ;     cross products of byte 3
+    mul  r22, r23
+    movw r18, r0
+    mul  r22, r14
+    mov  r26, r21
+    movw r20, r0
+    mul  r22, r17
+    add  r8, r18
+    adc  r9, r19
+    adc  r6, r0
+    adc  r7, r1
+    adc  r21, r27
+    mul  r22, r15
+    movw r18, r0
+    mul  r22, r16
+    add  r9, r0
+    adc  r6, r1
+    adc  r7, r20
+    adc  r4, r21
+    adc  r19, r27
+    mul  r22, r2
+    movw r20, r0
+    mul  r22, r10
+    add  r5, r0
+    adc  r3, r1
+    adc  r26, r20
+    adc  r21, r27
+    mul  r22, r11
+    add  r4, r18
+    adc  r5, r19
+    adc  r3, r0
+    adc  r26, r1
+    adc  r21, r27
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r23, r23
+    movw r18, r0
+    pop  r20
+    lsl  r20
+    rol  r28
+    rol  r29
+    rol  r8
+    adc  r18, r27
+    mul  r22, r22
+    add  r20, r12           ;: S3[4]=r20
+    adc  r28, r13           ;: S3[5]=r28
+    adc  r29, r0            ;: S3[6]=r29
+    adc  r8, r1             ;: S3[7]=r8
+    std  Z+37, r8
+    adc  r18, r27
+    ;     cross products of byte 4
+    mul  r23, r17
+    movw r12, r0
+    mul  r23, r16
+    add  r6, r0
+    adc  r7, r1
+    adc  r13, r27
+    mul  r23, r10
+    mov  r8, r23
+    movw r22, r0
+    mul  r8, r15
+    add  r7, r12
+    adc  r4, r13
+    adc  r5, r0
+    adc  r3, r1
+    adc  r23, r27
+    mul  r8, r2
+    movw r12, r0
+    mul  r8, r14
+    add  r4, r0
+    adc  r5, r1
+    adc  r3, r22
+    adc  r26, r23
+    adc  r21, r12
+    adc  r13, r27
+    mul  r8, r11
+    add  r26, r0
     adc  r21, r1
-    clr  r20
-    adc  r20, r20
-    mul  r4, r2
+    adc  r13, r27
+    ;     cross products of byte 5
+    mul  r16, r14
+    movw r22, r0
+    mul  r16, r17
+    add  r4, r0
+    adc  r5, r1
+    adc  r23, r27
+    mul  r16, r2
+    mov  r8, r13
+    movw r12, r0
+    mul  r16, r10
+    add  r5, r22
+    adc  r3, r23
+    adc  r26, r0
+    adc  r21, r1
+    adc  r8, r12
+    adc  r13, r27
+    mul  r16, r15
+    movw r22, r0
+    mul  r16, r11
+    add  r3, r22
+    adc  r26, r23
+    adc  r21, r0
+    adc  r8, r1
+    adc  r13, r27
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r17, r17
+    movw r22, r0
+    lsl  r9
+    rol  r6
+    rol  r7
+    rol  r4
+    adc  r22, r27
+    mul  r16, r16
+    add  r9, r18            ;: S3[8]=r9
+    adc  r6, r19            ;: S3[9]=r6
+    adc  r7, r0             ;: S3[10]=r7
+    adc  r4, r1             ;: S3[11]=r4
+    adc  r22, r27
+    ;     cross products of byte 6
+    mul  r17, r2
+    mov  r18, r0
+    mov  r12, r1
+    mul  r17, r10
     add  r21, r0
-    adc  r20, r1
-    ;     double, and add the squares of bytes 8 to 9
-    mul  r5, r5
-    movw r8, r0
-    lsl  r27
-    rol  r25
-    rol  r24
-    rol  r10
-    adc  r8, r3
-    mul  r4, r4
-    add  r27, r22           ;: S3[16]=r27
-    adc  r25, r23           ;: S3[17]=r25
-    adc  r24, r0            ;: S3[18]=r24
-    adc  r10, r1            ;: S3[19]=r10
-    adc  r8, r3
-    ;     cross products of byte 10
-    mul  r5, r2
-    add  r20, r0
-    clr  r16
-    adc  r16, r1
-    ;     double, and add the squares of bytes 10 to 11
-    lsl  r21
-    rol  r20
-    rol  r16
-    clr  r3
+    adc  r8, r1
+    adc  r13, r18
+    adc  r12, r27
+    mul  r17, r15
+    movw r18, r0
+    mul  r17, r14
+    add  r3, r0
+    adc  r26, r1
+    adc  r19, r27
+    mul  r17, r11
+    add  r26, r18
+    adc  r21, r19
+    adc  r8, r0
+    adc  r13, r1
+    adc  r12, r27
+    ;     cross products of byte 7
+    mul  r14, r2
+    movw r18, r0
+    mul  r14, r10
+    add  r8, r0
+    adc  r13, r1
+    adc  r12, r18
+    adc  r19, r27
+    mul  r14, r15
+    movw r16, r0
+    mul  r14, r11
+    add  r21, r16
+    adc  r8, r17
+    adc  r13, r0
+    adc  r12, r1
+    adc  r19, r27
+    ;     double, and add the squares of bytes 6 to 7
+    mul  r15, r15
+    movw r16, r0
+    lsl  r5
     rol  r3
+    rol  r26
+    rol  r21
+    adc  r16, r27
+    mul  r14, r14
+    add  r5, r22            ;: S3[12]=r5
+    adc  r3, r23            ;: S3[13]=r3
+    adc  r26, r0            ;: S3[14]=r26
+    adc  r21, r1            ;: S3[15]=r21
+    adc  r16, r27
+    ;     cross products of byte 8
+    mul  r15, r2
+    movw r22, r0
+    mul  r15, r10
+    add  r13, r0
+    adc  r12, r1
+    adc  r19, r22
+    adc  r23, r27
+    mul  r15, r11
+    add  r12, r0
+    adc  r19, r1
+    adc  r23, r27
+    ;     cross products of byte 9
+    mul  r10, r11
+    add  r19, r0
+    adc  r23, r1
+    clr  r22
+    adc  r22, r22
+    mul  r10, r2
+    add  r23, r0
+    adc  r22, r1
+    ;     double, and add the squares of bytes 8 to 9
+    mul  r11, r11
+    movw r14, r0
+    lsl  r8
+    rol  r13
+    rol  r12
+    rol  r19
+    adc  r14, r27
+    mul  r10, r10
+    add  r8, r16            ;: S3[16]=r8
+    adc  r13, r17           ;: S3[17]=r13
+    adc  r12, r0            ;: S3[18]=r12
+    adc  r19, r1            ;: S3[19]=r19
+    adc  r14, r27
+    ;     cross products of byte 10
+    mul  r11, r2
+    add  r22, r0
+    clr  r18
+    adc  r18, r1
+    ;     double, and add the squares of bytes 10 to 11
+    lsl  r23
+    rol  r22
+    rol  r18
+    clr  r16
+    rol  r16
     mul  r2, r2
-    add  r21, r8            ;: S3[20]=r21
-    adc  r20, r9            ;: S3[21]=r20
-    adc  r16, r0            ;: S3[22]=r16
-    adc  r3, r1             ;: S3[23]=r3
+    add  r23, r14           ;: S3[20]=r23
+    adc  r22, r15           ;: S3[21]=r22
+    adc  r18, r0            ;: S3[22]=r18
+    adc  r16, r1            ;: S3[23]=r16
     ;! S3[0:24] = D1[0:12] * D1[0:12]
     ;   sum the three products
-    ldd  r0, Z+38
-    sub  r0, r12
-    ldd  r1, Z+39
-    ldd  r2, Z+36
-    sbc  r2, r1
-    ldd  r1, Z+37
-    ldd  r12, Z+34
-    sbc  r12, r1
-    ldd  r1, Z+35
-    ldd  r9, Z+32
-    sbc  r9, r1
-    ldd  r1, Z+31
-    sbc  r1, r13
-    ldd  r13, Z+30
-    sbc  r13, r28
-    ldd  r28, Z+29
+    ldd  r0, Z+30
+    sub  r0, r24
+    ldd  r15, Z+28
+    sbc  r15, r25
+    ldd  r2, Z+26
+    ldd  r24, Z+38
+    sbc  r24, r2
+    ldd  r2, Z+24
+    ldd  r25, Z+39
+    sbc  r25, r2
+    ldd  r2, Z+23
+    sbc  r2, r20
+    ldd  r20, Z+22
+    sbc  r20, r28
+    ldd  r28, Z+21
     sbc  r28, r29
-    ldd  r22, Z+28
-    sbc  r22, r14
-    ldd  r14, Z+40
-    sbc  r14, r15
-    ldd  r29, Z+41
+    ldd  r29, Z+37
+    ldd  r1, Z+20
+    sbc  r1, r29
+    ldd  r17, Z+31
+    sbc  r17, r9
+    ldd  r29, Z+29
     sbc  r29, r6
-    ldd  r6, Z+42
-    sbc  r6, r7
-    ldd  r15, Z+33
-    sbc  r15, r18
-    sbc  r8, r8
-    ldd  r23, Z+24
-    add  r0, r23            ;: K1[12]=r0
-    ldd  r18, Z+23
-    adc  r2, r18            ;: K1[13]=r2
-    ldd  r7, Z+22
-    adc  r12, r7            ;: K1[14]=r12
-    ldd  r4, Z+21
-    adc  r9, r4             ;: K1[15]=r9
-    ldd  r5, Z+20
-    adc  r1, r5             ;: K1[16]=r1
-    std  Z+27, r1
-    ldd  r1, Z+19
-    adc  r13, r1            ;: K1[17]=r13
-    std  Z+26, r13
+    ldd  r9, Z+27
+    sbc  r9, r7
+    ldd  r14, Z+25
+    sbc  r14, r4
+    ldd  r4, Z+36
+    mov  r27, r4
+    sbc  r27, r5
+    ldd  r5, Z+35
+    mov  r10, r5
+    sbc  r10, r3
+    ldd  r11, Z+34
+    mov  r3, r11
+    sbc  r3, r26
+    ldd  r7, Z+33
+    mov  r26, r7
+    sbc  r26, r21
+    ldd  r6, Z+32
+    mov  r21, r6
+    sbc  r21, r8
+    ldd  r8, Z+19
+    sbc  r8, r13
     ldd  r13, Z+18
-    adc  r28, r13           ;: K1[18]=r28
-    std  Z+25, r28
-    ldd  r28, Z+17
-    adc  r22, r28           ;: K1[19]=r22
-    std  Z+24, r22
-    ldd  r22, Z+16
-    adc  r14, r22           ;: K1[20]=r14
-    std  Z+23, r14
-    ldd  r14, Z+15
-    adc  r29, r14           ;: K1[21]=r29
-    std  Z+22, r29
-    ldd  r29, Z+14
-    adc  r6, r29            ;: K1[22]=r6
-    std  Z+21, r6
-    ldd  r6, Z+13
-    adc  r15, r6            ;: K1[23]=r15
-    std  Z+20, r15
-    ldd  r15, Z+12
-    adc  r23, r15
-    ldd  r15, Z+11
-    adc  r18, r15
-    ldd  r15, Z+10
-    adc  r7, r15
-    ldd  r15, Z+9
-    adc  r4, r15
-    ldd  r15, Z+8
-    adc  r5, r15
-    ldd  r15, Z+7
-    adc  r1, r15
-    ldd  r15, Z+6
-    adc  r13, r15
-    ldd  r15, Z+5
-    adc  r28, r15
-    ldd  r15, Z+4
-    adc  r22, r15
-    ldd  r15, Z+3
-    adc  r14, r15
-    ldd  r15, Z+2
-    adc  r29, r15
-    ldd  r15, Z+1
-    adc  r6, r15
-    sbc  r15, r15
-    asr  r8
-    sbc  r23, r19           ;: K1[24]=r23
-    sbc  r18, r11           ;: K1[25]=r18
-    sbc  r7, r17            ;: K1[26]=r7
-    sbc  r4, r26            ;: K1[27]=r4
-    sbc  r5, r27            ;: K1[28]=r5
-    sbc  r1, r25            ;: K1[29]=r1
-    std  Z+19, r1
-    sbc  r13, r24           ;: K1[30]=r13
-    std  Z+18, r13
-    sbc  r28, r10           ;: K1[31]=r28
-    std  Z+17, r28
-    sbc  r22, r21           ;: K1[32]=r22
-    std  Z+16, r22
-    sbc  r14, r20           ;: K1[33]=r14
-    std  Z+15, r14
-    sbc  r29, r16           ;: K1[34]=r29
-    std  Z+14, r29
-    sbc  r6, r3             ;: K1[35]=r6
-    std  Z+13, r6
-    ldd  r1, Z+12
-    sbc  r1, r15            ;: K1[36]=r1
-    std  Z+12, r1
-    ldd  r1, Z+11
-    sbc  r1, r15            ;: K1[37]=r1
-    std  Z+11, r1
-    ldd  r1, Z+10
-    sbc  r1, r15            ;: K1[38]=r1
-    std  Z+10, r1
-    ldd  r1, Z+9
-    sbc  r1, r15            ;: K1[39]=r1
-    std  Z+9, r1
-    ldd  r1, Z+8
-    sbc  r1, r15            ;: K1[40]=r1
-    std  Z+8, r1
-    ldd  r1, Z+7
-    sbc  r1, r15            ;: K1[41]=r1
-    std  Z+7, r1
-    ldd  r1, Z+6
-    sbc  r1, r15            ;: K1[42]=r1
-    std  Z+6, r1
-    ldd  r1, Z+5
-    sbc  r1, r15            ;: K1[43]=r1
-    std  Z+5, r1
-    ldd  r1, Z+4
-    sbc  r1, r15            ;: K1[44]=r1
-    std  Z+4, r1
-    ldd  r1, Z+3
-    sbc  r1, r15            ;: K1[45]=r1
-    std  Z+3, r1
-    ldd  r1, Z+2
-    sbc  r1, r15            ;: K1[46]=r1
-    std  Z+2, r1
-    ldd  r1, Z+1
-    sbc  r1, r15            ;: K1[47]=r1
+    sbc  r13, r12
+    ldd  r12, Z+17
+    sbc  r12, r19
+    ldd  r19, Z+16
+    sbc  r19, r23
+    ldd  r23, Z+15
+    sbc  r23, r22
+    ldd  r22, Z+14
+    sbc  r22, r18
+    ldd  r18, Z+13
+    sbc  r18, r16
+    sbc  r16, r16
+    add  r0, r4             ;: K1[12]=r0
+    adc  r15, r5            ;: K1[13]=r15
+    adc  r24, r11           ;: K1[14]=r24
+    adc  r25, r7            ;: K1[15]=r25
+    adc  r2, r6             ;: K1[16]=r2
+    ldd  r7, Z+19
+    adc  r20, r7            ;: K1[17]=r20
+    ldd  r7, Z+18
+    adc  r28, r7            ;: K1[18]=r28
+    ldd  r7, Z+17
+    adc  r1, r7             ;: K1[19]=r1
+    ldd  r7, Z+16
+    adc  r17, r7            ;: K1[20]=r17
+    ldd  r7, Z+15
+    adc  r29, r7            ;: K1[21]=r29
+    ldd  r7, Z+14
+    adc  r9, r7             ;: K1[22]=r9
+    ldd  r7, Z+13
+    adc  r14, r7            ;: K1[23]=r14
+    ldd  r7, Z+12
+    adc  r27, r7            ;: K1[24]=r27
+    ldd  r11, Z+11
+    adc  r10, r11           ;: K1[25]=r10
+    ldd  r6, Z+10
+    adc  r3, r6             ;: K1[26]=r3
+    ldd  r4, Z+9
+    adc  r26, r4            ;: K1[27]=r26
+    ldd  r5, Z+8
+    adc  r21, r5            ;: K1[28]=r21
+    std  Z+19, r21
+    ldd  r21, Z+7
+    adc  r8, r21            ;: K1[29]=r8
+    std  Z+18, r8
+    ldd  r8, Z+6
+    adc  r13, r8            ;: K1[30]=r13
+    std  Z+17, r13
+    ldd  r13, Z+5
+    adc  r12, r13           ;: K1[31]=r12
+    std  Z+16, r12
+    ldd  r12, Z+4
+    adc  r19, r12           ;: K1[32]=r19
+    std  Z+15, r19
+    ldd  r19, Z+3
+    adc  r23, r19           ;: K1[33]=r23
+    std  Z+14, r23
+    ldd  r23, Z+2
+    adc  r22, r23           ;: K1[34]=r22
+    std  Z+13, r22
+    ldd  r22, Z+1
+    adc  r18, r22           ;: K1[35]=r18
+    adc  r7, r16            ;: K1[36]=r7
+    std  Z+12, r7
+    adc  r11, r16           ;: K1[37]=r11
+    std  Z+11, r11
+    adc  r6, r16            ;: K1[38]=r6
+    std  Z+10, r6
+    adc  r4, r16            ;: K1[39]=r4
+    std  Z+9, r4
+    adc  r5, r16            ;: K1[40]=r5
+    std  Z+8, r5
+    adc  r21, r16           ;: K1[41]=r21
+    std  Z+7, r21
+    adc  r8, r16            ;: K1[42]=r8
+    std  Z+6, r8
+    adc  r13, r16           ;: K1[43]=r13
+    std  Z+5, r13
+    adc  r12, r16           ;: K1[44]=r12
+    std  Z+4, r12
+    adc  r19, r16           ;: K1[45]=r19
+    std  Z+3, r19
+    adc  r23, r16           ;: K1[46]=r23
+    std  Z+2, r23
+    adc  r22, r16           ;: K1[47]=r22
     ;! {S1[0:12], K1[12:48]} = a[0:24] * a[0:24]
-    std  Z+1, r1
+    std  Z+1, r22
     ; clear bytes 0 to 7 with a multiple of p
-    ldd  r1, Z+40
-    ldd  r3, Z+38
-    sub  r1, r3             ;: S4[0]=r1
-    ldd  r13, Z+41
-    ldd  r19, Z+36
-    sbc  r13, r19           ;: S4[1]=r13
-    ldd  r20, Z+42
-    ldd  r21, Z+34
-    sbc  r20, r21           ;: S4[2]=r20
-    ldd  r24, Z+33
-    ldd  r25, Z+32
-    sbc  r24, r25           ;: S4[3]=r24
-    ldd  r28, Z+31
-    sbc  r0, r28            ;: S4[4]=r0
-    ldd  r22, Z+30
-    sbc  r2, r22            ;: S4[5]=r2
-    ldd  r16, Z+29
-    sbc  r12, r16           ;: S4[6]=r12
-    ldd  r17, Z+28
-    sbc  r9, r17            ;: S4[7]=r9
-    ldd  r14, Z+27
-    clr  r29
-    sbc  r14, r29           ;: S4[8]=r14
-    ldd  r10, Z+26
-    sbc  r10, r29           ;: S4[9]=r10
-    ldd  r11, Z+25
-    sbc  r11, r29           ;: S4[10]=r11
-    ldd  r6, Z+24
-    sbc  r6, r29            ;: S4[11]=r6
-    ldd  r15, Z+23
-    sbc  r15, r29           ;: S4[12]=r15
-    ldd  r26, Z+22
-    sbc  r26, r29           ;: S4[13]=r26
-    ldd  r27, Z+21
-    sbc  r27, r29           ;: S4[14]=r27
-    ldd  r8, Z+20
-    sbc  r8, r29            ;: S4[15]=r8
-    sbc  r3, r29            ;: S4[16]=r3
-    sbc  r19, r29           ;: S4[17]=r19
-    sbc  r21, r29           ;: S4[18]=r21
-    sbc  r25, r29           ;: S4[19]=r25
-    sbc  r28, r29           ;: S4[20]=r28
-    sbc  r22, r29           ;: S4[21]=r22
-    sbc  r16, r29           ;: S4[22]=r16
-    sbc  r17, r29           ;: S4[23]=r17
+    ldd  r21, Z+31
+    ldd  r19, Z+30
+    sub  r21, r19           ;: S4[0]=r21
+    ldd  r8, Z+29
+    ldd  r6, Z+28
+    sbc  r8, r6             ;: S4[1]=r8
+    ldd  r11, Z+27
+    ldd  r22, Z+38
+    sbc  r11, r22           ;: S4[2]=r11
+    ldd  r23, Z+25
+    ldd  r12, Z+39
+    sbc  r23, r12           ;: S4[3]=r23
+    ldd  r13, Z+23
+    sbc  r0, r13            ;: S4[4]=r0
+    ldd  r4, Z+22
+    sbc  r15, r4            ;: S4[5]=r15
+    ldd  r5, Z+21
+    sbc  r24, r5            ;: S4[6]=r24
+    ldd  r7, Z+20
+    sbc  r25, r7            ;: S4[7]=r25
+    clr  r16
+    sbc  r2, r16            ;: S4[8]=r2
+    sbc  r20, r16           ;: S4[9]=r20
+    sbc  r28, r16           ;: S4[10]=r28
+    sbc  r1, r16            ;: S4[11]=r1
+    sbc  r17, r16           ;: S4[12]=r17
+    sbc  r29, r16           ;: S4[13]=r29
+    sbc  r9, r16            ;: S4[14]=r9
+    sbc  r14, r16           ;: S4[15]=r14
+    sbc  r19, r16           ;: S4[16]=r19
+    sbc  r6, r16            ;: S4[17]=r6
+    sbc  r22, r16           ;: S4[18]=r22
+    sbc  r12, r16           ;: S4[19]=r12
+    sbc  r13, r16           ;: S4[20]=r13
+    sbc  r4, r16            ;: S4[21]=r4
+    sbc  r5, r16            ;: S4[22]=r5
+    sbc  r7, r16            ;: S4[23]=r7
     ;! stage S4[0:24]
     ; clear bytes 8 to 15 with a multiple of p
-    sub  r14, r1            ;: S5[0]=r14
-    sbc  r10, r13           ;: S5[1]=r10
-    sbc  r11, r20           ;: S5[2]=r11
-    sbc  r6, r24            ;: S5[3]=r6
-    sbc  r15, r0            ;: S5[4]=r15
-    sbc  r26, r2            ;: S5[5]=r26
-    sbc  r27, r12           ;: S5[6]=r27
-    sbc  r8, r9             ;: S5[7]=r8
-    sbc  r3, r29            ;: S5[8]=r3
-    sbc  r19, r29           ;: S5[9]=r19
-    sbc  r21, r29           ;: S5[10]=r21
-    sbc  r25, r29           ;: S5[11]=r25
-    sbc  r28, r29           ;: S5[12]=r28
-    sbc  r22, r29           ;: S5[13]=r22
-    sbc  r16, r29           ;: S5[14]=r16
-    sbc  r17, r29           ;: S5[15]=r17
-    sbc  r1, r29            ;: S5[16]=r1
-    sbc  r13, r29           ;: S5[17]=r13
-    sbc  r20, r29           ;: S5[18]=r20
-    sbc  r24, r29           ;: S5[19]=r24
-    sbc  r0, r29            ;: S5[20]=r0
-    sbc  r2, r29            ;: S5[21]=r2
-    sbc  r12, r29           ;: S5[22]=r12
-    sbc  r9, r29            ;: S5[23]=r9
+    sub  r2, r21            ;: S5[0]=r2
+    sbc  r20, r8            ;: S5[1]=r20
+    sbc  r28, r11           ;: S5[2]=r28
+    sbc  r1, r23            ;: S5[3]=r1
+    sbc  r17, r0            ;: S5[4]=r17
+    sbc  r29, r15           ;: S5[5]=r29
+    sbc  r9, r24            ;: S5[6]=r9
+    sbc  r14, r25           ;: S5[7]=r14
+    sbc  r19, r16           ;: S5[8]=r19
+    sbc  r6, r16            ;: S5[9]=r6
+    sbc  r22, r16           ;: S5[10]=r22
+    sbc  r12, r16           ;: S5[11]=r12
+    sbc  r13, r16           ;: S5[12]=r13
+    sbc  r4, r16            ;: S5[13]=r4
+    sbc  r5, r16            ;: S5[14]=r5
+    sbc  r7, r16            ;: S5[15]=r7
+    sbc  r21, r16           ;: S5[16]=r21
+    sbc  r8, r16            ;: S5[17]=r8
+    sbc  r11, r16           ;: S5[18]=r11
+    sbc  r23, r16           ;: S5[19]=r23
+    sbc  r0, r16            ;: S5[20]=r0
+    sbc  r15, r16           ;: S5[21]=r15
+    sbc  r24, r16           ;: S5[22]=r24
+    sbc  r25, r16           ;: S5[23]=r25
     ;! stage S5[0:24]
     ; clear bytes 16 to 23 with a multiple of p
-    sub  r3, r14            ;: S6[0]=r3
-    sbc  r19, r10           ;: S6[1]=r19
-    sbc  r21, r11           ;: S6[2]=r21
-    sbc  r25, r6            ;: S6[3]=r25
-    sbc  r28, r15           ;: S6[4]=r28
-    sbc  r22, r26           ;: S6[5]=r22
-    sbc  r16, r27           ;: S6[6]=r16
-    sbc  r17, r8            ;: S6[7]=r17
-    sbc  r1, r29            ;: S6[8]=r1
-    sbc  r13, r29           ;: S6[9]=r13
-    sbc  r20, r29           ;: S6[10]=r20
-    sbc  r24, r29           ;: S6[11]=r24
-    sbc  r0, r29            ;: S6[12]=r0
-    sbc  r2, r29            ;: S6[13]=r2
-    sbc  r12, r29           ;: S6[14]=r12
-    sbc  r9, r29            ;: S6[15]=r9
-    sbc  r14, r29           ;: S6[16]=r14
-    sbc  r10, r29           ;: S6[17]=r10
-    sbc  r11, r29           ;: S6[18]=r11
-    sbc  r6, r29            ;: S6[19]=r6
-    sbc  r15, r29           ;: S6[20]=r15
-    sbc  r26, r29           ;: S6[21]=r26
-    sbc  r27, r29           ;: S6[22]=r27
-    sbc  r8, r29            ;: S6[23]=r8
+    sub  r19, r2            ;: S6[0]=r19
+    sbc  r6, r20            ;: S6[1]=r6
+    sbc  r22, r28           ;: S6[2]=r22
+    sbc  r12, r1            ;: S6[3]=r12
+    sbc  r13, r17           ;: S6[4]=r13
+    sbc  r4, r29            ;: S6[5]=r4
+    sbc  r5, r9             ;: S6[6]=r5
+    sbc  r7, r14            ;: S6[7]=r7
+    sbc  r21, r16           ;: S6[8]=r21
+    sbc  r8, r16            ;: S6[9]=r8
+    sbc  r11, r16           ;: S6[10]=r11
+    sbc  r23, r16           ;: S6[11]=r23
+    sbc  r0, r16            ;: S6[12]=r0
+    sbc  r15, r16           ;: S6[13]=r15
+    sbc  r24, r16           ;: S6[14]=r24
+    sbc  r25, r16           ;: S6[15]=r25
+    sbc  r2, r16            ;: S6[16]=r2
+    sbc  r20, r16           ;: S6[17]=r20
+    sbc  r28, r16           ;: S6[18]=r28
+    sbc  r1, r16            ;: S6[19]=r1
+    sbc  r17, r16           ;: S6[20]=r17
+    sbc  r29, r16           ;: S6[21]=r29
+    sbc  r9, r16            ;: S6[22]=r9
+    sbc  r14, r16           ;: S6[23]=r14
     ;! stage S6[0:24]
     ; add the high half
-    add  r3, r23            ;: S7[0]=r3
-    adc  r19, r18           ;: S7[1]=r19
-    adc  r21, r7            ;: S7[2]=r21
-    adc  r25, r4            ;: S7[3]=r25
-    adc  r28, r5            ;: S7[4]=r28
-    ldd  r23, Z+19
-    adc  r22, r23           ;: S7[5]=r22
-    ldd  r23, Z+18
-    adc  r16, r23           ;: S7[6]=r16
-    ldd  r23, Z+17
-    adc  r17, r23           ;: S7[7]=r17
-    ldd  r23, Z+16
-    adc  r1, r23            ;: S7[8]=r1
-    ldd  r23, Z+15
-    adc  r13, r23           ;: S7[9]=r13
-    ldd  r23, Z+14
-    adc  r20, r23           ;: S7[10]=r20
-    ldd  r23, Z+13
-    adc  r24, r23           ;: S7[11]=r24
-    ldd  r23, Z+12
-    adc  r0, r23            ;: S7[12]=r0
-    ldd  r23, Z+11
-    adc  r2, r23            ;: S7[13]=r2
-    ldd  r23, Z+10
-    adc  r12, r23           ;: S7[14]=r12
-    ldd  r23, Z+9
-    adc  r9, r23            ;: S7[15]=r9
-    ldd  r23, Z+8
-    adc  r14, r23           ;: S7[16]=r14
-    ldd  r23, Z+7
-    adc  r10, r23           ;: S7[17]=r10
-    ldd  r23, Z+6
-    adc  r11, r23           ;: S7[18]=r11
-    ldd  r23, Z+5
-    adc  r6, r23            ;: S7[19]=r6
-    ldd  r23, Z+4
-    adc  r15, r23           ;: S7[20]=r15
-    ldd  r23, Z+3
-    adc  r26, r23           ;: S7[21]=r26
-    ldd  r23, Z+2
-    adc  r27, r23           ;: S7[22]=r27
-    ldd  r23, Z+1
-    adc  r8, r23            ;: S7[23]=r8
-    clr  r23
-    adc  r23, r29           ;: S7[24]=r23
+    add  r19, r27           ;: S7[0]=r19
+    adc  r6, r10            ;: S7[1]=r6
+    adc  r22, r3            ;: S7[2]=r22
+    adc  r12, r26           ;: S7[3]=r12
+    ldd  r26, Z+19
+    adc  r13, r26           ;: S7[4]=r13
+    ldd  r26, Z+18
+    adc  r4, r26            ;: S7[5]=r4
+    ldd  r26, Z+17
+    adc  r5, r26            ;: S7[6]=r5
+    ldd  r26, Z+16
+    adc  r7, r26            ;: S7[7]=r7
+    ldd  r26, Z+15
+    adc  r21, r26           ;: S7[8]=r21
+    ldd  r26, Z+14
+    adc  r8, r26            ;: S7[9]=r8
+    ldd  r26, Z+13
+    adc  r11, r26           ;: S7[10]=r11
+    adc  r23, r18           ;: S7[11]=r23
+    ldd  r18, Z+12
+    adc  r0, r18            ;: S7[12]=r0
+    ldd  r18, Z+11
+    adc  r15, r18           ;: S7[13]=r15
+    ldd  r18, Z+10
+    adc  r24, r18           ;: S7[14]=r24
+    ldd  r18, Z+9
+    adc  r25, r18           ;: S7[15]=r25
+    ldd  r18, Z+8
+    adc  r2, r18            ;: S7[16]=r2
+    ldd  r18, Z+7
+    adc  r20, r18           ;: S7[17]=r20
+    ldd  r18, Z+6
+    adc  r28, r18           ;: S7[18]=r28
+    ldd  r18, Z+5
+    adc  r1, r18            ;: S7[19]=r1
+    ldd  r18, Z+4
+    adc  r17, r18           ;: S7[20]=r17
+    ldd  r18, Z+3
+    adc  r29, r18           ;: S7[21]=r29
+    ldd  r18, Z+2
+    adc  r9, r18            ;: S7[22]=r9
+    ldd  r18, Z+1
+    adc  r14, r18           ;: S7[23]=r14
+    clr  r10
+    adc  r10, r16           ;: S7[24]=r10
     ;! stage S7[0:25]
-    neg  r23
+    neg  r10
     ; add c if the top bit is set; the sum is then small
     ldi  r18, 1
-    and  r23, r18
-    add  r3, r23            ;: S8[0]=r3
-    mov  r7, r27
+    and  r10, r18
+    add  r19, r10           ;: S8[0]=r19
     pop  r27
-    mov  r18, r26
     pop  r26
-    st   X+, r3
-    adc  r19, r29           ;: S8[1]=r19
     st   X+, r19
-    adc  r21, r29           ;: S8[2]=r21
-    st   X+, r21
-    adc  r25, r29           ;: S8[3]=r25
-    st   X+, r25
-    adc  r28, r29           ;: S8[4]=r28
-    st   X+, r28
-    adc  r22, r29           ;: S8[5]=r22
-    st   X+, r22
-    adc  r16, r29           ;: S8[6]=r16
-    st   X+, r16
-    adc  r17, r29           ;: S8[7]=r17
-    st   X+, r17
-    adc  r1, r23            ;: S8[8]=r1
-    st   X+, r1
-    adc  r13, r29           ;: S8[9]=r13
-    st   X+, r13
-    adc  r20, r29           ;: S8[10]=r20
-    st   X+, r20
-    adc  r24, r29           ;: S8[11]=r24
-    st   X+, r24
-    adc  r0, r29            ;: S8[12]=r0
-    st   X+, r0
-    adc  r2, r29            ;: S8[13]=r2
-    st   X+, r2
-    adc  r12, r29           ;: S8[14]=r12
-    st   X+, r12
-    adc  r9, r29            ;: S8[15]=r9
-    st   X+, r9
-    adc  r14, r29           ;: S8[16]=r14
-    st   X+, r14
-    adc  r10, r29           ;: S8[17]=r10
-    st   X+, r10
-    adc  r11, r29           ;: S8[18]=r11
-    st   X+, r11
-    adc  r6, r29            ;: S8[19]=r6
+    adc  r6, r16            ;: S8[1]=r6
     st   X+, r6
-    adc  r15, r29           ;: S8[20]=r15
-    st   X+, r15
-    adc  r18, r29           ;: S8[21]=r18
-    st   X+, r18
-    adc  r7, r29            ;: S8[22]=r7
+    adc  r22, r16           ;: S8[2]=r22
+    st   X+, r22
+    adc  r12, r16           ;: S8[3]=r12
+    st   X+, r12
+    adc  r13, r16           ;: S8[4]=r13
+    st   X+, r13
+    adc  r4, r16            ;: S8[5]=r4
+    st   X+, r4
+    adc  r5, r16            ;: S8[6]=r5
+    st   X+, r5
+    adc  r7, r16            ;: S8[7]=r7
     st   X+, r7
-    adc  r8, r29            ;: S8[23]=r8
+    adc  r21, r10           ;: S8[8]=r21
+    st   X+, r21
+    adc  r8, r16            ;: S8[9]=r8
+    st   X+, r8
+    adc  r11, r16           ;: S8[10]=r11
+    st   X+, r11
+    adc  r23, r16           ;: S8[11]=r23
+    st   X+, r23
+    adc  r0, r16            ;: S8[12]=r0
+    st   X+, r0
+    adc  r15, r16           ;: S8[13]=r15
+    st   X+, r15
+    adc  r24, r16           ;: S8[14]=r24
+    st   X+, r24
+    adc  r25, r16           ;: S8[15]=r25
+    st   X+, r25
+    adc  r2, r16            ;: S8[16]=r2
+    st   X+, r2
+    adc  r20, r16           ;: S8[17]=r20
+    st   X+, r20
+    adc  r28, r16           ;: S8[18]=r28
+    st   X+, r28
+    adc  r1, r16            ;: S8[19]=r1
+    st   X+, r1
+    adc  r17, r16           ;: S8[20]=r17
+    st   X+, r17
+    adc  r29, r16           ;: S8[21]=r29
+    st   X+, r29
+    adc  r9, r16            ;: S8[22]=r9
+    st   X+, r9
+    adc  r14, r16           ;: S8[23]=r14
     ;! stage S8[0:24]
-    st   X, r8
+    st   X, r14
     ; close the frame
-    adiw r30, 42
+    adiw r30, 39
     in   r0, 63
     cli
     out  62, r31
@@ -4579,9 +4546,9 @@ avrgen_p192_neg:
 ; Timing:     branch-free: the same instructions for all operands, and the same data addresses
 ; Proved:     every memory access, the ABI, the timing and the figures
 ; Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
-; Cycles:     438510 for the whole call, 438429 in the body
-; Flash:      8644 bytes, with all that it calls
-; Stack:      220 bytes, with the return address
+; Cycles:     429664 for the whole call, 429583 in the body
+; Flash:      8576 bytes, with all that it calls
+; Stack:      221 bytes, with the return address
 
     .section .text.avrgen_p192_inv,"ax",@progbits
     .global avrgen_p192_inv
@@ -5291,9 +5258,9 @@ avrgen_p192_is_zero:
 ; Overlap:    r may equal bytes; no other is allowed
 ; Timing:     branch-free: the same instructions for all operands, and the same data addresses
 ; Proved:     the result and its range, every memory access, the ABI, the timing and the figures
-; Cycles:     3234 for the whole call, 3153 in the body
-; Flash:      4696 bytes, with all that it calls
-; Stack:      106 bytes, with the return address
+; Cycles:     3232 for the whole call, 3151 in the body
+; Flash:      4692 bytes, with all that it calls
+; Stack:      105 bytes, with the return address
 
     .section .text.avrgen_p192_encode,"ax",@progbits
     .global avrgen_p192_encode
@@ -6017,2085 +5984,2081 @@ avrgen_p192_reduce:
     ; product of 24 by 24 bytes, karatsuba
     ;   L = a_lo * b_lo (12 by 12 bytes, complement-karatsuba)
     ;     L = a_lo * b_lo (6 by 6 bytes, row-scanning)
-    ld   r18, X+
-    ld   r19, X+
-    ld   r20, X+
-    ld   r21, X+
-    ld   r22, X+
-    ld   r23, X+
-    ;       strip over bytes 0 to 2
-    ld   r24, Y
+    ld   r18, Y
+    ldd  r22, Y+1
+    ldd  r20, Y+2
+    ldd  r21, Y+3
+    ldd  r19, Y+4
+    ldd  r23, Y+5
+    ld   r24, X+
     mul  r24, r18
     movw r16, r0            ;: P1[0]=r16
     st   Z, r16
     mul  r24, r20
     movw r14, r0
-    mul  r24, r19
+    mul  r24, r22
     add  r17, r0
     adc  r14, r1
     clr  r25
     adc  r15, r25
-    ldd  r16, Y+1
-    mul  r16, r20
+    mul  r24, r19
     movw r12, r0
-    mul  r16, r18
+    mul  r24, r23
+    movw r10, r0
+    mul  r24, r21
+    add  r15, r0
+    adc  r12, r1
+    adc  r13, r10
+    adc  r11, r25
+    ld   r10, X+
+    mul  r10, r22
+    movw r8, r0
+    mul  r10, r18
     add  r17, r0            ;: P1[1]=r17
     std  Z+1, r17
     adc  r14, r1
-    adc  r15, r12
-    adc  r13, r25
-    mul  r16, r19
-    add  r14, r0
-    adc  r15, r1
-    adc  r13, r25
-    ldd  r17, Y+2
-    mul  r17, r20
-    movw r10, r0
-    mul  r17, r18
-    add  r14, r0            ;: P1[2]=r14
-    std  Z+2, r14
-    adc  r15, r1
-    adc  r13, r10
-    adc  r11, r25
-    mul  r17, r19
-    add  r15, r0
-    adc  r13, r1
-    adc  r11, r25
-    ldd  r10, Y+3
-    mul  r10, r20
-    movw r8, r0
-    mul  r10, r18
-    add  r15, r0
-    adc  r13, r1
-    adc  r11, r8
     adc  r9, r25
-    mul  r10, r19
-    add  r13, r0
-    adc  r11, r1
-    adc  r9, r25
-    ldd  r8, Y+4
-    mul  r8, r20
-    movw r6, r0
-    mul  r8, r18
-    add  r13, r0
-    adc  r11, r1
-    adc  r9, r6
-    adc  r7, r25
-    mul  r8, r19
-    add  r11, r0
-    adc  r9, r1
-    adc  r7, r25
-    ldd  r6, Y+5
-    mul  r6, r20
-    movw r4, r0
-    mul  r6, r18
-    add  r11, r0
-    adc  r9, r1
-    adc  r7, r4
-    adc  r5, r25
-    mul  r6, r19
-    add  r9, r0
-    adc  r7, r1
-    adc  r5, r25
-    ;       strip over bytes 3 to 5
-    mul  r24, r23
-    movw r2, r0
-    mul  r24, r21
-    add  r15, r0            ;: P1[3]=r15
-    std  Z+3, r15
-    adc  r13, r1
-    adc  r11, r2
-    adc  r3, r25
-    mul  r24, r22
-    add  r13, r0
-    adc  r11, r1
-    adc  r3, r25
-    mul  r16, r23
-    movw r14, r0
-    mul  r16, r21
-    add  r13, r0            ;: P1[4]=r13
-    std  Z+4, r13
-    adc  r11, r1
-    adc  r3, r14
-    adc  r15, r25
-    mul  r16, r22
-    add  r11, r0
-    adc  r3, r1
-    adc  r15, r25
-    mul  r17, r23
-    movw r12, r0
-    mul  r17, r21
-    add  r11, r0            ;: P1[5]=r11
-    std  Z+5, r11
-    adc  r3, r1
-    adc  r15, r12
-    adc  r13, r25
-    mul  r17, r22
-    add  r3, r0
-    adc  r15, r1
-    adc  r13, r25
     mul  r10, r23
     movw r16, r0
     mul  r10, r21
-    add  r3, r0
-    adc  r15, r1
-    adc  r13, r16
-    adc  r17, r25
-    mul  r10, r22
-    add  r3, r9             ;: P1[6]=r3
-    adc  r15, r0
+    add  r14, r8
+    adc  r15, r9
+    adc  r12, r0
     adc  r13, r1
+    adc  r11, r16
     adc  r17, r25
-    mul  r8, r23
-    movw r10, r0
-    mul  r8, r21
-    add  r15, r0
-    adc  r13, r1
-    adc  r17, r10
-    adc  r11, r25
-    mul  r8, r22
-    add  r15, r7            ;: P1[7]=r15
-    adc  r13, r0
-    adc  r17, r1
-    adc  r11, r25
-    mul  r6, r23
+    mul  r10, r20
     movw r8, r0
-    mul  r6, r21
-    add  r13, r0
-    adc  r17, r1
-    adc  r11, r8
+    mul  r10, r19
+    add  r15, r8
+    adc  r12, r9
+    adc  r13, r0
+    adc  r11, r1
+    adc  r17, r25
+    ld   r16, X+
+    mul  r16, r22
+    movw r8, r0
+    mul  r16, r18
+    add  r14, r0            ;: P1[2]=r14
+    std  Z+2, r14
+    adc  r15, r1
     adc  r9, r25
-    mul  r6, r22
-    add  r13, r5            ;: P1[8]=r13
-    adc  r17, r0            ;: P1[9]=r17
-    adc  r11, r1            ;: P1[10]=r11
-    adc  r9, r25            ;: P1[11]=r9
+    mul  r16, r23
+    movw r6, r0
+    mul  r16, r21
+    add  r15, r8
+    adc  r12, r9
+    adc  r13, r0
+    adc  r11, r1
+    adc  r17, r6
+    adc  r7, r25
+    mul  r16, r20
+    movw r8, r0
+    mul  r16, r19
+    add  r12, r8
+    adc  r13, r9
+    adc  r11, r0
+    adc  r17, r1
+    adc  r7, r25
+    ld   r3, X+
+    mul  r3, r22
+    movw r8, r0
+    mul  r3, r18
+    add  r15, r0            ;: P1[3]=r15
+    std  Z+3, r15
+    adc  r12, r1
+    adc  r9, r25
+    mul  r3, r23
+    movw r14, r0
+    mul  r3, r21
+    add  r12, r8
+    adc  r13, r9
+    adc  r11, r0
+    adc  r17, r1
+    adc  r7, r14
+    adc  r15, r25
+    mul  r3, r20
+    movw r8, r0
+    mul  r3, r19
+    add  r13, r8
+    adc  r11, r9
+    adc  r17, r0
+    adc  r7, r1
+    adc  r15, r25
+    ld   r14, X+
+    mul  r14, r22
+    movw r8, r0
+    mul  r14, r18
+    add  r12, r0            ;: P1[4]=r12
+    std  Z+4, r12
+    adc  r13, r1
+    adc  r9, r25
+    mul  r14, r23
+    movw r4, r0
+    mul  r14, r21
+    add  r13, r8
+    adc  r11, r9
+    adc  r17, r0
+    adc  r7, r1
+    adc  r15, r4
+    adc  r5, r25
+    mul  r14, r20
+    movw r8, r0
+    mul  r14, r19
+    add  r11, r8
+    adc  r17, r9
+    adc  r7, r0
+    adc  r15, r1
+    adc  r5, r25
+    ld   r2, X+
+    mul  r2, r22
+    movw r8, r0
+    mul  r2, r18
+    add  r13, r0            ;: P1[5]=r13
+    std  Z+5, r13
+    adc  r11, r1
+    adc  r9, r25
+    mul  r2, r23
+    movw r12, r0
+    mul  r2, r21
+    add  r11, r8            ;: P1[6]=r11
+    adc  r17, r9
+    adc  r7, r0
+    adc  r15, r1
+    adc  r5, r12
+    adc  r13, r25
+    mul  r2, r20
+    movw r20, r0
+    mul  r2, r19
+    add  r17, r20           ;: P1[7]=r17
+    adc  r7, r21            ;: P1[8]=r7
+    adc  r15, r0            ;: P1[9]=r15
+    adc  r5, r1             ;: P1[10]=r5
+    adc  r13, r25           ;: P1[11]=r13
     ;! P1[0:12] = a[0:6] * b[0:6]
     ;     da = a_lo - a_hi, as sign and magnitude
-    ld   r8, X+
-    sub  r18, r8
-    ld   r16, X+
-    sbc  r19, r16
-    ld   r5, X+
-    sbc  r20, r5
-    ld   r2, X+
-    sbc  r21, r2
-    ld   r14, X+
-    sbc  r22, r14
-    ld   r4, X
-    sbc  r23, r4
+    ld   r18, X+
+    sub  r24, r18
+    ld   r20, X+
+    sbc  r10, r20
+    ld   r21, X+
+    sbc  r16, r21
+    ld   r12, X+
+    sbc  r3, r12
+    ld   r23, X+
+    sbc  r14, r23
+    ld   r19, X
+    sbc  r2, r19
     push r26
     push r27
-    sbc  r24, r24
-    eor  r18, r24
-    sub  r18, r24           ;: D1[0]=r18
-    eor  r19, r24
-    sbc  r19, r24           ;: D1[1]=r19
-    eor  r20, r24
-    sbc  r20, r24           ;: D1[2]=r20
-    eor  r21, r24
-    sbc  r21, r24           ;: D1[3]=r21
-    eor  r22, r24
-    sbc  r22, r24           ;: D1[4]=r22
-    eor  r23, r24
-    sbc  r23, r24           ;: D1[5]=r23
+    sbc  r22, r22
+    eor  r24, r22
+    sub  r24, r22           ;: D1[0]=r24
+    eor  r10, r22
+    sbc  r10, r22           ;: D1[1]=r10
+    eor  r16, r22
+    sbc  r16, r22           ;: D1[2]=r16
+    eor  r3, r22
+    sbc  r3, r22            ;: D1[3]=r3
+    eor  r14, r22
+    sbc  r14, r22           ;: D1[4]=r14
+    eor  r2, r22
+    sbc  r2, r22            ;: D1[5]=r2
     ;! D1[0:6] = |a[0:6] - a[6:12]|
     ;     H = a_hi * b_hi + L_hi (6 by 6 bytes, row-scanning)
     ldd  r26, Y+6
-    mul  r26, r16
-    movw r6, r0
-    mul  r26, r8
-    add  r3, r0             ;: P2[0]=r3
-    adc  r15, r1
-    adc  r7, r25
-    mul  r26, r4
-    mov  r10, r0
-    mov  r12, r1
-    mul  r26, r2
-    add  r15, r6
-    adc  r13, r7
-    adc  r17, r0
-    adc  r11, r1
-    adc  r9, r10
-    adc  r12, r25
-    mul  r26, r5
-    movw r6, r0
-    mul  r26, r14
-    add  r13, r6
-    adc  r17, r7
-    adc  r11, r0
-    adc  r9, r1
-    adc  r12, r25
-    ldd  r27, Y+7
-    mul  r27, r16
-    movw r6, r0
-    mul  r27, r8
-    add  r15, r0            ;: P2[1]=r15
-    push r15
-    push r3
-    adc  r13, r1
-    adc  r7, r25
-    mul  r27, r4
-    mov  r3, r14
-    movw r14, r0
-    mul  r27, r2
-    add  r13, r6
-    adc  r17, r7
-    adc  r11, r0
-    adc  r9, r1
-    adc  r12, r14
-    adc  r15, r25
-    mul  r27, r5
-    movw r6, r0
-    mul  r27, r3
-    add  r17, r6
-    adc  r11, r7
-    adc  r9, r0
-    adc  r12, r1
-    adc  r15, r25
-    ldd  r10, Y+8
-    mul  r10, r16
-    movw r6, r0
-    mul  r10, r8
-    add  r13, r0            ;: P2[2]=r13
-    std  Z+8, r13
+    mul  r26, r20
+    movw r8, r0
+    mul  r26, r18
+    add  r11, r0            ;: P2[0]=r11
     adc  r17, r1
-    adc  r7, r25
-    mul  r10, r4
-    mov  r13, r15
-    movw r14, r0
-    mul  r10, r2
-    add  r17, r6
-    adc  r11, r7
-    adc  r9, r0
-    adc  r12, r1
-    adc  r13, r14
-    adc  r15, r25
-    mul  r10, r5
-    movw r6, r0
-    mul  r10, r3
-    add  r11, r6
-    adc  r9, r7
-    adc  r12, r0
+    adc  r9, r25
+    mul  r26, r19
+    mov  r4, r0
+    mov  r6, r1
+    mul  r26, r12
+    add  r17, r8
+    adc  r7, r9
+    adc  r15, r0
+    adc  r5, r1
+    adc  r13, r4
+    adc  r6, r25
+    mul  r26, r21
+    movw r8, r0
+    mul  r26, r23
+    add  r7, r8
+    adc  r15, r9
+    adc  r5, r0
     adc  r13, r1
-    adc  r15, r25
-    ldd  r10, Y+9
-    mul  r10, r16
-    movw r6, r0
-    mul  r10, r8
-    add  r17, r0            ;: P2[3]=r17
-    std  Z+7, r17
-    adc  r11, r1
-    adc  r7, r25
-    mul  r10, r4
-    mov  r14, r16
+    adc  r6, r25
+    ldd  r27, Y+7
+    mul  r27, r20
+    movw r8, r0
+    mul  r27, r18
+    add  r17, r0            ;: P2[1]=r17
+    push r17
+    push r11
+    adc  r7, r1
+    adc  r9, r25
+    mul  r27, r19
+    mov  r11, r16
     movw r16, r0
-    mul  r10, r2
-    add  r11, r6
-    adc  r9, r7
-    adc  r12, r0
+    mul  r27, r12
+    add  r7, r8
+    adc  r15, r9
+    adc  r5, r0
     adc  r13, r1
+    adc  r6, r16
+    adc  r17, r25
+    mul  r27, r21
+    movw r8, r0
+    mul  r27, r23
+    add  r15, r8
+    adc  r5, r9
+    adc  r13, r0
+    adc  r6, r1
+    adc  r17, r25
+    ldd  r4, Y+8
+    mul  r4, r20
+    movw r8, r0
+    mul  r4, r18
+    add  r7, r0             ;: P2[2]=r7
+    std  Z+6, r7
+    adc  r15, r1
+    adc  r9, r25
+    mul  r4, r19
+    mov  r7, r17
+    movw r16, r0
+    mul  r4, r12
+    add  r15, r8
+    adc  r5, r9
+    adc  r13, r0
+    adc  r6, r1
+    adc  r7, r16
+    adc  r17, r25
+    mul  r4, r21
+    movw r8, r0
+    mul  r4, r23
+    add  r5, r8
+    adc  r13, r9
+    adc  r6, r0
+    adc  r7, r1
+    adc  r17, r25
+    ldd  r4, Y+9
+    mul  r4, r20
+    movw r8, r0
+    mul  r4, r18
+    add  r15, r0            ;: P2[3]=r15
+    std  Z+7, r15
+    adc  r5, r1
+    adc  r9, r25
+    mul  r4, r19
+    mov  r15, r17
+    movw r16, r0
+    mul  r4, r12
+    add  r5, r8
+    adc  r13, r9
+    adc  r6, r0
+    adc  r7, r1
     adc  r15, r16
     adc  r17, r25
-    mul  r10, r5
-    movw r6, r0
-    mul  r10, r3
-    add  r9, r6
-    adc  r12, r7
-    adc  r13, r0
+    mul  r4, r21
+    movw r8, r0
+    mul  r4, r23
+    add  r13, r8
+    adc  r6, r9
+    adc  r7, r0
     adc  r15, r1
     adc  r17, r25
     ldd  r16, Y+10
-    mul  r16, r14
-    movw r6, r0
-    mul  r16, r8
-    add  r11, r0            ;: P2[4]=r11
-    std  Z+6, r11
-    adc  r9, r1
-    adc  r7, r25
-    mul  r16, r4
-    movw r10, r0
-    mul  r16, r2
-    add  r9, r6
-    adc  r12, r7
-    adc  r13, r0
+    mul  r16, r20
+    movw r8, r0
+    mul  r16, r18
+    add  r5, r0             ;: P2[4]=r5
+    std  Z+8, r5
+    adc  r13, r1
+    adc  r9, r25
+    mul  r16, r19
+    movw r4, r0
+    mul  r16, r12
+    add  r13, r8
+    adc  r6, r9
+    adc  r7, r0
     adc  r15, r1
-    adc  r17, r10
-    adc  r11, r25
-    mul  r16, r5
-    movw r6, r0
-    mul  r16, r3
-    add  r12, r6
-    adc  r13, r7
+    adc  r17, r4
+    adc  r5, r25
+    mul  r16, r21
+    movw r8, r0
+    mul  r16, r23
+    add  r6, r8
+    adc  r7, r9
     adc  r15, r0
     adc  r17, r1
-    adc  r11, r25
-    ldd  r10, Y+11
-    mul  r10, r14
-    movw r6, r0
-    mul  r10, r8
-    add  r9, r0             ;: P2[5]=r9
-    adc  r12, r1
-    adc  r7, r25
-    mul  r10, r4
-    mov  r4, r15
-    movw r14, r0
-    mul  r10, r2
-    add  r12, r6            ;: P2[6]=r12
-    adc  r13, r7
-    adc  r4, r0
+    adc  r5, r25
+    ldd  r4, Y+11
+    mul  r4, r20
+    movw r8, r0
+    mul  r4, r18
+    add  r13, r0            ;: P2[5]=r13
+    adc  r6, r1
+    adc  r9, r25
+    mul  r4, r19
+    movw r18, r0
+    mul  r4, r12
+    add  r6, r8             ;: P2[6]=r6
+    adc  r7, r9
+    adc  r15, r0
     adc  r17, r1
-    adc  r11, r14
-    adc  r15, r25
-    mul  r10, r5
-    movw r6, r0
-    mul  r10, r3
-    add  r13, r6            ;: P2[7]=r13
-    adc  r4, r7             ;: P2[8]=r4
+    adc  r5, r18
+    adc  r19, r25
+    mul  r4, r21
+    movw r20, r0
+    mul  r4, r23
+    add  r7, r20            ;: P2[7]=r7
+    adc  r15, r21           ;: P2[8]=r15
     adc  r17, r0            ;: P2[9]=r17
-    std  Z+16, r17
-    adc  r11, r1            ;: P2[10]=r11
-    std  Z+15, r11
-    adc  r15, r25           ;: P2[11]=r15
+    std  Z+12, r17
+    adc  r5, r1             ;: P2[10]=r5
+    std  Z+13, r5
+    adc  r19, r25           ;: P2[11]=r19
     ;! P2[0:12] = a[6:12] * b[6:12] + P1[6:12]
-    std  Z+14, r15
+    std  Z+14, r19
     ;     db = b_hi - b_lo times the sign of the other difference, wrapped
-    ldd  r11, Y+8
-    ldd  r17, Y+9
-    asr  r24
+    ldd  r17, Y+8
+    ldd  r5, Y+9
+    asr  r22
     ld   r0, Y
     sbc  r26, r0
     ldd  r0, Y+1
     sbc  r27, r0
     ldd  r0, Y+2
-    sbc  r11, r0
-    ldd  r0, Y+3
     sbc  r17, r0
+    ldd  r0, Y+3
+    sbc  r5, r0
     ldd  r0, Y+4
     sbc  r16, r0
     ldd  r0, Y+5
-    sbc  r10, r0
-    std  Z+12, r28
-    std  Z+13, r29
-    sbc  r8, r8
-    eor  r26, r24           ;: D2[0]=r26
-    eor  r27, r24           ;: D2[1]=r27
-    eor  r11, r24           ;: D2[2]=r11
-    eor  r17, r24           ;: D2[3]=r17
-    eor  r16, r24           ;: D2[4]=r16
-    eor  r10, r24           ;: D2[5]=r10
-    eor  r8, r24
+    sbc  r4, r0
+    std  Z+15, r28
+    std  Z+16, r29
+    sbc  r28, r28
+    eor  r26, r22           ;: D2[0]=r26
+    eor  r27, r22           ;: D2[1]=r27
+    eor  r17, r22           ;: D2[2]=r17
+    eor  r5, r22            ;: D2[3]=r5
+    eor  r16, r22           ;: D2[4]=r16
+    eor  r4, r22            ;: D2[5]=r4
+    eor  r28, r22
     ;! D2[0:6] = (b[6:12] - b[0:6]) * sign(D1[0:6])
-    ;     M = da * db + its addend (6 by 6 bytes, row-scanning)
-    mul  r26, r19
-    movw r28, r0
-    mul  r26, r18
-    ld   r5, Z
-    add  r5, r0             ;: P3[0]=r5
-    ldd  r24, Z+1
-    adc  r24, r1
-    adc  r29, r25
-    mul  r26, r23
-    movw r14, r0
-    mul  r26, r21
-    add  r24, r28
-    ldd  r28, Z+2
-    adc  r29, r28
-    ldd  r28, Z+3
-    adc  r28, r0
-    ldd  r6, Z+4
-    adc  r6, r1
-    ldd  r0, Z+5
-    adc  r14, r0
-    adc  r15, r25
-    mul  r26, r20
-    movw r2, r0
-    mul  r26, r22
-    add  r29, r2
-    adc  r28, r3
-    adc  r6, r0
-    adc  r14, r1
-    adc  r15, r25
-    mul  r27, r19
-    movw r2, r0
-    mul  r27, r18
-    add  r24, r0            ;: P3[1]=r24
+    ;     M = da * db + L_lo (6 by 6 bytes, row-scanning)
+    mul  r26, r10
+    movw r18, r0
+    mul  r26, r24
+    ld   r22, Z
+    add  r22, r0            ;: P3[0]=r22
+    ldd  r29, Z+1
     adc  r29, r1
-    adc  r3, r25
-    mul  r27, r23
+    adc  r19, r25
+    mul  r26, r2
+    movw r20, r0
+    mul  r26, r3
+    add  r29, r18
+    ldd  r18, Z+2
+    adc  r19, r18
+    ldd  r18, Z+3
+    adc  r18, r0
+    ldd  r12, Z+4
+    adc  r12, r1
+    ldd  r0, Z+5
+    adc  r20, r0
+    adc  r21, r25
+    mul  r26, r11
+    movw r8, r0
+    mul  r26, r14
+    add  r19, r8
+    adc  r18, r9
+    adc  r12, r0
+    adc  r20, r1
+    adc  r21, r25
+    mul  r27, r10
+    movw r8, r0
+    mul  r27, r24
+    add  r29, r0            ;: P3[1]=r29
+    adc  r19, r1
+    adc  r9, r25
+    mul  r27, r2
     mov  r26, r0
-    mov  r7, r1
-    mul  r27, r21
-    add  r29, r2
-    adc  r28, r3
-    adc  r6, r0
-    adc  r14, r1
-    adc  r15, r26
-    adc  r7, r25
-    mul  r27, r20
-    movw r2, r0
-    mul  r27, r22
-    add  r28, r2
-    adc  r6, r3
-    adc  r14, r0
-    adc  r15, r1
-    adc  r7, r25
-    mul  r11, r19
+    mov  r23, r1
+    mul  r27, r3
+    add  r19, r8
+    adc  r18, r9
+    adc  r12, r0
+    adc  r20, r1
+    adc  r21, r26
+    adc  r23, r25
+    mul  r27, r11
+    movw r8, r0
+    mul  r27, r14
+    add  r18, r8
+    adc  r12, r9
+    adc  r20, r0
+    adc  r21, r1
+    adc  r23, r25
+    mul  r17, r10
     movw r26, r0
-    mul  r11, r18
-    add  r29, r0            ;: P3[2]=r29
-    adc  r28, r1
+    mul  r17, r24
+    add  r19, r0            ;: P3[2]=r19
+    adc  r18, r1
     adc  r27, r25
-    mul  r11, r23
-    movw r2, r0
-    mul  r11, r21
-    add  r28, r26
-    adc  r6, r27
-    adc  r14, r0
-    adc  r15, r1
-    adc  r7, r2
-    adc  r3, r25
-    mul  r11, r20
+    mul  r17, r2
+    movw r8, r0
+    mul  r17, r3
+    add  r18, r26
+    adc  r12, r27
+    adc  r20, r0
+    adc  r21, r1
+    adc  r23, r8
+    adc  r9, r25
+    mul  r17, r11
     movw r26, r0
-    mul  r11, r22
-    add  r6, r26
-    adc  r14, r27
-    adc  r15, r0
-    adc  r7, r1
-    adc  r3, r25
-    mul  r17, r19
+    mul  r17, r14
+    add  r12, r26
+    adc  r20, r27
+    adc  r21, r0
+    adc  r23, r1
+    adc  r9, r25
+    mul  r5, r10
     movw r26, r0
-    mul  r17, r18
-    add  r28, r0            ;: P3[3]=r28
-    adc  r6, r1
+    mul  r5, r24
+    add  r18, r0            ;: P3[3]=r18
+    adc  r12, r1
     adc  r27, r25
-    mul  r17, r23
-    mov  r2, r0
-    mov  r11, r1
-    mul  r17, r21
-    add  r6, r26
-    adc  r14, r27
-    adc  r15, r0
-    adc  r7, r1
-    adc  r3, r2
-    adc  r11, r25
-    mul  r17, r20
-    movw r26, r0
-    mul  r17, r22
-    add  r14, r26
-    adc  r15, r27
-    adc  r7, r0
-    adc  r3, r1
-    adc  r11, r25
-    mul  r16, r19
-    movw r26, r0
-    mul  r16, r18
-    add  r6, r0             ;: P3[4]=r6
-    adc  r14, r1
-    adc  r27, r25
-    mul  r16, r23
+    mul  r5, r2
     mov  r17, r0
-    mov  r2, r1
-    mul  r16, r21
-    add  r14, r26
-    adc  r15, r27
-    adc  r7, r0
-    adc  r3, r1
-    adc  r11, r17
-    adc  r2, r25
-    mul  r16, r20
+    mov  r8, r1
+    mul  r5, r3
+    add  r12, r26
+    adc  r20, r27
+    adc  r21, r0
+    adc  r23, r1
+    adc  r9, r17
+    adc  r8, r25
+    mul  r5, r11
     movw r26, r0
-    mul  r16, r22
-    add  r15, r26
-    adc  r7, r27
-    adc  r3, r0
-    adc  r11, r1
-    adc  r2, r25
-    mul  r10, r19
+    mul  r5, r14
+    add  r20, r26
+    adc  r21, r27
+    adc  r23, r0
+    adc  r9, r1
+    adc  r8, r25
+    mul  r16, r10
     movw r26, r0
-    mul  r10, r18
-    add  r14, r0            ;: P3[5]=r14
-    adc  r15, r1
+    mul  r16, r24
+    add  r12, r0            ;: P3[4]=r12
+    adc  r20, r1
     adc  r27, r25
-    mul  r10, r23
-    movw r16, r0
-    mul  r10, r21
-    add  r15, r26           ;: P3[6]=r15
-    adc  r7, r27
-    adc  r3, r0
-    adc  r11, r1
-    adc  r2, r16
-    adc  r17, r25
-    mul  r10, r20
+    mul  r16, r2
+    mov  r17, r0
+    mov  r5, r1
+    mul  r16, r3
+    add  r20, r26
+    adc  r21, r27
+    adc  r23, r0
+    adc  r9, r1
+    adc  r8, r17
+    adc  r5, r25
+    mul  r16, r11
     movw r26, r0
-    mul  r10, r22
-    add  r7, r26            ;: P3[7]=r7
-    adc  r3, r27            ;: P3[8]=r3
-    adc  r11, r0            ;: P3[9]=r11
-    adc  r2, r1             ;: P3[10]=r2
+    mul  r16, r14
+    add  r21, r26
+    adc  r23, r27
+    adc  r9, r0
+    adc  r8, r1
+    adc  r5, r25
+    mul  r4, r10
+    movw r26, r0
+    mul  r4, r24
+    add  r20, r0            ;: P3[5]=r20
+    adc  r21, r1
+    adc  r27, r25
+    mul  r4, r2
+    movw r16, r0
+    mul  r4, r3
+    add  r21, r26           ;: P3[6]=r21
+    adc  r23, r27
+    adc  r9, r0
+    adc  r8, r1
+    adc  r5, r16
+    adc  r17, r25
+    mul  r4, r11
+    movw r26, r0
+    mul  r4, r14
+    add  r23, r26           ;: P3[7]=r23
+    adc  r9, r27            ;: P3[8]=r9
+    adc  r8, r0             ;: P3[9]=r8
+    adc  r5, r1             ;: P3[10]=r5
     adc  r17, r25           ;: P3[11]=r17
     ;! P3[0:12] = D1[0:6] * D2[0:6] + P1[0:6]
     ;     correct M where a factor is negative
-    and  r18, r8
-    sub  r15, r18
-    and  r19, r8
-    sbc  r7, r19
-    and  r20, r8
-    sbc  r3, r20
-    and  r21, r8
-    sbc  r11, r21
-    and  r22, r8
-    sbc  r2, r22
-    and  r23, r8
-    sbc  r17, r23
+    and  r24, r28
+    sub  r21, r24
+    and  r10, r28
+    sbc  r23, r10
+    and  r11, r28
+    sbc  r9, r11
+    and  r3, r28
+    sbc  r8, r3
+    and  r14, r28
+    sbc  r5, r14
+    and  r2, r28
+    sbc  r17, r2
     sbc  r0, r0
     ;     sum the three products
     pop  r1
-    add  r15, r1
-    pop  r8
-    adc  r7, r8
-    ldd  r10, Z+8
-    adc  r3, r10
+    add  r21, r1
+    pop  r28
+    adc  r23, r28
+    ldd  r4, Z+6
+    adc  r9, r4
     ldd  r16, Z+7
-    adc  r11, r16
-    ldd  r27, Z+6
-    adc  r2, r27
-    adc  r17, r9
+    adc  r8, r16
+    ldd  r2, Z+8
+    adc  r5, r2
+    adc  r17, r13
     adc  r0, r25
-    mov  r26, r0
-    asr  r26
-    add  r5, r1             ;: K1[6]=r5
-    std  Z+6, r5
-    adc  r24, r8            ;: K1[7]=r24
-    std  Z+7, r24
-    adc  r29, r10           ;: K1[8]=r29
-    std  Z+8, r29
-    adc  r28, r16           ;: K1[9]=r28
-    std  Z+9, r28
-    adc  r6, r27            ;: K1[10]=r6
-    std  Z+10, r6
-    adc  r14, r9            ;: K1[11]=r14
-    std  Z+11, r14
-    adc  r15, r12           ;: K1[12]=r15
-    adc  r7, r13            ;: K1[13]=r7
-    adc  r3, r4             ;: K1[14]=r3
-    ldd  r5, Z+16
-    adc  r11, r5            ;: K1[15]=r11
-    ldd  r10, Z+15
-    adc  r2, r10            ;: K1[16]=r2
+    mov  r3, r0
+    asr  r3
+    add  r22, r1            ;: K1[6]=r22
+    std  Z+6, r22
+    adc  r29, r28           ;: K1[7]=r29
+    std  Z+7, r29
+    adc  r19, r4            ;: K1[8]=r19
+    std  Z+8, r19
+    adc  r18, r16           ;: K1[9]=r18
+    std  Z+9, r18
+    adc  r12, r2            ;: K1[10]=r12
+    std  Z+10, r12
+    adc  r20, r13           ;: K1[11]=r20
+    std  Z+11, r20
+    adc  r21, r6            ;: K1[12]=r21
+    adc  r23, r7            ;: K1[13]=r23
+    adc  r9, r15            ;: K1[14]=r9
+    ldd  r14, Z+12
+    adc  r8, r14            ;: K1[15]=r8
+    ldd  r2, Z+13
+    adc  r5, r2             ;: K1[16]=r5
     ldd  r16, Z+14
     adc  r17, r16           ;: K1[17]=r17
-    adc  r12, r0            ;: K1[18]=r12
-    adc  r13, r26           ;: K1[19]=r13
-    adc  r4, r26            ;: K1[20]=r4
-    adc  r5, r26            ;: K1[21]=r5
-    adc  r10, r26           ;: K1[22]=r10
-    adc  r16, r26           ;: K1[23]=r16
+    adc  r6, r0             ;: K1[18]=r6
+    adc  r7, r3             ;: K1[19]=r7
+    adc  r15, r3            ;: K1[20]=r15
+    adc  r14, r3            ;: K1[21]=r14
+    adc  r2, r3             ;: K1[22]=r2
+    adc  r16, r3            ;: K1[23]=r16
     ;! {P1[0:6], K1[6:24]} = a[0:12] * b[0:12]
     ;   H = a_hi * b_hi + L_hi (12 by 12 bytes, row-scanning)
     ;     strip over bytes 0 to 5
     pop  r27
     pop  r26
-    ldd  r28, Z+12
-    ldd  r29, Z+13
+    ldd  r28, Z+15
+    ldd  r29, Z+16
     adiw r26, 1
-    ld   r6, X+
-    ldd  r21, Y+13
-    mul  r6, r21
+    ld   r22, X+
+    ldd  r3, Y+13
+    mul  r22, r3
     movw r18, r0
-    ldd  r24, Y+12
-    mul  r6, r24
-    add  r15, r0            ;: P4[0]=r15
-    adc  r7, r1
-    adc  r19, r25
-    ldd  r20, Y+17
-    mul  r6, r20
-    movw r22, r0
-    ldd  r9, Y+15
-    mul  r6, r9
-    add  r7, r18
-    adc  r3, r19
-    adc  r11, r0
-    adc  r2, r1
-    adc  r17, r22
-    adc  r23, r25
-    ldd  r22, Y+14
-    mul  r6, r22
-    movw r18, r0
-    ldd  r8, Y+16
-    mul  r6, r8
-    add  r3, r18
-    adc  r11, r19
-    adc  r2, r0
-    adc  r17, r1
-    adc  r23, r25
-    ld   r6, X+
-    mul  r6, r21
-    movw r18, r0
-    mul  r6, r24
-    add  r7, r0             ;: P4[1]=r7
-    push r7
-    push r15
-    adc  r3, r1
-    adc  r19, r25
-    mul  r6, r20
-    movw r14, r0
-    mul  r6, r9
-    add  r3, r18
-    adc  r11, r19
-    adc  r2, r0
-    adc  r17, r1
-    adc  r23, r14
-    adc  r15, r25
-    mul  r6, r22
-    movw r18, r0
-    mul  r6, r8
-    add  r11, r18
-    adc  r2, r19
-    adc  r17, r0
-    adc  r23, r1
-    adc  r15, r25
-    ld   r14, X+
-    mul  r14, r21
-    movw r18, r0
-    mul  r14, r24
-    add  r3, r0             ;: P4[2]=r3
-    std  Z+21, r3
-    adc  r11, r1
-    adc  r19, r25
-    mul  r14, r20
-    movw r6, r0
-    mul  r14, r9
-    add  r11, r18
-    adc  r2, r19
-    adc  r17, r0
-    adc  r23, r1
-    adc  r15, r6
-    adc  r7, r25
-    mul  r14, r22
-    movw r18, r0
-    mul  r14, r8
-    add  r2, r18
-    adc  r17, r19
-    adc  r23, r0
-    adc  r15, r1
-    adc  r7, r25
-    ld   r3, X+
-    mul  r3, r21
-    movw r18, r0
-    mul  r3, r24
-    add  r11, r0            ;: P4[3]=r11
-    std  Z+15, r11
-    adc  r2, r1
-    adc  r19, r25
-    mul  r3, r20
-    mov  r6, r15
-    mov  r14, r0
-    mov  r11, r1
-    mul  r3, r9
-    add  r2, r18
-    adc  r17, r19
-    adc  r23, r0
-    adc  r6, r1
-    adc  r7, r14
-    adc  r11, r25
-    mul  r3, r22
-    movw r18, r0
-    mul  r3, r8
-    add  r17, r18
-    adc  r23, r19
-    adc  r6, r0
-    adc  r7, r1
-    adc  r11, r25
-    ld   r3, X+
-    mul  r3, r21
-    movw r18, r0
-    mul  r3, r24
-    add  r2, r0             ;: P4[4]=r2
-    std  Z+16, r2
-    adc  r17, r1
-    adc  r19, r25
-    mul  r3, r20
-    movw r14, r0
-    mul  r3, r9
-    add  r17, r18
-    adc  r23, r19
-    adc  r6, r0
-    adc  r7, r1
-    adc  r11, r14
-    adc  r15, r25
-    mul  r3, r22
-    movw r18, r0
-    mul  r3, r8
-    add  r23, r18
-    adc  r6, r19
-    adc  r7, r0
-    adc  r11, r1
-    adc  r15, r25
-    ld   r14, X+
-    mul  r14, r21
-    movw r18, r0
-    mul  r14, r24
-    add  r17, r0            ;: P4[5]=r17
-    std  Z+17, r17
+    ldd  r4, Y+12
+    mul  r22, r4
+    add  r21, r0            ;: P4[0]=r21
     adc  r23, r1
     adc  r19, r25
-    mul  r14, r20
-    movw r2, r0
-    mul  r14, r9
-    add  r23, r18
-    adc  r6, r19
-    adc  r7, r0
-    adc  r11, r1
-    adc  r15, r2
-    adc  r3, r25
-    mul  r14, r22
-    movw r18, r0
-    mul  r14, r8
-    add  r6, r18
-    adc  r7, r19
-    adc  r11, r0
-    adc  r15, r1
-    adc  r3, r25
-    ld   r17, X+
-    mul  r17, r21
-    movw r18, r0
-    mul  r17, r24
-    add  r23, r0
-    adc  r6, r1
-    adc  r19, r25
-    mul  r17, r20
-    mov  r2, r15
-    movw r14, r0
-    mul  r17, r9
-    add  r23, r12
-    adc  r6, r18
-    adc  r7, r19
-    adc  r11, r0
-    adc  r2, r1
-    adc  r3, r14
-    adc  r15, r25
-    mul  r17, r22
-    movw r18, r0
-    mul  r17, r8
-    add  r7, r18
-    adc  r11, r19
-    adc  r2, r0
-    adc  r3, r1
-    adc  r15, r25
-    ld   r12, X+
-    mul  r12, r21
-    movw r18, r0
-    mul  r12, r24
-    add  r6, r0
-    adc  r7, r1
-    adc  r19, r25
-    mul  r12, r20
-    mov  r14, r0
-    mov  r17, r1
-    mul  r12, r9
-    add  r6, r13
-    adc  r7, r18
-    adc  r11, r19
-    adc  r2, r0
-    adc  r3, r1
-    adc  r15, r14
-    adc  r17, r25
-    mul  r12, r22
-    movw r18, r0
-    mul  r12, r8
-    add  r11, r18
-    adc  r2, r19
-    adc  r3, r0
-    adc  r15, r1
-    adc  r17, r25
-    ld   r14, X+
-    mul  r14, r21
-    movw r18, r0
-    mul  r14, r24
-    add  r7, r0
-    adc  r11, r1
-    adc  r19, r25
-    mul  r14, r20
+    ldd  r11, Y+17
+    mul  r22, r11
     movw r12, r0
-    mul  r14, r9
-    add  r7, r4
-    adc  r11, r18
-    adc  r2, r19
-    adc  r3, r0
-    adc  r15, r1
+    ldd  r24, Y+15
+    mul  r22, r24
+    add  r23, r18
+    adc  r9, r19
+    adc  r8, r0
+    adc  r5, r1
     adc  r17, r12
     adc  r13, r25
-    mul  r14, r22
+    ldd  r12, Y+14
+    mul  r22, r12
     movw r18, r0
-    mul  r14, r8
-    add  r2, r18
-    adc  r3, r19
-    adc  r15, r0
+    ldd  r10, Y+16
+    mul  r22, r10
+    add  r9, r18
+    adc  r8, r19
+    adc  r5, r0
     adc  r17, r1
     adc  r13, r25
-    ld   r14, X+
-    mul  r14, r21
+    ld   r22, X+
+    mul  r22, r3
     movw r18, r0
-    mul  r14, r24
-    add  r11, r0
-    adc  r2, r1
+    mul  r22, r4
+    add  r23, r0            ;: P4[1]=r23
+    push r23
+    push r21
+    adc  r9, r1
     adc  r19, r25
-    mul  r14, r20
-    mov  r4, r0
-    mov  r12, r1
-    mul  r14, r9
-    add  r11, r5
-    adc  r2, r18
-    adc  r3, r19
-    adc  r15, r0
+    mul  r22, r11
+    movw r20, r0
+    mul  r22, r24
+    add  r9, r18
+    adc  r8, r19
+    adc  r5, r0
     adc  r17, r1
-    adc  r13, r4
-    adc  r12, r25
-    mul  r14, r22
+    adc  r13, r20
+    adc  r21, r25
+    mul  r22, r12
     movw r18, r0
-    mul  r14, r8
-    add  r3, r18
-    adc  r15, r19
+    mul  r22, r10
+    add  r8, r18
+    adc  r5, r19
     adc  r17, r0
     adc  r13, r1
-    adc  r12, r25
-    ld   r14, X+
-    mul  r14, r21
+    adc  r21, r25
+    ld   r20, X+
+    mul  r20, r3
     movw r18, r0
-    mul  r14, r24
-    add  r2, r0
-    adc  r3, r1
+    mul  r20, r4
+    add  r9, r0             ;: P4[2]=r9
+    std  Z+12, r9
+    adc  r8, r1
     adc  r19, r25
-    mul  r14, r20
-    movw r4, r0
-    mul  r14, r9
-    add  r2, r10
-    adc  r3, r18
-    adc  r15, r19
+    mul  r20, r11
+    movw r22, r0
+    mul  r20, r24
+    add  r8, r18
+    adc  r5, r19
     adc  r17, r0
     adc  r13, r1
-    adc  r12, r4
-    adc  r5, r25
-    mul  r14, r22
+    adc  r21, r22
+    adc  r23, r25
+    mul  r20, r12
     movw r18, r0
-    mul  r14, r8
-    add  r15, r18
+    mul  r20, r10
+    add  r5, r18
     adc  r17, r19
     adc  r13, r0
-    adc  r12, r1
-    adc  r5, r25
-    ld   r14, X
-    mul  r14, r21
+    adc  r21, r1
+    adc  r23, r25
+    ld   r9, X+
+    mul  r9, r3
     movw r18, r0
-    mul  r14, r24
-    add  r3, r0
-    adc  r15, r1
+    mul  r9, r4
+    add  r8, r0             ;: P4[3]=r8
+    std  Z+15, r8
+    adc  r5, r1
     adc  r19, r25
-    mul  r14, r20
-    mov  r20, r0
-    mov  r24, r1
-    mul  r14, r9
-    add  r3, r16
-    adc  r15, r18
+    mul  r9, r11
+    mov  r22, r21
+    movw r20, r0
+    mul  r9, r24
+    add  r5, r18
     adc  r17, r19
     adc  r13, r0
-    adc  r12, r1
-    adc  r5, r20
-    adc  r24, r25
-    mul  r14, r22
+    adc  r22, r1
+    adc  r23, r20
+    adc  r21, r25
+    mul  r9, r12
     movw r18, r0
-    mul  r14, r8
+    mul  r9, r10
     add  r17, r18
     adc  r13, r19
-    adc  r12, r0
-    adc  r5, r1
-    adc  r24, r25
-    ;     strip over bytes 6 to 11
-    ldd  r9, Y+19
-    sbiw r26, 11
-    ld   r10, X+
-    mul  r10, r9
+    adc  r22, r0
+    adc  r23, r1
+    adc  r21, r25
+    ld   r9, X+
+    mul  r9, r3
     movw r18, r0
-    ldd  r8, Y+18
-    mul  r10, r8
-    add  r23, r0            ;: P4[6]=r23
-    std  Z+18, r23
-    adc  r6, r1
+    mul  r9, r4
+    add  r5, r0             ;: P4[4]=r5
+    std  Z+16, r5
+    adc  r17, r1
     adc  r19, r25
-    ldd  r16, Y+23
-    mul  r10, r16
+    mul  r9, r11
+    mov  r5, r21
     movw r20, r0
-    ldd  r22, Y+21
-    mul  r10, r22
-    add  r6, r18
-    adc  r7, r19
-    adc  r11, r0
-    adc  r2, r1
-    adc  r3, r20
-    adc  r21, r25
-    ldd  r20, Y+20
-    mul  r10, r20
-    movw r18, r0
-    ldd  r4, Y+22
-    mul  r10, r4
-    add  r7, r18
-    adc  r11, r19
-    adc  r2, r0
-    adc  r3, r1
-    adc  r21, r25
-    ld   r23, X+
-    mul  r23, r9
-    movw r18, r0
-    mul  r23, r8
-    add  r6, r0             ;: P4[7]=r6
-    std  Z+19, r6
-    adc  r7, r1
-    adc  r19, r25
-    mul  r23, r16
-    mov  r10, r0
-    mov  r14, r1
-    mul  r23, r22
-    add  r7, r18
-    adc  r11, r19
-    adc  r2, r0
-    adc  r3, r1
-    adc  r21, r10
-    adc  r14, r25
-    mul  r23, r20
-    movw r18, r0
-    mul  r23, r4
-    add  r11, r18
-    adc  r2, r19
-    adc  r3, r0
-    adc  r21, r1
-    adc  r14, r25
-    ld   r23, X+
-    mul  r23, r9
-    movw r18, r0
-    mul  r23, r8
-    add  r7, r0             ;: P4[8]=r7
-    std  Z+47, r7
-    adc  r11, r1
-    adc  r19, r25
-    mul  r23, r16
-    movw r6, r0
-    mul  r23, r22
-    add  r11, r18
-    adc  r2, r19
-    adc  r3, r0
-    adc  r21, r1
-    adc  r14, r6
-    adc  r7, r25
-    mul  r23, r20
-    movw r18, r0
-    mul  r23, r4
-    add  r2, r18
-    adc  r3, r19
-    adc  r21, r0
-    adc  r14, r1
-    adc  r7, r25
-    ld   r6, X+
-    mul  r6, r9
-    movw r18, r0
-    mul  r6, r8
-    add  r11, r0            ;: P4[9]=r11
-    std  Z+46, r11
-    adc  r2, r1
-    adc  r19, r25
-    mul  r6, r16
-    movw r10, r0
-    mul  r6, r22
-    add  r2, r18
-    adc  r3, r19
-    adc  r21, r0
-    adc  r14, r1
-    adc  r7, r10
-    adc  r11, r25
-    mul  r6, r20
-    movw r18, r0
-    mul  r6, r4
-    add  r3, r18
-    adc  r21, r19
-    adc  r14, r0
-    adc  r7, r1
-    adc  r11, r25
-    ld   r6, X+
-    mul  r6, r9
-    movw r18, r0
-    mul  r6, r8
-    add  r2, r0             ;: P4[10]=r2
-    std  Z+45, r2
-    adc  r3, r1
-    adc  r19, r25
-    mul  r6, r16
-    mov  r10, r0
-    mov  r23, r1
-    mul  r6, r22
-    add  r3, r18
-    adc  r21, r19
-    adc  r14, r0
-    adc  r7, r1
-    adc  r11, r10
-    adc  r23, r25
-    mul  r6, r20
-    movw r18, r0
-    mul  r6, r4
-    add  r21, r18
-    adc  r14, r19
-    adc  r7, r0
-    adc  r11, r1
-    adc  r23, r25
-    ld   r2, X+
-    mul  r2, r9
-    movw r18, r0
-    mul  r2, r8
-    add  r3, r0             ;: P4[11]=r3
-    std  Z+12, r3
-    adc  r21, r1
-    adc  r19, r25
-    mul  r2, r16
-    mov  r6, r11
-    movw r10, r0
-    mul  r2, r22
-    add  r21, r18
-    adc  r14, r19
-    adc  r7, r0
-    adc  r6, r1
-    adc  r23, r10
-    adc  r11, r25
-    mul  r2, r20
-    movw r18, r0
-    mul  r2, r4
-    add  r14, r18
-    adc  r7, r19
-    adc  r6, r0
+    mul  r9, r24
+    add  r17, r18
+    adc  r13, r19
+    adc  r22, r0
     adc  r23, r1
-    adc  r11, r25
-    ld   r10, X+
-    mul  r10, r9
-    movw r18, r0
-    mul  r10, r8
-    add  r21, r0
-    adc  r14, r1
-    adc  r19, r25
-    mul  r10, r16
-    movw r2, r0
-    mul  r10, r22
-    add  r21, r15           ;: P4[12]=r21
-    std  Z+24, r21
-    adc  r14, r18
-    adc  r7, r19
-    adc  r6, r0
-    adc  r23, r1
-    adc  r11, r2
-    adc  r3, r25
-    mul  r10, r20
-    movw r18, r0
-    mul  r10, r4
-    add  r7, r18
-    adc  r6, r19
-    adc  r23, r0
-    adc  r11, r1
-    adc  r3, r25
-    ld   r2, X+
-    mul  r2, r9
-    movw r18, r0
-    mul  r2, r8
-    add  r14, r0
-    adc  r7, r1
-    adc  r19, r25
-    mul  r2, r16
-    mov  r15, r0
-    mov  r21, r1
-    mul  r2, r22
-    add  r14, r17           ;: P4[13]=r14
-    std  Z+25, r14
-    adc  r7, r18
-    adc  r6, r19
-    adc  r23, r0
-    adc  r11, r1
-    adc  r3, r15
+    adc  r5, r20
     adc  r21, r25
-    mul  r2, r20
+    mul  r9, r12
     movw r18, r0
-    mul  r2, r4
-    add  r6, r18
+    mul  r9, r10
+    add  r13, r18
+    adc  r22, r19
+    adc  r23, r0
+    adc  r5, r1
+    adc  r21, r25
+    ld   r20, X+
+    mul  r20, r3
+    movw r18, r0
+    mul  r20, r4
+    add  r17, r0            ;: P4[5]=r17
+    std  Z+17, r17
+    adc  r13, r1
+    adc  r19, r25
+    mul  r20, r11
+    movw r8, r0
+    mul  r20, r24
+    add  r13, r18
+    adc  r22, r19
+    adc  r23, r0
+    adc  r5, r1
+    adc  r21, r8
+    adc  r9, r25
+    mul  r20, r12
+    movw r18, r0
+    mul  r20, r10
+    add  r22, r18
     adc  r23, r19
-    adc  r11, r0
-    adc  r3, r1
-    adc  r21, r25
+    adc  r5, r0
+    adc  r21, r1
+    adc  r9, r25
     ld   r17, X+
-    mul  r17, r9
-    movw r18, r0
-    mul  r17, r8
-    add  r7, r0
-    adc  r6, r1
-    adc  r19, r25
-    mul  r17, r16
-    movw r14, r0
-    mul  r17, r22
-    add  r7, r13            ;: P4[14]=r7
-    std  Z+26, r7
-    adc  r6, r18
-    adc  r23, r19
-    adc  r11, r0
-    adc  r3, r1
-    adc  r21, r14
-    adc  r15, r25
-    mul  r17, r20
+    mul  r17, r3
     movw r18, r0
     mul  r17, r4
+    add  r13, r0
+    adc  r22, r1
+    adc  r19, r25
+    mul  r17, r11
+    mov  r8, r21
+    movw r20, r0
+    mul  r17, r24
+    add  r13, r6
+    adc  r22, r18
+    adc  r23, r19
+    adc  r5, r0
+    adc  r8, r1
+    adc  r9, r20
+    adc  r21, r25
+    mul  r17, r12
+    movw r18, r0
+    mul  r17, r10
     add  r23, r18
-    adc  r11, r19
-    adc  r3, r0
-    adc  r21, r1
-    adc  r15, r25
-    ld   r14, X+
-    mul  r14, r9
-    movw r18, r0
-    mul  r14, r8
-    add  r6, r0
-    adc  r23, r1
-    adc  r19, r25
-    mul  r14, r16
-    mov  r13, r0
-    mov  r7, r1
-    mul  r14, r22
-    add  r6, r12            ;: P4[15]=r6
-    std  Z+27, r6
-    adc  r23, r18
-    adc  r11, r19
-    adc  r3, r0
-    adc  r21, r1
-    adc  r15, r13
-    adc  r7, r25
-    mul  r14, r20
-    movw r18, r0
-    mul  r14, r4
-    add  r11, r18
-    adc  r3, r19
-    adc  r21, r0
-    adc  r15, r1
-    adc  r7, r25
+    adc  r5, r19
+    adc  r8, r0
+    adc  r9, r1
+    adc  r21, r25
     ld   r6, X+
-    mul  r6, r9
-    movw r18, r0
-    mul  r6, r8
-    add  r23, r0
-    adc  r11, r1
-    adc  r19, r25
-    mul  r6, r16
-    movw r12, r0
-    mul  r6, r22
-    add  r23, r5            ;: P4[16]=r23
-    std  Z+28, r23
-    adc  r11, r18
-    adc  r3, r19
-    adc  r21, r0
-    adc  r15, r1
-    adc  r7, r12
-    adc  r13, r25
-    mul  r6, r20
+    mul  r6, r3
     movw r18, r0
     mul  r6, r4
-    add  r3, r18
-    adc  r21, r19
-    adc  r15, r0
-    adc  r7, r1
-    adc  r13, r25
-    ld   r23, X
-    mul  r23, r9
+    add  r22, r0
+    adc  r23, r1
+    adc  r19, r25
+    mul  r6, r11
+    mov  r17, r21
+    movw r20, r0
+    mul  r6, r24
+    add  r22, r7
+    adc  r23, r18
+    adc  r5, r19
+    adc  r8, r0
+    adc  r9, r1
+    adc  r17, r20
+    adc  r21, r25
+    mul  r6, r12
     movw r18, r0
-    mul  r23, r8
-    add  r11, r0
+    mul  r6, r10
+    add  r5, r18
+    adc  r8, r19
+    adc  r9, r0
+    adc  r17, r1
+    adc  r21, r25
+    ld   r7, X+
+    mul  r7, r3
+    movw r18, r0
+    mul  r7, r4
+    add  r23, r0
+    adc  r5, r1
+    adc  r19, r25
+    mul  r7, r11
+    mov  r6, r21
+    movw r20, r0
+    mul  r7, r24
+    add  r23, r15
+    adc  r5, r18
+    adc  r8, r19
+    adc  r9, r0
+    adc  r17, r1
+    adc  r6, r20
+    adc  r21, r25
+    mul  r7, r12
+    movw r18, r0
+    mul  r7, r10
+    add  r8, r18
+    adc  r9, r19
+    adc  r17, r0
+    adc  r6, r1
+    adc  r21, r25
+    ld   r15, X+
+    mul  r15, r3
+    movw r18, r0
+    mul  r15, r4
+    add  r5, r0
+    adc  r8, r1
+    adc  r19, r25
+    mul  r15, r11
+    mov  r7, r21
+    movw r20, r0
+    mul  r15, r24
+    add  r5, r14
+    adc  r8, r18
+    adc  r9, r19
+    adc  r17, r0
+    adc  r6, r1
+    adc  r7, r20
+    adc  r21, r25
+    mul  r15, r12
+    movw r18, r0
+    mul  r15, r10
+    add  r9, r18
+    adc  r17, r19
+    adc  r6, r0
+    adc  r7, r1
+    adc  r21, r25
+    ld   r20, X+
+    mul  r20, r3
+    movw r18, r0
+    mul  r20, r4
+    add  r8, r0
+    adc  r9, r1
+    adc  r19, r25
+    mul  r20, r11
+    movw r14, r0
+    mul  r20, r24
+    add  r8, r2
+    adc  r9, r18
+    adc  r17, r19
+    adc  r6, r0
+    adc  r7, r1
+    adc  r21, r14
+    adc  r15, r25
+    mul  r20, r12
+    movw r18, r0
+    mul  r20, r10
+    add  r17, r18
+    adc  r6, r19
+    adc  r7, r0
+    adc  r21, r1
+    adc  r15, r25
+    ld   r2, X
+    mul  r2, r3
+    movw r18, r0
+    mul  r2, r4
+    add  r9, r0
+    adc  r17, r1
+    adc  r19, r25
+    mul  r2, r11
+    mov  r20, r0
+    mov  r14, r1
+    mul  r2, r24
+    add  r9, r16
+    adc  r17, r18
+    adc  r6, r19
+    adc  r7, r0
+    adc  r21, r1
+    adc  r15, r20
+    adc  r14, r25
+    mul  r2, r12
+    movw r18, r0
+    mul  r2, r10
+    add  r6, r18
+    adc  r7, r19
+    adc  r21, r0
+    adc  r15, r1
+    adc  r14, r25
+    ;     strip over bytes 6 to 11
+    ldd  r24, Y+19
+    sbiw r26, 11
+    ld   r2, X+
+    mul  r2, r24
+    movw r18, r0
+    ldd  r20, Y+18
+    mul  r2, r20
+    add  r13, r0            ;: P4[6]=r13
+    std  Z+18, r13
+    adc  r22, r1
+    adc  r19, r25
+    ldd  r12, Y+23
+    mul  r2, r12
+    mov  r10, r0
+    mov  r16, r1
+    ldd  r11, Y+21
+    mul  r2, r11
+    add  r22, r18
+    adc  r23, r19
+    adc  r5, r0
+    adc  r8, r1
+    adc  r9, r10
+    adc  r16, r25
+    ldd  r10, Y+20
+    mul  r2, r10
+    movw r18, r0
+    ldd  r13, Y+22
+    mul  r2, r13
+    add  r23, r18
+    adc  r5, r19
+    adc  r8, r0
+    adc  r9, r1
+    adc  r16, r25
+    ld   r4, X+
+    mul  r4, r24
+    movw r18, r0
+    mul  r4, r20
+    add  r22, r0            ;: P4[7]=r22
+    std  Z+19, r22
+    adc  r23, r1
+    adc  r19, r25
+    mul  r4, r12
+    movw r2, r0
+    mul  r4, r11
+    add  r23, r18
+    adc  r5, r19
+    adc  r8, r0
+    adc  r9, r1
+    adc  r16, r2
+    adc  r3, r25
+    mul  r4, r10
+    movw r18, r0
+    mul  r4, r13
+    add  r5, r18
+    adc  r8, r19
+    adc  r9, r0
+    adc  r16, r1
+    adc  r3, r25
+    ld   r4, X+
+    mul  r4, r24
+    movw r18, r0
+    mul  r4, r20
+    add  r23, r0            ;: P4[8]=r23
+    std  Z+20, r23
+    adc  r5, r1
+    adc  r19, r25
+    mul  r4, r12
+    mov  r22, r0
+    mov  r2, r1
+    mul  r4, r11
+    add  r5, r18
+    adc  r8, r19
+    adc  r9, r0
+    adc  r16, r1
+    adc  r3, r22
+    adc  r2, r25
+    mul  r4, r10
+    movw r18, r0
+    mul  r4, r13
+    add  r8, r18
+    adc  r9, r19
+    adc  r16, r0
+    adc  r3, r1
+    adc  r2, r25
+    ld   r4, X+
+    mul  r4, r24
+    movw r18, r0
+    mul  r4, r20
+    add  r5, r0             ;: P4[9]=r5
+    std  Z+47, r5
+    adc  r8, r1
+    adc  r19, r25
+    mul  r4, r12
+    movw r22, r0
+    mul  r4, r11
+    add  r8, r18
+    adc  r9, r19
+    adc  r16, r0
+    adc  r3, r1
+    adc  r2, r22
+    adc  r23, r25
+    mul  r4, r10
+    movw r18, r0
+    mul  r4, r13
+    add  r9, r18
+    adc  r16, r19
+    adc  r3, r0
+    adc  r2, r1
+    adc  r23, r25
+    ld   r22, X+
+    mul  r22, r24
+    movw r18, r0
+    mul  r22, r20
+    add  r8, r0             ;: P4[10]=r8
+    std  Z+46, r8
+    adc  r9, r1
+    adc  r19, r25
+    mul  r22, r12
+    movw r4, r0
+    mul  r22, r11
+    add  r9, r18
+    adc  r16, r19
+    adc  r3, r0
+    adc  r2, r1
+    adc  r23, r4
+    adc  r5, r25
+    mul  r22, r10
+    movw r18, r0
+    mul  r22, r13
+    add  r16, r18
+    adc  r3, r19
+    adc  r2, r0
+    adc  r23, r1
+    adc  r5, r25
+    ld   r8, X+
+    mul  r8, r24
+    movw r18, r0
+    mul  r8, r20
+    add  r9, r0             ;: P4[11]=r9
+    std  Z+21, r9
+    adc  r16, r1
+    adc  r19, r25
+    mul  r8, r12
+    mov  r4, r23
+    movw r22, r0
+    mul  r8, r11
+    add  r16, r18
+    adc  r3, r19
+    adc  r2, r0
+    adc  r4, r1
+    adc  r5, r22
+    adc  r23, r25
+    mul  r8, r10
+    movw r18, r0
+    mul  r8, r13
+    add  r3, r18
+    adc  r2, r19
+    adc  r4, r0
+    adc  r5, r1
+    adc  r23, r25
+    ld   r22, X+
+    mul  r22, r24
+    movw r18, r0
+    mul  r22, r20
+    add  r16, r0
     adc  r3, r1
     adc  r19, r25
-    mul  r23, r16
-    mov  r12, r0
-    mov  r5, r1
-    mul  r23, r22
-    add  r11, r24           ;: P4[17]=r11
-    std  Z+29, r11
-    adc  r3, r18            ;: P4[18]=r3
-    std  Z+30, r3
-    adc  r21, r19
-    adc  r15, r0
-    adc  r7, r1
-    adc  r13, r12
-    adc  r5, r25
-    mul  r23, r20
+    mul  r22, r12
+    movw r8, r0
+    mul  r22, r11
+    add  r16, r17           ;: P4[12]=r16
+    std  Z+24, r16
+    adc  r3, r18
+    adc  r2, r19
+    adc  r4, r0
+    adc  r5, r1
+    adc  r23, r8
+    adc  r9, r25
+    mul  r22, r10
     movw r18, r0
-    mul  r23, r4
-    add  r21, r18           ;: P4[19]=r21
-    std  Z+31, r21
-    adc  r15, r19           ;: P4[20]=r15
-    std  Z+32, r15
+    mul  r22, r13
+    add  r2, r18
+    adc  r4, r19
+    adc  r5, r0
+    adc  r23, r1
+    adc  r9, r25
+    ld   r8, X+
+    mul  r8, r24
+    movw r18, r0
+    mul  r8, r20
+    add  r3, r0
+    adc  r2, r1
+    adc  r19, r25
+    mul  r8, r12
+    movw r16, r0
+    mul  r8, r11
+    add  r3, r6             ;: P4[13]=r3
+    std  Z+25, r3
+    adc  r2, r18
+    adc  r4, r19
+    adc  r5, r0
+    adc  r23, r1
+    adc  r9, r16
+    adc  r17, r25
+    mul  r8, r10
+    movw r18, r0
+    mul  r8, r13
+    add  r4, r18
+    adc  r5, r19
+    adc  r23, r0
+    adc  r9, r1
+    adc  r17, r25
+    ld   r3, X+
+    mul  r3, r24
+    movw r18, r0
+    mul  r3, r20
+    add  r2, r0
+    adc  r4, r1
+    adc  r19, r25
+    mul  r3, r12
+    mov  r6, r0
+    mov  r16, r1
+    mul  r3, r11
+    add  r2, r7             ;: P4[14]=r2
+    std  Z+26, r2
+    adc  r4, r18
+    adc  r5, r19
+    adc  r23, r0
+    adc  r9, r1
+    adc  r17, r6
+    adc  r16, r25
+    mul  r3, r10
+    movw r18, r0
+    mul  r3, r13
+    add  r5, r18
+    adc  r23, r19
+    adc  r9, r0
+    adc  r17, r1
+    adc  r16, r25
+    ld   r2, X+
+    mul  r2, r24
+    movw r18, r0
+    mul  r2, r20
+    add  r4, r0
+    adc  r5, r1
+    adc  r19, r25
+    mul  r2, r12
+    movw r6, r0
+    mul  r2, r11
+    add  r4, r21            ;: P4[15]=r4
+    std  Z+27, r4
+    adc  r5, r18
+    adc  r23, r19
+    adc  r9, r0
+    adc  r17, r1
+    adc  r16, r6
+    adc  r7, r25
+    mul  r2, r10
+    movw r18, r0
+    mul  r2, r13
+    add  r23, r18
+    adc  r9, r19
+    adc  r17, r0
+    adc  r16, r1
+    adc  r7, r25
+    ld   r6, X+
+    mul  r6, r24
+    movw r18, r0
+    mul  r6, r20
+    add  r5, r0
+    adc  r23, r1
+    adc  r19, r25
+    mul  r6, r12
+    mov  r4, r0
+    mov  r21, r1
+    mul  r6, r11
+    add  r5, r15            ;: P4[16]=r5
+    std  Z+28, r5
+    adc  r23, r18
+    adc  r9, r19
+    adc  r17, r0
+    adc  r16, r1
+    adc  r7, r4
+    adc  r21, r25
+    mul  r6, r10
+    movw r18, r0
+    mul  r6, r13
+    add  r9, r18
+    adc  r17, r19
+    adc  r16, r0
+    adc  r7, r1
+    adc  r21, r25
+    ld   r15, X
+    mul  r15, r24
+    movw r18, r0
+    mul  r15, r20
+    add  r23, r0
+    adc  r9, r1
+    adc  r19, r25
+    mul  r15, r12
+    movw r4, r0
+    mul  r15, r11
+    add  r23, r14           ;: P4[17]=r23
+    std  Z+29, r23
+    adc  r9, r18            ;: P4[18]=r9
+    std  Z+30, r9
+    adc  r17, r19
+    adc  r16, r0
+    adc  r7, r1
+    adc  r21, r4
+    adc  r5, r25
+    mul  r15, r10
+    movw r18, r0
+    mul  r15, r13
+    add  r17, r18           ;: P4[19]=r17
+    std  Z+31, r17
+    adc  r16, r19           ;: P4[20]=r16
+    std  Z+32, r16
     adc  r7, r0             ;: P4[21]=r7
     std  Z+33, r7
-    adc  r13, r1            ;: P4[22]=r13
-    std  Z+34, r13
+    adc  r21, r1            ;: P4[22]=r21
+    std  Z+34, r21
     adc  r5, r25            ;: P4[23]=r5
     ;! P4[0:24] = a[12:24] * b[12:24] + K1[12:24]
     std  Z+35, r5
     ;   da = a_lo - a_hi, as sign and magnitude
     sbiw r26, 23
-    ld   r21, X+
+    ld   r14, X+
     ld   r25, X+
+    ld   r16, X+
     ld   r7, X+
+    ld   r4, X+
+    ld   r21, X+
     ld   r5, X+
-    ld   r24, X+
-    ld   r12, X+
-    ld   r3, X+
-    ld   r13, X+
-    ld   r18, X+
+    ld   r23, X+
     ld   r19, X+
-    ld   r11, X+
-    ld   r15, X+
+    ld   r18, X+
+    ld   r17, X+
+    ld   r9, X+
     ld   r0, X+
-    sub  r21, r0
+    sub  r14, r0
     ld   r0, X+
     sbc  r25, r0
     ld   r0, X+
+    sbc  r16, r0
+    ld   r0, X+
     sbc  r7, r0
     ld   r0, X+
-    sbc  r5, r0
-    ld   r0, X+
-    sbc  r24, r0
+    sbc  r4, r0
     ld   r0, X
-    sbc  r12, r0
-    sbc  r3, r10
-    sbc  r13, r2
-    sbc  r18, r17
-    sbc  r19, r14
-    sbc  r11, r6
-    sbc  r15, r23
+    sbc  r21, r0
+    sbc  r5, r22
+    sbc  r23, r8
+    sbc  r19, r3
+    sbc  r18, r2
+    sbc  r17, r6
+    sbc  r9, r15
     sbc  r0, r0
-    eor  r21, r0
-    sub  r21, r0            ;: D3[0]=r21
+    eor  r14, r0
+    sub  r14, r0            ;: D3[0]=r14
     eor  r25, r0
     sbc  r25, r0            ;: D3[1]=r25
+    eor  r16, r0
+    sbc  r16, r0            ;: D3[2]=r16
     eor  r7, r0
-    sbc  r7, r0             ;: D3[2]=r7
+    sbc  r7, r0             ;: D3[3]=r7
+    eor  r4, r0
+    sbc  r4, r0             ;: D3[4]=r4
+    eor  r21, r0
+    sbc  r21, r0            ;: D3[5]=r21
     eor  r5, r0
-    sbc  r5, r0             ;: D3[3]=r5
-    eor  r24, r0
-    sbc  r24, r0            ;: D3[4]=r24
-    eor  r12, r0
-    sbc  r12, r0            ;: D3[5]=r12
-    eor  r3, r0
-    sbc  r3, r0             ;: D3[6]=r3
-    eor  r13, r0
-    sbc  r13, r0            ;: D3[7]=r13
-    eor  r18, r0
-    sbc  r18, r0            ;: D3[8]=r18
+    sbc  r5, r0             ;: D3[6]=r5
+    eor  r23, r0
+    sbc  r23, r0            ;: D3[7]=r23
     eor  r19, r0
-    sbc  r19, r0            ;: D3[9]=r19
-    eor  r11, r0
-    sbc  r11, r0            ;: D3[10]=r11
-    eor  r15, r0
-    sbc  r15, r0            ;: D3[11]=r15
+    sbc  r19, r0            ;: D3[8]=r19
+    eor  r18, r0
+    sbc  r18, r0            ;: D3[9]=r18
+    eor  r17, r0
+    sbc  r17, r0            ;: D3[10]=r17
+    eor  r9, r0
+    sbc  r9, r0             ;: D3[11]=r9
     ;! D3[0:12] = |a[0:12] - a[12:24]|
     ;   db = b_hi - b_lo, as sign and magnitude
-    ldd  r2, Y+12
-    ldd  r17, Y+13
-    ldd  r14, Y+14
-    ldd  r23, Y+15
-    ldd  r10, Y+16
-    ldd  r6, Y+17
+    ldd  r22, Y+12
+    ldd  r6, Y+13
+    ldd  r15, Y+14
+    ldd  r8, Y+15
+    ldd  r3, Y+16
+    ldd  r2, Y+17
     ld   r1, Y
-    sub  r2, r1
+    sub  r22, r1
     ldd  r1, Y+1
-    sbc  r17, r1
-    ldd  r1, Y+2
-    sbc  r14, r1
-    ldd  r1, Y+3
-    sbc  r23, r1
-    ldd  r1, Y+4
-    sbc  r10, r1
-    ldd  r1, Y+5
     sbc  r6, r1
-    ldd  r1, Y+6
+    ldd  r1, Y+2
+    sbc  r15, r1
+    ldd  r1, Y+3
     sbc  r8, r1
-    ldd  r1, Y+7
-    sbc  r9, r1
-    ldd  r1, Y+8
+    ldd  r1, Y+4
+    sbc  r3, r1
+    ldd  r1, Y+5
+    sbc  r2, r1
+    ldd  r1, Y+6
     sbc  r20, r1
+    ldd  r1, Y+7
+    sbc  r24, r1
+    ldd  r1, Y+8
+    sbc  r10, r1
     ldd  r1, Y+9
-    sbc  r22, r1
+    sbc  r11, r1
     ldd  r1, Y+10
-    sbc  r4, r1
+    sbc  r13, r1
     ldd  r1, Y+11
-    sbc  r16, r1
+    sbc  r12, r1
     sbc  r1, r1
-    eor  r2, r1
-    sub  r2, r1             ;: D4[0]=r2
-    eor  r17, r1
-    sbc  r17, r1            ;: D4[1]=r17
-    eor  r14, r1
-    sbc  r14, r1            ;: D4[2]=r14
-    eor  r23, r1
-    sbc  r23, r1            ;: D4[3]=r23
-    eor  r10, r1
-    sbc  r10, r1            ;: D4[4]=r10
-    eor  r6, r1
-    sbc  r6, r1             ;: D4[5]=r6
-    eor  r8, r1
-    sbc  r8, r1             ;: D4[6]=r8
-    eor  r9, r1
-    sbc  r9, r1             ;: D4[7]=r9
-    eor  r20, r1
-    sbc  r20, r1            ;: D4[8]=r20
     eor  r22, r1
-    sbc  r22, r1            ;: D4[9]=r22
-    eor  r4, r1
-    sbc  r4, r1             ;: D4[10]=r4
-    std  Z+22, r4
-    eor  r16, r1
-    sbc  r16, r1            ;: D4[11]=r16
+    sub  r22, r1            ;: D4[0]=r22
+    eor  r6, r1
+    sbc  r6, r1             ;: D4[1]=r6
+    eor  r15, r1
+    sbc  r15, r1            ;: D4[2]=r15
+    eor  r8, r1
+    sbc  r8, r1             ;: D4[3]=r8
+    eor  r3, r1
+    sbc  r3, r1             ;: D4[4]=r3
+    eor  r2, r1
+    sbc  r2, r1             ;: D4[5]=r2
+    eor  r20, r1
+    sbc  r20, r1            ;: D4[6]=r20
+    eor  r24, r1
+    sbc  r24, r1            ;: D4[7]=r24
+    eor  r10, r1
+    sbc  r10, r1            ;: D4[8]=r10
+    eor  r11, r1
+    sbc  r11, r1            ;: D4[9]=r11
+    eor  r13, r1
+    sbc  r13, r1            ;: D4[10]=r13
+    std  Z+41, r13
+    eor  r12, r1
+    sbc  r12, r1            ;: D4[11]=r12
     ;! D4[0:12] = |b[12:24] - b[0:12]|
     eor  r0, r1
-    push r0
+    bst  r0, 0
     ;   M = |da| * |db| (12 by 12 bytes, karatsuba)
     ;     L = a_lo * b_lo (6 by 6 bytes, row-scanning)
     ;       strip over bytes 0 to 1
-    mul  r21, r2
+    mul  r14, r22
     movw r26, r0            ;: P5[0]=r26
-    mul  r21, r17
+    mul  r14, r6
     add  r27, r0
-    clr  r4
-    adc  r4, r1
-    mul  r25, r2
+    clr  r13
+    adc  r13, r1
+    mul  r25, r22
     add  r27, r0            ;: P5[1]=r27
     push r27
     push r26
-    adc  r4, r1
+    adc  r13, r1
     clr  r26
     clr  r27
     movw r28, r26
     adc  r28, r28
-    mul  r25, r17
-    add  r4, r0
+    mul  r25, r6
+    add  r13, r0
     adc  r28, r1
-    mul  r7, r2
-    add  r4, r0
+    mul  r16, r22
+    add  r13, r0
     adc  r28, r1
     adc  r29, r29
-    mul  r7, r17
+    mul  r16, r6
     add  r28, r0
     adc  r29, r1
-    mul  r5, r2
+    mul  r7, r22
     add  r28, r0
     adc  r29, r1
     adc  r26, r26
-    mul  r5, r17
+    mul  r7, r6
     add  r29, r0
     adc  r26, r1
-    mul  r24, r2
+    mul  r4, r22
     add  r29, r0
     adc  r26, r1
     adc  r27, r27
-    mul  r24, r17
+    mul  r4, r6
     add  r26, r0
     adc  r27, r1
-    mul  r12, r2
-    std  Z+44, r2
+    mul  r21, r22
+    std  Z+22, r22
     add  r26, r0
     adc  r27, r1
-    clr  r2
-    adc  r2, r2
-    mul  r12, r17
-    std  Z+43, r17
+    clr  r22
+    adc  r22, r22
+    mul  r21, r6
+    std  Z+23, r6
     add  r27, r0
-    adc  r2, r1
+    adc  r22, r1
     ;       strip over bytes 2 to 3
-    mul  r21, r14
-    add  r4, r0             ;: P5[2]=r4
-    std  Z+42, r4
+    mul  r14, r15
+    add  r13, r0            ;: P5[2]=r13
+    std  Z+36, r13
     adc  r28, r1
-    clr  r4
-    adc  r4, r4
-    mul  r21, r23
+    clr  r6
+    adc  r6, r6
+    mul  r14, r8
     add  r28, r0
-    adc  r4, r1
-    mul  r25, r14
+    adc  r6, r1
+    mul  r25, r15
     add  r28, r0            ;: P5[3]=r28
-    std  Z+41, r28
-    adc  r4, r1
+    std  Z+37, r28
+    adc  r6, r1
     clr  r28
     adc  r28, r28
-    mul  r25, r23
-    add  r4, r0
+    mul  r25, r8
+    add  r6, r0
     adc  r28, r1
-    mul  r7, r14
-    add  r4, r0
+    mul  r16, r15
+    add  r6, r0
     adc  r28, r1
-    clr  r17
-    adc  r17, r17
-    mul  r7, r23
-    add  r4, r29
+    clr  r13
+    adc  r13, r13
+    mul  r16, r8
+    add  r6, r29
     adc  r28, r0
-    adc  r17, r1
-    mul  r5, r14
+    adc  r13, r1
+    mul  r7, r15
     add  r28, r0
-    adc  r17, r1
+    adc  r13, r1
     clr  r29
     adc  r29, r29
-    mul  r5, r23
+    mul  r7, r8
     add  r28, r26
-    adc  r17, r0
+    adc  r13, r0
     adc  r29, r1
-    mul  r24, r14
-    add  r17, r0
+    mul  r4, r15
+    add  r13, r0
     adc  r29, r1
     clr  r26
     adc  r26, r26
-    mul  r24, r23
-    add  r17, r27
+    mul  r4, r8
+    add  r13, r27
     adc  r29, r0
     adc  r26, r1
-    mul  r12, r14
+    mul  r21, r15
     add  r29, r0
     adc  r26, r1
     clr  r27
     adc  r27, r27
-    mul  r12, r23
-    add  r29, r2
+    mul  r21, r8
+    add  r29, r22
     adc  r26, r0
     adc  r27, r1
     ;       strip over bytes 4 to 5
-    mul  r21, r10
-    add  r4, r0             ;: P5[4]=r4
-    std  Z+40, r4
+    mul  r14, r3
+    add  r6, r0             ;: P5[4]=r6
+    std  Z+38, r6
     adc  r28, r1
-    clr  r4
-    adc  r4, r4
-    mul  r21, r6
+    clr  r6
+    adc  r6, r6
+    mul  r14, r2
     add  r28, r0
-    adc  r4, r1
-    mul  r25, r10
+    adc  r6, r1
+    mul  r25, r3
     add  r28, r0            ;: P5[5]=r28
     std  Z+39, r28
-    adc  r4, r1
-    clr  r2
-    adc  r2, r2
-    mul  r25, r6
-    add  r4, r0
-    adc  r2, r1
-    mul  r7, r10
-    add  r4, r0
-    adc  r2, r1
+    adc  r6, r1
+    clr  r22
+    adc  r22, r22
+    mul  r25, r2
+    add  r6, r0
+    adc  r22, r1
+    mul  r16, r3
+    add  r6, r0
+    adc  r22, r1
     clr  r28
     adc  r28, r28
-    mul  r7, r6
-    add  r4, r17            ;: P5[6]=r4
-    adc  r2, r0
+    mul  r16, r2
+    add  r6, r13            ;: P5[6]=r6
+    adc  r22, r0
     adc  r28, r1
-    mul  r5, r10
-    add  r2, r0
+    mul  r7, r3
+    add  r22, r0
     adc  r28, r1
-    clr  r17
-    adc  r17, r17
-    mul  r5, r6
-    add  r2, r29            ;: P5[7]=r2
+    clr  r13
+    adc  r13, r13
+    mul  r7, r2
+    add  r22, r29           ;: P5[7]=r22
     adc  r28, r0
-    adc  r17, r1
-    mul  r24, r10
+    adc  r13, r1
+    mul  r4, r3
     add  r28, r0
-    adc  r17, r1
+    adc  r13, r1
     clr  r29
     adc  r29, r29
-    mul  r24, r6
+    mul  r4, r2
     add  r28, r26           ;: P5[8]=r28
-    adc  r17, r0
+    adc  r13, r0
     adc  r29, r1
-    mul  r12, r10
-    add  r17, r0
+    mul  r21, r3
+    add  r13, r0
     adc  r29, r1
     clr  r26
     adc  r26, r26
-    mul  r12, r6
-    add  r17, r27           ;: P5[9]=r17
+    mul  r21, r2
+    add  r13, r27           ;: P5[9]=r13
     adc  r29, r0            ;: P5[10]=r29
     adc  r26, r1            ;: P5[11]=r26
     ;! P5[0:12] = D3[0:6] * D4[0:6]
     ;     da = a_lo - a_hi, as sign and magnitude
-    sub  r21, r3
-    sbc  r25, r13
+    sub  r14, r5
+    sbc  r25, r23
+    sbc  r16, r19
     sbc  r7, r18
-    sbc  r5, r19
-    sbc  r24, r11
-    sbc  r12, r15
+    sbc  r4, r17
+    sbc  r21, r9
     sbc  r27, r27
-    eor  r21, r27
-    sub  r21, r27           ;: D5[0]=r21
+    eor  r14, r27
+    sub  r14, r27           ;: D5[0]=r14
     eor  r25, r27
     sbc  r25, r27           ;: D5[1]=r25
+    eor  r16, r27
+    sbc  r16, r27           ;: D5[2]=r16
     eor  r7, r27
-    sbc  r7, r27            ;: D5[2]=r7
-    eor  r5, r27
-    sbc  r5, r27            ;: D5[3]=r5
-    eor  r24, r27
-    sbc  r24, r27           ;: D5[4]=r24
-    push r24
-    push r5
-    eor  r12, r27
-    sbc  r12, r27           ;: D5[5]=r12
+    sbc  r7, r27            ;: D5[3]=r7
+    eor  r4, r27
+    sbc  r4, r27            ;: D5[4]=r4
+    push r4
+    push r7
+    eor  r21, r27
+    sbc  r21, r27           ;: D5[5]=r21
     ;! D5[0:6] = |D3[0:6] - D3[6:12]|
-    push r12
+    push r21
     push r25
     ;     H = a_hi * b_hi + L_hi (6 by 6 bytes, row-scanning)
-    mul  r3, r9
+    mul  r5, r24
+    mov  r21, r24
     movw r24, r0
-    mul  r3, r8
-    add  r4, r0             ;: P6[0]=r4
-    std  Z+38, r4
-    adc  r2, r1
-    clr  r12
-    adc  r25, r12
-    mul  r3, r16
-    movw r4, r0
-    mul  r3, r22
-    add  r2, r24
+    mul  r5, r20
+    add  r6, r0             ;: P6[0]=r6
+    std  Z+40, r6
+    adc  r22, r1
+    clr  r4
+    adc  r25, r4
+    mul  r5, r12
+    movw r6, r0
+    mul  r5, r11
+    add  r22, r24
     adc  r28, r25
-    adc  r17, r0
+    adc  r13, r0
     adc  r29, r1
-    adc  r26, r4
-    adc  r5, r12
-    mul  r3, r20
+    adc  r26, r6
+    adc  r7, r4
+    mul  r5, r10
     movw r24, r0
-    ldd  r4, Z+22
-    mul  r3, r4
+    ldd  r6, Z+41
+    mul  r5, r6
     add  r28, r24
-    adc  r17, r25
+    adc  r13, r25
     adc  r29, r0
     adc  r26, r1
-    adc  r5, r12
-    mul  r13, r9
+    adc  r7, r4
+    mul  r23, r21
     movw r24, r0
-    mul  r13, r8
-    add  r2, r0             ;: P6[1]=r2
-    std  Z+37, r2
+    mul  r23, r20
+    add  r22, r0            ;: P6[1]=r22
+    std  Z+41, r22
     adc  r28, r1
-    adc  r25, r12
-    mul  r13, r16
-    movw r2, r0
-    mul  r13, r22
+    adc  r25, r4
+    mul  r23, r12
+    mov  r22, r0
+    mov  r5, r1
+    mul  r23, r11
     add  r28, r24
-    adc  r17, r25
+    adc  r13, r25
     adc  r29, r0
     adc  r26, r1
-    adc  r5, r2
-    adc  r3, r12
-    mul  r13, r20
+    adc  r7, r22
+    adc  r5, r4
+    mul  r23, r10
     movw r24, r0
-    mul  r13, r4
-    add  r17, r24
+    mul  r23, r6
+    add  r13, r24
     adc  r29, r25
     adc  r26, r0
-    adc  r5, r1
-    adc  r3, r12
-    mul  r18, r9
+    adc  r7, r1
+    adc  r5, r4
+    mul  r19, r21
     movw r24, r0
-    mul  r18, r8
-    add  r28, r0            ;: P6[2]=r28
-    adc  r17, r1
-    adc  r25, r12
-    mul  r18, r16
-    mov  r2, r0
-    mov  r13, r1
-    mul  r18, r22
-    add  r17, r24
-    adc  r29, r25
-    adc  r26, r0
-    adc  r5, r1
-    adc  r3, r2
-    adc  r13, r12
-    mul  r18, r20
-    movw r24, r0
-    mul  r18, r4
-    add  r29, r24
-    adc  r26, r25
-    adc  r5, r0
-    adc  r3, r1
-    adc  r13, r12
-    mul  r19, r9
-    movw r24, r0
-    mul  r19, r8
-    add  r17, r0            ;: P6[3]=r17
-    adc  r29, r1
-    adc  r25, r12
-    mul  r19, r16
-    mov  r18, r0
-    mov  r2, r1
-    mul  r19, r22
-    add  r29, r24
-    adc  r26, r25
-    adc  r5, r0
-    adc  r3, r1
-    adc  r13, r18
-    adc  r2, r12
     mul  r19, r20
-    movw r24, r0
-    mul  r19, r4
-    add  r26, r24
-    adc  r5, r25
-    adc  r3, r0
+    add  r28, r0            ;: P6[2]=r28
     adc  r13, r1
-    adc  r2, r12
-    mul  r11, r9
+    adc  r25, r4
+    mul  r19, r12
+    movw r22, r0
+    mul  r19, r11
+    add  r13, r24
+    adc  r29, r25
+    adc  r26, r0
+    adc  r7, r1
+    adc  r5, r22
+    adc  r23, r4
+    mul  r19, r10
     movw r24, r0
-    mul  r11, r8
+    mul  r19, r6
+    add  r29, r24
+    adc  r26, r25
+    adc  r7, r0
+    adc  r5, r1
+    adc  r23, r4
+    mul  r18, r21
+    movw r24, r0
+    mul  r18, r20
+    add  r13, r0            ;: P6[3]=r13
+    adc  r29, r1
+    adc  r25, r4
+    mul  r18, r12
+    mov  r19, r0
+    mov  r22, r1
+    mul  r18, r11
+    add  r29, r24
+    adc  r26, r25
+    adc  r7, r0
+    adc  r5, r1
+    adc  r23, r19
+    adc  r22, r4
+    mul  r18, r10
+    movw r24, r0
+    mul  r18, r6
+    add  r26, r24
+    adc  r7, r25
+    adc  r5, r0
+    adc  r23, r1
+    adc  r22, r4
+    mul  r17, r21
+    movw r24, r0
+    mul  r17, r20
     add  r29, r0            ;: P6[4]=r29
     adc  r26, r1
-    adc  r25, r12
-    mul  r11, r16
+    adc  r25, r4
+    mul  r17, r12
     movw r18, r0
-    mul  r11, r22
+    mul  r17, r11
     add  r26, r24
+    adc  r7, r25
+    adc  r5, r0
+    adc  r23, r1
+    adc  r22, r18
+    adc  r19, r4
+    mul  r17, r10
+    movw r24, r0
+    mul  r17, r6
+    add  r7, r24
     adc  r5, r25
-    adc  r3, r0
-    adc  r13, r1
-    adc  r2, r18
-    adc  r19, r12
-    mul  r11, r20
+    adc  r23, r0
+    adc  r22, r1
+    adc  r19, r4
+    mul  r9, r21
     movw r24, r0
-    mul  r11, r4
-    add  r5, r24
-    adc  r3, r25
-    adc  r13, r0
-    adc  r2, r1
-    adc  r19, r12
-    mul  r15, r9
-    movw r24, r0
-    mul  r15, r8
+    mul  r9, r20
     add  r26, r0            ;: P6[5]=r26
-    adc  r5, r1
-    adc  r25, r12
-    mul  r15, r16
+    adc  r7, r1
+    adc  r25, r4
+    mul  r9, r12
     mov  r18, r0
-    mov  r11, r1
-    mul  r15, r22
-    add  r5, r24            ;: P6[6]=r5
-    adc  r3, r25
-    adc  r13, r0
-    adc  r2, r1
+    mov  r17, r1
+    mul  r9, r11
+    add  r7, r24            ;: P6[6]=r7
+    adc  r5, r25
+    adc  r23, r0
+    adc  r22, r1
     adc  r19, r18
-    adc  r11, r12
-    mul  r15, r20
+    adc  r17, r4
+    mul  r9, r10
     movw r24, r0
-    mul  r15, r4
-    add  r3, r24            ;: P6[7]=r3
-    adc  r13, r25           ;: P6[8]=r13
-    adc  r2, r0             ;: P6[9]=r2
-    std  Z+36, r2
+    mul  r9, r6
+    add  r5, r24            ;: P6[7]=r5
+    adc  r23, r25           ;: P6[8]=r23
+    std  Z+42, r23
+    adc  r22, r0            ;: P6[9]=r22
+    std  Z+43, r22
     adc  r19, r1            ;: P6[10]=r19
-    std  Z+23, r19
-    adc  r11, r12           ;: P6[11]=r11
+    std  Z+44, r19
+    adc  r17, r4            ;: P6[11]=r17
     ;! P6[0:12] = D3[6:12] * D4[6:12] + P5[6:12]
-    std  Z+22, r11
+    std  Z+45, r17
     ;     db = b_hi - b_lo, as sign and magnitude
-    ldd  r0, Z+44
-    sub  r8, r0
-    ldd  r0, Z+43
-    sbc  r9, r0
-    sbc  r20, r14
-    sbc  r22, r23
-    sbc  r4, r10
-    sbc  r16, r6
+    ldd  r0, Z+22
+    sub  r20, r0
+    ldd  r0, Z+23
+    sbc  r21, r0
+    sbc  r10, r15
+    sbc  r11, r8
+    sbc  r6, r3
+    sbc  r12, r2
     sbc  r0, r0
-    eor  r8, r0
-    sub  r8, r0             ;: D6[0]=r8
-    eor  r9, r0
-    sbc  r9, r0             ;: D6[1]=r9
     eor  r20, r0
-    sbc  r20, r0            ;: D6[2]=r20
-    eor  r22, r0
-    sbc  r22, r0            ;: D6[3]=r22
-    eor  r4, r0
-    sbc  r4, r0             ;: D6[4]=r4
-    eor  r16, r0
-    sbc  r16, r0            ;: D6[5]=r16
+    sub  r20, r0            ;: D6[0]=r20
+    eor  r21, r0
+    sbc  r21, r0            ;: D6[1]=r21
+    eor  r10, r0
+    sbc  r10, r0            ;: D6[2]=r10
+    eor  r11, r0
+    sbc  r11, r0            ;: D6[3]=r11
+    eor  r6, r0
+    sbc  r6, r0             ;: D6[4]=r6
+    eor  r12, r0
+    sbc  r12, r0            ;: D6[5]=r12
     ;! D6[0:6] = |D4[6:12] - D4[0:6]|
     eor  r27, r0
-    bst  r27, 0
     ;     M = |da| * |db| (6 by 6 bytes, row-scanning)
     ;       strip over bytes 0 to 2
-    mul  r8, r21
-    movw r14, r0            ;: P7[0]=r14
-    mul  r8, r7
-    movw r24, r0
-    pop  r2
-    mul  r8, r2
-    add  r15, r0
-    adc  r24, r1
-    adc  r25, r12
-    mul  r9, r7
-    movw r10, r0
-    mul  r9, r21
-    add  r15, r0            ;: P7[1]=r15
-    adc  r24, r1
-    adc  r25, r10
-    adc  r11, r12
-    mul  r9, r2
-    add  r24, r0
-    adc  r25, r1
-    adc  r11, r12
-    mul  r20, r7
-    mov  r10, r0
-    mov  r27, r1
-    mul  r20, r21
-    add  r24, r0            ;: P7[2]=r24
-    adc  r25, r1
-    adc  r11, r10
-    adc  r27, r12
-    mul  r20, r2
-    add  r25, r0
-    adc  r11, r1
-    adc  r27, r12
-    mul  r22, r7
-    mov  r18, r0
-    mov  r23, r1
-    mul  r22, r21
-    add  r25, r0
-    adc  r11, r1
-    adc  r27, r18
-    adc  r23, r12
-    mul  r22, r2
-    add  r11, r0
-    adc  r27, r1
-    adc  r23, r12
-    mul  r4, r7
-    movw r18, r0
-    mul  r4, r21
-    add  r11, r0
-    adc  r27, r1
-    adc  r23, r18
-    adc  r19, r12
-    mul  r4, r2
-    add  r27, r0
-    adc  r23, r1
-    adc  r19, r12
-    mul  r16, r7
-    movw r6, r0
-    mul  r16, r21
-    add  r27, r0
-    adc  r23, r1
-    adc  r19, r6
-    adc  r7, r12
-    mul  r16, r2
-    add  r23, r0
-    adc  r19, r1
-    adc  r7, r12
-    ;       strip over bytes 3 to 5
-    pop  r21
-    mul  r8, r21
-    mov  r10, r0
-    mov  r2, r1
-    pop  r18
-    mul  r8, r18
-    add  r25, r0            ;: P7[3]=r25
-    adc  r11, r1
-    adc  r27, r10
-    adc  r2, r12
-    pop  r10
-    mul  r8, r10
-    add  r11, r0
-    adc  r27, r1
-    adc  r2, r12
-    mul  r9, r21
-    mov  r8, r0
-    mov  r6, r1
-    mul  r9, r18
-    add  r11, r0            ;: P7[4]=r11
-    adc  r27, r1
-    adc  r2, r8
-    adc  r6, r12
-    mul  r9, r10
-    add  r27, r0
-    adc  r2, r1
-    adc  r6, r12
-    mul  r20, r21
-    movw r8, r0
-    mul  r20, r18
-    add  r27, r0            ;: P7[5]=r27
-    adc  r2, r1
-    adc  r6, r8
-    adc  r9, r12
-    mul  r20, r10
-    add  r2, r0
-    adc  r6, r1
-    adc  r9, r12
-    mul  r22, r21
-    mov  r20, r0
-    mov  r8, r1
-    mul  r22, r18
-    add  r2, r0
-    adc  r6, r1
-    adc  r9, r20
-    adc  r8, r12
-    mul  r22, r10
-    add  r2, r23            ;: P7[6]=r2
-    adc  r6, r0
-    adc  r9, r1
-    adc  r8, r12
-    mul  r4, r21
+    mul  r20, r14
+    movw r18, r0            ;: P7[0]=r18
+    mul  r20, r16
     movw r22, r0
-    mul  r4, r18
-    add  r6, r0
+    pop  r15
+    mul  r20, r15
+    add  r19, r0
+    adc  r22, r1
+    adc  r23, r4
+    mul  r21, r16
+    movw r8, r0
+    mul  r21, r14
+    add  r19, r0            ;: P7[1]=r19
+    adc  r22, r1
+    adc  r23, r8
+    adc  r9, r4
+    mul  r21, r15
+    add  r22, r0
+    adc  r23, r1
+    adc  r9, r4
+    mul  r10, r16
+    movw r2, r0
+    mul  r10, r14
+    add  r22, r0            ;: P7[2]=r22
+    adc  r23, r1
+    adc  r9, r2
+    adc  r3, r4
+    mul  r10, r15
+    add  r23, r0
     adc  r9, r1
-    adc  r8, r22
-    adc  r23, r12
-    mul  r4, r10
-    add  r6, r19            ;: P7[7]=r6
-    adc  r9, r0
-    adc  r8, r1
-    adc  r23, r12
-    mul  r16, r21
-    movw r20, r0
-    mul  r16, r18
+    adc  r3, r4
+    mul  r11, r16
+    movw r24, r0
+    mul  r11, r14
+    add  r23, r0
+    adc  r9, r1
+    adc  r3, r24
+    adc  r25, r4
+    mul  r11, r15
     add  r9, r0
+    adc  r3, r1
+    adc  r25, r4
+    mul  r6, r16
+    mov  r2, r0
+    mov  r8, r1
+    mul  r6, r14
+    add  r9, r0
+    adc  r3, r1
+    adc  r25, r2
+    adc  r8, r4
+    mul  r6, r15
+    add  r3, r0
+    adc  r25, r1
+    adc  r8, r4
+    mul  r12, r16
+    movw r16, r0
+    mul  r12, r14
+    add  r3, r0
+    adc  r25, r1
+    adc  r8, r16
+    adc  r17, r4
+    mul  r12, r15
+    add  r25, r0
     adc  r8, r1
-    adc  r23, r20
-    adc  r21, r12
-    mul  r16, r10
-    add  r9, r7             ;: P7[8]=r9
-    adc  r8, r0             ;: P7[9]=r8
-    adc  r23, r1            ;: P7[10]=r23
-    adc  r21, r12           ;: P7[11]=r21
+    adc  r17, r4
+    ;       strip over bytes 3 to 5
+    pop  r24
+    mul  r20, r24
+    movw r14, r0
+    pop  r2
+    mul  r20, r2
+    add  r23, r0            ;: P7[3]=r23
+    adc  r9, r1
+    adc  r3, r14
+    adc  r15, r4
+    pop  r14
+    mul  r20, r14
+    add  r9, r0
+    adc  r3, r1
+    adc  r15, r4
+    mul  r21, r24
+    mov  r20, r0
+    mov  r16, r1
+    mul  r21, r2
+    add  r9, r0             ;: P7[4]=r9
+    adc  r3, r1
+    adc  r15, r20
+    adc  r16, r4
+    mul  r21, r14
+    add  r3, r0
+    adc  r15, r1
+    adc  r16, r4
+    mul  r10, r24
+    movw r20, r0
+    mul  r10, r2
+    add  r3, r0             ;: P7[5]=r3
+    adc  r15, r1
+    adc  r16, r20
+    adc  r21, r4
+    mul  r10, r14
+    add  r15, r0
+    adc  r16, r1
+    adc  r21, r4
+    mul  r11, r24
+    mov  r10, r0
+    mov  r20, r1
+    mul  r11, r2
+    add  r15, r0
+    adc  r16, r1
+    adc  r21, r10
+    adc  r20, r4
+    mul  r11, r14
+    add  r15, r25           ;: P7[6]=r15
+    adc  r16, r0
+    adc  r21, r1
+    adc  r20, r4
+    mul  r6, r24
+    movw r10, r0
+    mul  r6, r2
+    add  r16, r0
+    adc  r21, r1
+    adc  r20, r10
+    adc  r11, r4
+    mul  r6, r14
+    add  r16, r8            ;: P7[7]=r16
+    adc  r21, r0
+    adc  r20, r1
+    adc  r11, r4
+    mul  r12, r24
+    movw r24, r0
+    mul  r12, r2
+    add  r21, r0
+    adc  r20, r1
+    adc  r11, r24
+    adc  r25, r4
+    mul  r12, r14
+    add  r21, r17           ;: P7[8]=r21
+    adc  r20, r0            ;: P7[9]=r20
+    adc  r11, r1            ;: P7[10]=r11
+    adc  r25, r4            ;: P7[11]=r25
     ;! P7[0:12] = D5[0:6] * D6[0:6]
     ;     sum the three products
-    clr  r0
-    bld  r0, 0
-    neg  r0
-    eor  r14, r0
+    asr  r27
+    eor  r18, r27
+    pop  r0
+    adc  r18, r0
+    eor  r19, r27
     pop  r1
-    adc  r14, r1
-    eor  r15, r0
-    pop  r19
-    adc  r15, r19
-    eor  r24, r0
-    ldd  r18, Z+42
-    adc  r24, r18
-    eor  r25, r0
-    ldd  r10, Z+41
-    adc  r25, r10
-    eor  r11, r0
-    ldd  r20, Z+40
-    adc  r11, r20
-    eor  r27, r0
-    ldd  r4, Z+39
+    adc  r19, r1
+    eor  r22, r27
+    ldd  r2, Z+36
+    adc  r22, r2
+    eor  r23, r27
+    ldd  r24, Z+37
+    adc  r23, r24
+    eor  r9, r27
+    ldd  r10, Z+38
+    adc  r9, r10
+    eor  r3, r27
+    ldd  r14, Z+39
+    adc  r3, r14
+    eor  r15, r27
+    ldd  r6, Z+40
+    adc  r15, r6
+    eor  r16, r27
+    ldd  r17, Z+41
+    adc  r16, r17
+    eor  r21, r27
+    adc  r21, r28
+    eor  r20, r27
+    adc  r20, r13
+    eor  r11, r27
+    adc  r11, r29
+    eor  r25, r27
+    adc  r25, r26
     adc  r27, r4
-    eor  r2, r0
-    ldd  r22, Z+38
-    adc  r2, r22
-    eor  r6, r0
-    ldd  r16, Z+37
-    adc  r6, r16
-    eor  r9, r0
-    adc  r9, r28
-    eor  r8, r0
-    adc  r8, r17
-    eor  r23, r0
-    adc  r23, r29
-    eor  r21, r0
-    adc  r21, r26
-    adc  r0, r12
-    mov  r7, r0
-    asr  r7
-    add  r14, r22           ;: K2[6]=r14
-    adc  r15, r16           ;: K2[7]=r15
-    adc  r24, r28           ;: K2[8]=r24
-    adc  r25, r17           ;: K2[9]=r25
-    adc  r11, r29           ;: K2[10]=r11
-    adc  r27, r26           ;: K2[11]=r27
-    adc  r2, r5             ;: K2[12]=r2
-    adc  r6, r3             ;: K2[13]=r6
-    adc  r9, r13            ;: K2[14]=r9
-    ldd  r17, Z+36
-    adc  r8, r17            ;: K2[15]=r8
-    ldd  r22, Z+23
-    adc  r23, r22           ;: K2[16]=r23
-    ldd  r26, Z+22
-    adc  r21, r26           ;: K2[17]=r21
-    adc  r5, r0             ;: K2[18]=r5
-    adc  r3, r7             ;: K2[19]=r3
-    adc  r13, r7            ;: K2[20]=r13
-    adc  r17, r7            ;: K2[21]=r17
-    adc  r22, r7            ;: K2[22]=r22
-    adc  r26, r7            ;: K2[23]=r26
+    mov  r12, r27
+    asr  r12
+    add  r18, r6            ;: K2[6]=r18
+    adc  r19, r17           ;: K2[7]=r19
+    adc  r22, r28           ;: K2[8]=r22
+    adc  r23, r13           ;: K2[9]=r23
+    adc  r9, r29            ;: K2[10]=r9
+    adc  r3, r26            ;: K2[11]=r3
+    adc  r15, r7            ;: K2[12]=r15
+    adc  r16, r5            ;: K2[13]=r16
+    ldd  r17, Z+42
+    adc  r21, r17           ;: K2[14]=r21
+    ldd  r6, Z+43
+    adc  r20, r6            ;: K2[15]=r20
+    ldd  r13, Z+44
+    adc  r11, r13           ;: K2[16]=r11
+    ldd  r8, Z+45
+    adc  r25, r8            ;: K2[17]=r25
+    adc  r7, r27            ;: K2[18]=r7
+    adc  r5, r12            ;: K2[19]=r5
+    adc  r17, r12           ;: K2[20]=r17
+    adc  r6, r12            ;: K2[21]=r6
+    adc  r13, r12           ;: K2[22]=r13
+    adc  r8, r12            ;: K2[23]=r8
     ;! {P5[0:6], K2[6:24]} = D3[0:12] * D4[0:12]
     ;   sum the three products
-    pop  r0
-    asr  r0
-    eor  r1, r0
-    ld   r28, Z
-    adc  r28, r1
-    eor  r19, r0
-    ldd  r1, Z+1
-    adc  r1, r19
-    eor  r18, r0
-    ldd  r29, Z+2
-    adc  r29, r18
-    eor  r10, r0
-    ldd  r18, Z+3
-    adc  r18, r10
-    eor  r20, r0
-    ldd  r10, Z+4
-    adc  r10, r20
-    eor  r4, r0
-    ldd  r20, Z+5
-    adc  r20, r4
-    eor  r14, r0
-    ldd  r4, Z+6
-    adc  r4, r14
-    eor  r15, r0
-    ldd  r19, Z+7
-    adc  r19, r15
-    eor  r24, r0
-    ldd  r14, Z+8
-    adc  r14, r24
-    eor  r25, r0
-    ldd  r15, Z+9
-    adc  r15, r25
-    eor  r11, r0
-    ldd  r24, Z+10
-    adc  r24, r11
-    eor  r27, r0
-    ldd  r25, Z+11
-    adc  r25, r27
-    eor  r2, r0
-    pop  r11
-    adc  r2, r11
-    eor  r6, r0
-    pop  r27
-    adc  r6, r27
-    eor  r9, r0
-    ldd  r16, Z+21
-    adc  r9, r16
-    eor  r8, r0
-    ldd  r7, Z+15
-    adc  r8, r7
-    eor  r23, r0
-    ldd  r7, Z+16
-    adc  r23, r7
-    eor  r21, r0
-    ldd  r7, Z+17
-    adc  r21, r7
-    eor  r5, r0
-    ldd  r7, Z+18
-    adc  r5, r7
-    eor  r3, r0
-    ldd  r7, Z+19
-    adc  r3, r7
-    eor  r13, r0
-    ldd  r7, Z+47
-    adc  r13, r7
-    eor  r17, r0
-    ldd  r7, Z+46
-    adc  r17, r7
-    eor  r22, r0
-    ldd  r7, Z+45
-    adc  r22, r7
-    eor  r26, r0
-    ldd  r7, Z+12
-    adc  r26, r7
-    adc  r0, r12
-    mov  r12, r0
-    asr  r12
-    add  r28, r11           ;: K3[12]=r28
-    std  Z+12, r28
-    adc  r1, r27            ;: K3[13]=r1
-    std  Z+13, r1
-    adc  r29, r16           ;: K3[14]=r29
-    std  Z+14, r29
-    ldd  r1, Z+15
-    adc  r18, r1            ;: K3[15]=r18
-    std  Z+15, r18
-    ldd  r1, Z+16
-    adc  r10, r1            ;: K3[16]=r10
-    std  Z+16, r10
-    ldd  r1, Z+17
-    adc  r20, r1            ;: K3[17]=r20
-    std  Z+17, r20
-    ldd  r1, Z+18
-    adc  r4, r1             ;: K3[18]=r4
-    std  Z+18, r4
-    ldd  r1, Z+19
-    adc  r19, r1            ;: K3[19]=r19
-    std  Z+19, r19
-    ldd  r1, Z+47
-    adc  r14, r1            ;: K3[20]=r14
-    std  Z+20, r14
-    ldd  r1, Z+46
-    adc  r15, r1            ;: K3[21]=r15
-    std  Z+21, r15
-    ldd  r1, Z+45
-    adc  r24, r1            ;: K3[22]=r24
-    std  Z+22, r24
-    adc  r25, r7            ;: K3[23]=r25
-    std  Z+23, r25
-    ldd  r1, Z+24
-    adc  r2, r1             ;: K3[24]=r2
-    std  Z+24, r2
-    ldd  r11, Z+25
-    adc  r6, r11            ;: K3[25]=r6
-    std  Z+25, r6
-    ldd  r6, Z+26
-    adc  r9, r6             ;: K3[26]=r9
-    std  Z+26, r9
-    ldd  r9, Z+27
-    adc  r8, r9             ;: K3[27]=r8
-    std  Z+27, r8
-    ldd  r2, Z+28
-    adc  r23, r2            ;: K3[28]=r23
-    std  Z+28, r23
-    ldd  r8, Z+29
-    adc  r21, r8            ;: K3[29]=r21
-    std  Z+29, r21
-    ldd  r18, Z+30
-    adc  r5, r18            ;: K3[30]=r5
-    std  Z+30, r5
-    ldd  r19, Z+31
-    adc  r3, r19            ;: K3[31]=r3
-    std  Z+31, r3
+    clr  r12
+    bld  r12, 0
+    neg  r12
+    eor  r0, r12
+    ld   r26, Z
+    adc  r26, r0
+    eor  r1, r12
+    ldd  r0, Z+1
+    adc  r0, r1
+    eor  r2, r12
+    ldd  r1, Z+2
+    adc  r1, r2
+    eor  r24, r12
+    ldd  r27, Z+3
+    adc  r27, r24
+    eor  r10, r12
+    ldd  r2, Z+4
+    adc  r2, r10
+    eor  r14, r12
+    ldd  r24, Z+5
+    adc  r24, r14
+    eor  r18, r12
+    ldd  r10, Z+6
+    adc  r10, r18
+    eor  r19, r12
+    ldd  r14, Z+7
+    adc  r14, r19
+    eor  r22, r12
+    ldd  r18, Z+8
+    adc  r18, r22
+    eor  r23, r12
+    ldd  r19, Z+9
+    adc  r19, r23
+    eor  r9, r12
+    ldd  r22, Z+10
+    adc  r22, r9
+    eor  r3, r12
+    ldd  r23, Z+11
+    adc  r23, r3
+    eor  r15, r12
+    pop  r28
+    adc  r15, r28
+    eor  r16, r12
+    pop  r29
+    adc  r16, r29
+    eor  r21, r12
+    ldd  r9, Z+12
+    adc  r21, r9
+    eor  r20, r12
+    ldd  r3, Z+15
+    adc  r20, r3
+    eor  r11, r12
+    ldd  r3, Z+16
+    adc  r11, r3
+    eor  r25, r12
+    ldd  r3, Z+17
+    adc  r25, r3
+    eor  r7, r12
+    ldd  r3, Z+18
+    adc  r7, r3
+    eor  r5, r12
+    ldd  r3, Z+19
+    adc  r5, r3
+    eor  r17, r12
+    ldd  r3, Z+20
+    adc  r17, r3
+    eor  r6, r12
+    ldd  r3, Z+47
+    adc  r6, r3
+    eor  r13, r12
+    ldd  r3, Z+46
+    adc  r13, r3
+    eor  r8, r12
+    ldd  r3, Z+21
+    adc  r8, r3
+    adc  r12, r4
+    mov  r4, r12
+    asr  r4
+    add  r26, r28           ;: K3[12]=r26
+    std  Z+12, r26
+    adc  r0, r29            ;: K3[13]=r0
+    std  Z+13, r0
+    adc  r1, r9             ;: K3[14]=r1
+    std  Z+14, r1
+    ldd  r0, Z+15
+    adc  r27, r0            ;: K3[15]=r27
+    std  Z+15, r27
+    ldd  r0, Z+16
+    adc  r2, r0             ;: K3[16]=r2
+    std  Z+16, r2
+    ldd  r0, Z+17
+    adc  r24, r0            ;: K3[17]=r24
+    std  Z+17, r24
+    ldd  r0, Z+18
+    adc  r10, r0            ;: K3[18]=r10
+    std  Z+18, r10
+    ldd  r0, Z+19
+    adc  r14, r0            ;: K3[19]=r14
+    std  Z+19, r14
+    ldd  r0, Z+20
+    adc  r18, r0            ;: K3[20]=r18
+    std  Z+20, r18
+    ldd  r0, Z+47
+    adc  r19, r0            ;: K3[21]=r19
+    std  Z+21, r19
+    ldd  r0, Z+46
+    adc  r22, r0            ;: K3[22]=r22
+    std  Z+22, r22
+    adc  r23, r3            ;: K3[23]=r23
+    std  Z+23, r23
+    ldd  r0, Z+24
+    adc  r15, r0            ;: K3[24]=r15
+    std  Z+24, r15
+    ldd  r1, Z+25
+    adc  r16, r1            ;: K3[25]=r16
+    std  Z+25, r16
+    ldd  r2, Z+26
+    adc  r21, r2            ;: K3[26]=r21
+    std  Z+26, r21
+    ldd  r21, Z+27
+    adc  r20, r21           ;: K3[27]=r20
+    std  Z+27, r20
+    ldd  r14, Z+28
+    adc  r11, r14           ;: K3[28]=r11
+    std  Z+28, r11
+    ldd  r18, Z+29
+    adc  r25, r18           ;: K3[29]=r25
+    std  Z+29, r25
+    ldd  r19, Z+30
+    adc  r7, r19            ;: K3[30]=r7
+    std  Z+30, r7
+    ldd  r15, Z+31
+    adc  r5, r15            ;: K3[31]=r5
+    std  Z+31, r5
     ldd  r7, Z+32
-    adc  r13, r7            ;: K3[32]=r13
-    std  Z+32, r13
+    adc  r17, r7            ;: K3[32]=r17
+    std  Z+32, r17
     ldd  r20, Z+33
-    adc  r17, r20           ;: K3[33]=r17
-    std  Z+33, r17
-    ldd  r21, Z+34
-    adc  r22, r21           ;: K3[34]=r22
-    std  Z+34, r22
-    ldd  r13, Z+35
-    adc  r26, r13           ;: K3[35]=r26
-    std  Z+35, r26
-    adc  r1, r0             ;: K3[36]=r1
-    std  Z+36, r1
-    adc  r11, r12           ;: K3[37]=r11
-    std  Z+37, r11
-    adc  r6, r12            ;: K3[38]=r6
-    std  Z+38, r6
-    adc  r9, r12            ;: K3[39]=r9
-    std  Z+39, r9
-    adc  r2, r12            ;: K3[40]=r2
-    std  Z+40, r2
-    adc  r8, r12            ;: K3[41]=r8
-    std  Z+41, r8
-    adc  r18, r12           ;: K3[42]=r18
-    std  Z+42, r18
-    adc  r19, r12           ;: K3[43]=r19
-    std  Z+43, r19
-    adc  r7, r12            ;: K3[44]=r7
+    adc  r6, r20            ;: K3[33]=r6
+    std  Z+33, r6
+    ldd  r9, Z+34
+    adc  r13, r9            ;: K3[34]=r13
+    std  Z+34, r13
+    ldd  r6, Z+35
+    adc  r8, r6             ;: K3[35]=r8
+    std  Z+35, r8
+    adc  r0, r12            ;: K3[36]=r0
+    std  Z+36, r0
+    adc  r1, r4             ;: K3[37]=r1
+    std  Z+37, r1
+    adc  r2, r4             ;: K3[38]=r2
+    std  Z+38, r2
+    adc  r21, r4            ;: K3[39]=r21
+    std  Z+39, r21
+    adc  r14, r4            ;: K3[40]=r14
+    std  Z+40, r14
+    adc  r18, r4            ;: K3[41]=r18
+    std  Z+41, r18
+    adc  r19, r4            ;: K3[42]=r19
+    std  Z+42, r19
+    adc  r15, r4            ;: K3[43]=r15
+    std  Z+43, r15
+    adc  r7, r4             ;: K3[44]=r7
     std  Z+44, r7
-    adc  r20, r12           ;: K3[45]=r20
+    adc  r20, r4            ;: K3[45]=r20
     std  Z+45, r20
-    adc  r21, r12           ;: K3[46]=r21
-    std  Z+46, r21
-    adc  r13, r12           ;: K3[47]=r13
+    adc  r9, r4             ;: K3[46]=r9
+    std  Z+46, r9
+    adc  r6, r4             ;: K3[47]=r6
     ;! {P1[0:6], K1[6:12], K3[12:48]} = a[0:24] * b[0:24]
-    std  Z+47, r13
+    std  Z+47, r6
     ; return
     ret
 

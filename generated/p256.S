@@ -1,12 +1,12 @@
-; avrgen build wrote this file as p256.S and may replace or delete it.
+; avrgen build wrote this file as p256.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_p256
 ;
 ; Field:      the integers modulo 2^256-2^224+2^192+2^96-1
-; Element:    32 little-endian bytes, opaque to callers: for v, any number below 2^256 congruent to v * 2^224-2^192-2^96+1
+; Element:    32 little-endian bytes, opaque to callers: for v, any number below 2^256 congruent to v * (2^224-2^192-2^96+1)
 ; Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Flash:      14858 bytes in all; linking with --gc-sections drops the routines that go unused
+; Flash:      14856 bytes in all; linking with --gc-sections drops the routines that go unused
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
 ; Methods:    montgomery, karatsuba, sbd, complement-karatsuba, row-scanning
 ; Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
@@ -15,6 +15,14 @@
 ;     avrgen field --prime p256
 ;
 ; SPDX-License-Identifier: 0BSD
+
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
 
 ; Routine:    avrgen_p256_mul
 ; Formula:    r = a * b
@@ -117,9 +125,9 @@ avrgen_p256_mul:
 ; Overlap:    r may equal a; no other is allowed
 ; Timing:     branch-free: the same instructions for all operands, and the same data addresses
 ; Proved:     the result and its range, every memory access, the ABI, the timing and the figures
-; Cycles:     3444 for the whole call, 3362 in the body
-; Flash:      5214 bytes, with all that it calls
-; Stack:      88 bytes, with the return address
+; Cycles:     3443 for the whole call, 3361 in the body
+; Flash:      5212 bytes, with all that it calls
+; Stack:      87 bytes, with the return address
 
     .section .text.avrgen_p256_sqr,"ax",@progbits
     .global avrgen_p256_sqr
@@ -144,10 +152,10 @@ avrgen_p256_sqr:
     push r17
     push r28
     push r29
-    ; open a frame of 59 bytes
+    ; open a frame of 61 bytes
     in   r30, 61
     in   r31, 62
-    sbiw r30, 59
+    sbiw r30, 61
     in   r0, 63
     cli
     out  62, r31
@@ -156,2692 +164,2691 @@ avrgen_p256_sqr:
     ; the product, by karatsuba
     ;   L = a_lo^2 (16 bytes, sbd)
     ;     cross products of column 1
-    push r24
-    push r25
+    std  Z+6, r24
+    std  Z+7, r25
     movw r28, r22
-    ld   r18, Y
-    ldd  r19, Y+1
-    mul  r18, r19
-    movw r24, r0
+    ld   r6, Y
+    ldd  r7, Y+1
+    mul  r6, r7
+    movw r10, r0
     ;     cross products of column 2
-    ldd  r6, Y+2
-    mul  r18, r6
-    add  r25, r0
+    ldd  r20, Y+2
+    mul  r6, r20
+    add  r11, r0
     clr  r26
     clr  r27
-    movw r8, r26
-    adc  r8, r1
+    movw r24, r26
+    adc  r24, r1
     ;     cross products of column 3
-    ldd  r7, Y+3
-    mul  r18, r7
-    add  r8, r0
-    adc  r9, r1
-    mul  r19, r6
-    add  r8, r0
-    adc  r9, r1
+    ldd  r19, Y+3
+    mul  r6, r19
+    add  r24, r0
+    adc  r25, r1
+    mul  r7, r20
+    add  r24, r0
+    adc  r25, r1
     movw r16, r26
     adc  r16, r16
     ;     cross products of column 4
-    ldd  r14, Y+4
-    mul  r18, r14
-    add  r9, r0
+    ldd  r18, Y+4
+    mul  r6, r18
+    add  r25, r0
     adc  r16, r1
-    mul  r19, r7
-    add  r9, r0
+    mul  r7, r19
+    add  r25, r0
     adc  r16, r1
     adc  r17, r17
     ;     double, and add the squares of bytes 0 to 1
-    mul  r18, r18
-    movw r4, r0             ;: S1[0]=r4
-    std  Z+46, r4
     mul  r6, r6
-    movw r10, r0
-    lsl  r24
-    rol  r25
-    rol  r8
-    movw r22, r26
-    adc  r10, r23
-    mul  r19, r19
-    add  r24, r5            ;: S1[1]=r24
-    std  Z+48, r24
-    adc  r25, r0            ;: S1[2]=r25
-    std  Z+43, r25
-    adc  r8, r1             ;: S1[3]=r8
-    std  Z+44, r8
-    adc  r10, r23
+    movw r12, r0            ;: S1[0]=r12
+    std  Z+48, r12
+    mul  r20, r20
+    movw r22, r0
+    lsl  r10
+    rol  r11
+    rol  r24
+    movw r8, r26
+    adc  r22, r9
+    mul  r7, r7
+    add  r10, r13           ;: S1[1]=r10
+    std  Z+50, r10
+    adc  r11, r0            ;: S1[2]=r11
+    std  Z+45, r11
+    adc  r24, r1            ;: S1[3]=r24
+    std  Z+46, r24
+    adc  r22, r9
     ;     cross products of column 5
-    ldd  r15, Y+5
-    mul  r18, r15
+    ldd  r21, Y+5
+    mul  r6, r21
     add  r16, r0
     adc  r17, r1
-    mul  r19, r14
+    mul  r7, r18
     add  r16, r0
     adc  r17, r1
-    adc  r22, r22
-    mul  r6, r7
+    adc  r8, r8
+    mul  r20, r19
     add  r16, r0
     adc  r17, r1
-    adc  r22, r23
+    adc  r8, r9
     ;     cross products of column 6
-    ldd  r8, Y+6
-    mul  r18, r8
+    ldd  r24, Y+6
+    mul  r6, r24
     add  r17, r0
-    adc  r22, r1
-    movw r24, r26
-    adc  r24, r24
-    mul  r19, r15
+    adc  r8, r1
+    movw r10, r26
+    adc  r10, r10
+    mul  r7, r21
     add  r17, r0
-    adc  r22, r1
-    adc  r24, r23
-    mul  r6, r14
+    adc  r8, r1
+    adc  r10, r9
+    mul  r20, r18
     add  r17, r0
-    adc  r22, r1
-    adc  r24, r23
+    adc  r8, r1
+    adc  r10, r9
     ;     cross products of column 7
-    ldd  r4, Y+7
-    mul  r18, r4
-    add  r22, r0
-    adc  r24, r1
-    adc  r25, r25
-    mul  r19, r8
-    add  r22, r0
-    adc  r24, r1
-    adc  r25, r23
-    mul  r6, r15
-    add  r22, r0
-    adc  r24, r1
-    adc  r25, r23
-    mul  r7, r14
-    add  r22, r0
-    adc  r24, r1
-    adc  r25, r23
+    ldd  r12, Y+7
+    mul  r6, r12
+    add  r8, r0
+    adc  r10, r1
+    adc  r11, r11
+    mul  r7, r24
+    add  r8, r0
+    adc  r10, r1
+    adc  r11, r9
+    mul  r20, r21
+    add  r8, r0
+    adc  r10, r1
+    adc  r11, r9
+    mul  r19, r18
+    add  r8, r0
+    adc  r10, r1
+    adc  r11, r9
     ;     cross products of column 8
-    ldd  r5, Y+8
-    mul  r18, r5
-    add  r24, r0
-    adc  r25, r1
-    movw r20, r26
-    adc  r20, r20
-    mul  r19, r4
-    add  r24, r0
-    adc  r25, r1
-    adc  r20, r23
-    mul  r6, r8
-    add  r24, r0
-    adc  r25, r1
-    adc  r20, r23
-    mul  r7, r15
-    add  r24, r0
-    adc  r25, r1
-    adc  r20, r23
+    ldd  r13, Y+8
+    mul  r6, r13
+    add  r10, r0
+    adc  r11, r1
+    movw r2, r26
+    adc  r2, r2
+    mul  r7, r12
+    add  r10, r0
+    adc  r11, r1
+    adc  r2, r9
+    mul  r20, r24
+    add  r10, r0
+    adc  r11, r1
+    adc  r2, r9
+    mul  r19, r21
+    add  r10, r0
+    adc  r11, r1
+    adc  r2, r9
     ;     double, and add the squares of bytes 2 to 3
-    mul  r14, r14
-    movw r12, r0
-    lsl  r9
+    mul  r18, r18
+    movw r14, r0
+    lsl  r25
     rol  r16
     rol  r17
-    rol  r22
-    adc  r12, r23
-    mul  r7, r7
-    add  r9, r10            ;: S1[4]=r9
-    std  Z+59, r9
-    adc  r16, r11           ;: S1[5]=r16
-    std  Z+55, r16
+    rol  r8
+    adc  r14, r9
+    mul  r19, r19
+    add  r25, r22           ;: S1[4]=r25
+    std  Z+61, r25
+    adc  r16, r23           ;: S1[5]=r16
+    std  Z+57, r16
     adc  r17, r0            ;: S1[6]=r17
-    std  Z+56, r17
-    adc  r22, r1            ;: S1[7]=r22
-    std  Z+57, r22
-    adc  r12, r23
+    std  Z+58, r17
+    adc  r8, r1             ;: S1[7]=r8
+    std  Z+59, r8
+    adc  r14, r9
     ;     cross products of column 9
-    ldd  r9, Y+9
-    mul  r18, r9
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r21
-    mul  r19, r5
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r23
-    mul  r6, r4
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r23
-    mul  r7, r8
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r23
-    mul  r14, r15
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r23
+    ldd  r25, Y+9
+    mul  r6, r25
+    add  r11, r0
+    adc  r2, r1
+    adc  r3, r3
+    mul  r7, r13
+    add  r11, r0
+    adc  r2, r1
+    adc  r3, r9
+    mul  r20, r12
+    add  r11, r0
+    adc  r2, r1
+    adc  r3, r9
+    mul  r19, r24
+    add  r11, r0
+    adc  r2, r1
+    adc  r3, r9
+    mul  r18, r21
+    add  r11, r0
+    adc  r2, r1
+    adc  r3, r9
     ;     cross products of column 10
-    ldd  r22, Y+10
-    mul  r18, r22
-    add  r20, r0
-    adc  r21, r1
+    ldd  r8, Y+10
+    mul  r6, r8
+    add  r2, r0
+    adc  r3, r1
     movw r16, r26
     adc  r16, r16
-    mul  r19, r9
-    add  r20, r0
-    adc  r21, r1
-    adc  r16, r23
-    mul  r6, r5
-    add  r20, r0
-    adc  r21, r1
-    adc  r16, r23
-    mul  r7, r4
-    add  r20, r0
-    adc  r21, r1
-    adc  r16, r23
-    mul  r14, r8
-    add  r20, r0
-    adc  r21, r1
-    adc  r16, r23
+    mul  r7, r25
+    add  r2, r0
+    adc  r3, r1
+    adc  r16, r9
+    mul  r20, r13
+    add  r2, r0
+    adc  r3, r1
+    adc  r16, r9
+    mul  r19, r12
+    add  r2, r0
+    adc  r3, r1
+    adc  r16, r9
+    mul  r18, r24
+    add  r2, r0
+    adc  r3, r1
+    adc  r16, r9
     ;     cross products of column 11
-    ldd  r10, Y+11
-    mul  r18, r10
-    add  r21, r0
+    ldd  r22, Y+11
+    mul  r6, r22
+    add  r3, r0
     adc  r16, r1
     adc  r17, r17
-    mul  r19, r22
-    add  r21, r0
+    mul  r7, r8
+    add  r3, r0
     adc  r16, r1
-    adc  r17, r23
-    mul  r6, r9
-    add  r21, r0
+    adc  r17, r9
+    mul  r20, r25
+    add  r3, r0
     adc  r16, r1
-    adc  r17, r23
-    mul  r7, r5
-    add  r21, r0
+    adc  r17, r9
+    mul  r19, r13
+    add  r3, r0
     adc  r16, r1
-    adc  r17, r23
-    mul  r14, r4
-    add  r21, r0
+    adc  r17, r9
+    mul  r18, r12
+    add  r3, r0
     adc  r16, r1
-    adc  r17, r23
-    mul  r15, r8
-    add  r21, r0
+    adc  r17, r9
+    mul  r21, r24
+    add  r3, r0
     adc  r16, r1
-    adc  r17, r23
+    adc  r17, r9
     ;     cross products of column 12
-    ldd  r11, Y+12
-    mul  r18, r11
+    ldd  r23, Y+12
+    mul  r6, r23
     add  r16, r0
     adc  r17, r1
     adc  r26, r26
-    mul  r19, r10
+    mul  r7, r22
     add  r16, r0
     adc  r17, r1
-    adc  r26, r23
-    mul  r6, r22
+    adc  r26, r9
+    mul  r20, r8
     add  r16, r0
     adc  r17, r1
-    adc  r26, r23
-    mul  r7, r9
+    adc  r26, r9
+    mul  r19, r25
     add  r16, r0
     adc  r17, r1
-    adc  r26, r23
-    mul  r14, r5
+    adc  r26, r9
+    mul  r18, r13
     add  r16, r0
     adc  r17, r1
-    adc  r26, r23
-    mul  r15, r4
+    adc  r26, r9
+    mul  r21, r12
     add  r16, r0
     adc  r17, r1
-    adc  r26, r23
+    adc  r26, r9
     ;     double, and add the squares of bytes 4 to 5
-    mul  r8, r8
-    movw r2, r0
-    lsl  r24
-    rol  r25
-    rol  r20
-    rol  r21
-    adc  r2, r23
-    mul  r15, r15
-    add  r24, r12           ;: S1[8]=r24
-    std  Z+36, r24
-    adc  r25, r13           ;: S1[9]=r25
-    std  Z+52, r25
-    adc  r20, r0            ;: S1[10]=r20
-    std  Z+53, r20
-    adc  r21, r1            ;: S1[11]=r21
-    std  Z+54, r21
-    adc  r2, r23
+    mul  r24, r24
+    movw r4, r0
+    lsl  r10
+    rol  r11
+    rol  r2
+    rol  r3
+    adc  r4, r9
+    mul  r21, r21
+    add  r10, r14           ;: S1[8]=r10
+    std  Z+38, r10
+    adc  r11, r15           ;: S1[9]=r11
+    std  Z+54, r11
+    adc  r2, r0             ;: S1[10]=r2
+    std  Z+55, r2
+    adc  r3, r1             ;: S1[11]=r3
+    std  Z+56, r3
+    adc  r4, r9
     ;     cross products of column 13
-    ldd  r25, Y+13
-    mul  r18, r25
+    ldd  r2, Y+13
+    mul  r6, r2
     add  r17, r0
     adc  r26, r1
     adc  r27, r27
-    mul  r19, r11
+    mul  r7, r23
     add  r17, r0
     adc  r26, r1
-    adc  r27, r23
-    mul  r6, r10
+    adc  r27, r9
+    mul  r20, r22
     add  r17, r0
     adc  r26, r1
-    adc  r27, r23
-    mul  r7, r22
+    adc  r27, r9
+    mul  r19, r8
     add  r17, r0
     adc  r26, r1
-    adc  r27, r23
-    mul  r14, r9
+    adc  r27, r9
+    mul  r18, r25
     add  r17, r0
     adc  r26, r1
-    adc  r27, r23
-    mul  r15, r5
+    adc  r27, r9
+    mul  r21, r13
     add  r17, r0
     adc  r26, r1
-    adc  r27, r23
-    mul  r8, r4
+    adc  r27, r9
+    mul  r24, r12
     add  r17, r0
     adc  r26, r1
-    adc  r27, r23
+    adc  r27, r9
     ;     cross products of column 14
-    ldd  r24, Y+14
-    mul  r18, r24
+    ldd  r3, Y+14
+    mul  r6, r3
     add  r26, r0
     adc  r27, r1
-    clr  r20
-    adc  r20, r20
-    mul  r19, r25
+    clr  r14
+    adc  r14, r14
+    mul  r7, r2
     add  r26, r0
     adc  r27, r1
-    adc  r20, r23
-    mul  r6, r11
+    adc  r14, r9
+    mul  r20, r23
     add  r26, r0
     adc  r27, r1
-    adc  r20, r23
-    mul  r7, r10
+    adc  r14, r9
+    mul  r19, r22
     add  r26, r0
     adc  r27, r1
-    adc  r20, r23
-    mul  r14, r22
+    adc  r14, r9
+    mul  r18, r8
     add  r26, r0
     adc  r27, r1
-    adc  r20, r23
-    mul  r15, r9
+    adc  r14, r9
+    mul  r21, r25
     add  r26, r0
     adc  r27, r1
-    adc  r20, r23
-    mul  r8, r5
+    adc  r14, r9
+    mul  r24, r13
     add  r26, r0
     adc  r27, r1
-    adc  r20, r23
+    adc  r14, r9
     ;     cross products of column 15
-    ldd  r21, Y+15
-    mul  r18, r21
+    ldd  r15, Y+15
+    mul  r6, r15
     add  r27, r0
-    adc  r20, r1
-    clr  r18
-    adc  r18, r18
-    mul  r19, r24
+    adc  r14, r1
+    clr  r6
+    adc  r6, r6
+    mul  r7, r3
     add  r27, r0
-    adc  r20, r1
-    adc  r18, r23
-    mul  r6, r25
+    adc  r14, r1
+    adc  r6, r9
+    mul  r20, r2
     add  r27, r0
-    adc  r20, r1
-    adc  r18, r23
-    mul  r7, r11
+    adc  r14, r1
+    adc  r6, r9
+    mul  r19, r23
     add  r27, r0
-    adc  r20, r1
-    adc  r18, r23
-    mul  r14, r10
+    adc  r14, r1
+    adc  r6, r9
+    mul  r18, r22
     add  r27, r0
-    adc  r20, r1
-    adc  r18, r23
-    mul  r15, r22
+    adc  r14, r1
+    adc  r6, r9
+    mul  r21, r8
     add  r27, r0
-    adc  r20, r1
-    adc  r18, r23
-    mul  r8, r9
+    adc  r14, r1
+    adc  r6, r9
+    mul  r24, r25
     add  r27, r0
-    adc  r20, r1
-    adc  r18, r23
-    mul  r4, r5
+    adc  r14, r1
+    adc  r6, r9
+    mul  r12, r13
     add  r27, r0
-    adc  r20, r1
-    adc  r18, r23
+    adc  r14, r1
+    adc  r6, r9
     ;     cross products of column 16
-    mul  r19, r21
-    add  r20, r0
-    adc  r18, r1
-    clr  r19
-    adc  r19, r19
-    mul  r6, r24
-    add  r20, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r7, r25
-    add  r20, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r14, r11
-    add  r20, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r15, r10
-    add  r20, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r8, r22
-    add  r20, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r4, r9
-    add  r20, r0
-    adc  r18, r1
-    adc  r19, r23
+    mul  r7, r15
+    add  r14, r0
+    adc  r6, r1
+    clr  r7
+    adc  r7, r7
+    mul  r20, r3
+    add  r14, r0
+    adc  r6, r1
+    adc  r7, r9
+    mul  r19, r2
+    add  r14, r0
+    adc  r6, r1
+    adc  r7, r9
+    mul  r18, r23
+    add  r14, r0
+    adc  r6, r1
+    adc  r7, r9
+    mul  r21, r22
+    add  r14, r0
+    adc  r6, r1
+    adc  r7, r9
+    mul  r24, r8
+    add  r14, r0
+    adc  r6, r1
+    adc  r7, r9
+    mul  r12, r25
+    add  r14, r0
+    adc  r6, r1
+    adc  r7, r9
     ;     double, and add the squares of bytes 6 to 7
-    mul  r5, r5
-    movw r12, r0
+    mul  r13, r13
+    movw r10, r0
     lsl  r16
     rol  r17
     rol  r26
     rol  r27
-    adc  r12, r23
-    mul  r4, r4
-    add  r16, r2            ;: S1[12]=r16
-    std  Z+58, r16
-    adc  r17, r3            ;: S1[13]=r17
-    std  Z+49, r17
+    adc  r10, r9
+    mul  r12, r12
+    add  r16, r4            ;: S1[12]=r16
+    std  Z+60, r16
+    adc  r17, r5            ;: S1[13]=r17
+    std  Z+51, r17
     adc  r26, r0            ;: S1[14]=r26
-    std  Z+47, r26
+    std  Z+49, r26
     adc  r27, r1            ;: S1[15]=r27
-    std  Z+45, r27
-    adc  r12, r23
+    std  Z+47, r27
+    adc  r10, r9
     ;     cross products of column 17
-    mul  r6, r21
-    add  r18, r0
-    adc  r19, r1
-    clr  r26
-    clr  r27
-    movw r16, r26
+    mul  r20, r15
+    add  r6, r0
+    adc  r7, r1
+    clr  r4
+    clr  r5
+    movw r16, r4
     adc  r16, r16
-    mul  r7, r24
-    add  r18, r0
-    adc  r19, r1
-    adc  r16, r23
-    mul  r14, r25
-    add  r18, r0
-    adc  r19, r1
-    adc  r16, r23
-    mul  r15, r11
-    add  r18, r0
-    adc  r19, r1
-    adc  r16, r23
-    mul  r8, r10
-    add  r18, r0
-    adc  r19, r1
-    adc  r16, r23
-    mul  r4, r22
-    add  r18, r0
-    adc  r19, r1
-    adc  r16, r23
-    mul  r5, r9
-    add  r18, r0
-    adc  r19, r1
-    adc  r16, r23
+    mul  r19, r3
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r9
+    mul  r18, r2
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r9
+    mul  r21, r23
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r9
+    mul  r24, r22
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r9
+    mul  r12, r8
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r9
+    mul  r13, r25
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r9
     ;     cross products of column 18
-    mul  r7, r21
-    add  r19, r0
+    mul  r19, r15
+    add  r7, r0
     adc  r16, r1
     adc  r17, r17
-    mul  r14, r24
-    add  r19, r0
+    mul  r18, r3
+    add  r7, r0
     adc  r16, r1
-    adc  r17, r23
-    mul  r15, r25
-    add  r19, r0
+    adc  r17, r9
+    mul  r21, r2
+    add  r7, r0
     adc  r16, r1
-    adc  r17, r23
-    mul  r8, r11
-    add  r19, r0
+    adc  r17, r9
+    mul  r24, r23
+    add  r7, r0
     adc  r16, r1
-    adc  r17, r23
-    mul  r4, r10
-    add  r19, r0
+    adc  r17, r9
+    mul  r12, r22
+    add  r7, r0
     adc  r16, r1
-    adc  r17, r23
-    mul  r5, r22
-    add  r19, r0
+    adc  r17, r9
+    mul  r13, r8
+    add  r7, r0
     adc  r16, r1
-    adc  r17, r23
+    adc  r17, r9
     ;     cross products of column 19
-    mul  r14, r21
+    mul  r18, r15
     add  r16, r0
     adc  r17, r1
-    movw r6, r26
-    adc  r6, r6
-    mul  r15, r24
+    movw r18, r4
+    adc  r18, r18
+    mul  r21, r3
     add  r16, r0
     adc  r17, r1
-    adc  r6, r23
-    mul  r8, r25
+    adc  r18, r9
+    mul  r24, r2
     add  r16, r0
     adc  r17, r1
-    adc  r6, r23
-    mul  r4, r11
+    adc  r18, r9
+    mul  r12, r23
     add  r16, r0
     adc  r17, r1
-    adc  r6, r23
-    mul  r5, r10
+    adc  r18, r9
+    mul  r13, r22
     add  r16, r0
     adc  r17, r1
-    adc  r6, r23
-    mul  r9, r22
+    adc  r18, r9
+    mul  r25, r8
     add  r16, r0
     adc  r17, r1
-    adc  r6, r23
+    adc  r18, r9
     ;     cross products of column 20
-    mul  r15, r21
+    mul  r21, r15
     add  r17, r0
-    adc  r6, r1
-    adc  r7, r7
-    mul  r8, r24
+    adc  r18, r1
+    adc  r19, r19
+    mul  r24, r3
     add  r17, r0
-    adc  r6, r1
-    adc  r7, r23
-    mul  r4, r25
+    adc  r18, r1
+    adc  r19, r9
+    mul  r12, r2
     add  r17, r0
-    adc  r6, r1
-    adc  r7, r23
-    mul  r5, r11
+    adc  r18, r1
+    adc  r19, r9
+    mul  r13, r23
     add  r17, r0
-    adc  r6, r1
-    adc  r7, r23
-    mul  r9, r10
+    adc  r18, r1
+    adc  r19, r9
+    mul  r25, r22
     add  r17, r0
-    adc  r6, r1
-    adc  r7, r23
+    adc  r18, r1
+    adc  r19, r9
     ;     double, and add the squares of bytes 8 to 9
-    mul  r22, r22
-    movw r14, r0
-    lsl  r20
-    rol  r18
-    rol  r19
-    rol  r16
-    adc  r14, r23
-    mul  r9, r9
-    add  r20, r12           ;: S1[16]=r20
-    adc  r18, r13           ;: S1[17]=r18
-    adc  r19, r0            ;: S1[18]=r19
-    adc  r16, r1            ;: S1[19]=r16
-    adc  r14, r23
-    ;     cross products of column 21
-    mul  r8, r21
-    add  r6, r0
-    adc  r7, r1
-    movw r12, r26
-    adc  r12, r12
-    mul  r4, r24
-    add  r6, r0
-    adc  r7, r1
-    adc  r12, r23
-    mul  r5, r25
-    add  r6, r0
-    adc  r7, r1
-    adc  r12, r23
-    mul  r9, r11
-    add  r6, r0
-    adc  r7, r1
-    adc  r12, r23
-    mul  r22, r10
-    add  r6, r0
-    adc  r7, r1
-    adc  r12, r23
-    ;     cross products of column 22
-    mul  r4, r21
-    add  r7, r0
-    adc  r12, r1
-    adc  r13, r13
-    mul  r5, r24
-    add  r7, r0
-    adc  r12, r1
-    adc  r13, r23
-    mul  r9, r25
-    add  r7, r0
-    adc  r12, r1
-    adc  r13, r23
-    mul  r22, r11
-    add  r7, r0
-    adc  r12, r1
-    adc  r13, r23
-    ;     cross products of column 23
-    mul  r5, r21
-    add  r12, r0
-    adc  r13, r1
-    movw r4, r26
-    adc  r4, r4
-    mul  r9, r24
-    add  r12, r0
-    adc  r13, r1
-    adc  r4, r23
-    mul  r22, r25
-    add  r12, r0
-    adc  r13, r1
-    adc  r4, r23
-    mul  r10, r11
-    add  r12, r0
-    adc  r13, r1
-    adc  r4, r23
-    ;     cross products of column 24
-    mul  r9, r21
-    add  r13, r0
-    adc  r4, r1
-    adc  r5, r5
-    mul  r22, r24
-    add  r13, r0
-    adc  r4, r1
-    adc  r5, r23
-    mul  r10, r25
-    add  r13, r0
-    adc  r4, r1
-    adc  r5, r23
-    ;     double, and add the squares of bytes 10 to 11
-    mul  r11, r11
-    movw r8, r0
-    lsl  r17
+    mul  r8, r8
+    movw r20, r0
+    lsl  r14
     rol  r6
     rol  r7
-    rol  r12
-    adc  r8, r23
-    mul  r10, r10
-    add  r17, r14           ;: S1[20]=r17
-    adc  r6, r15            ;: S1[21]=r6
-    adc  r7, r0             ;: S1[22]=r7
-    adc  r12, r1            ;: S1[23]=r12
-    adc  r8, r23
-    ;     cross products of column 25
-    mul  r22, r21
-    add  r4, r0
-    adc  r5, r1
-    movw r14, r26
-    adc  r14, r14
-    mul  r10, r24
-    add  r4, r0
-    adc  r5, r1
-    adc  r14, r23
-    mul  r11, r25
-    add  r4, r0
-    adc  r5, r1
-    adc  r14, r23
-    ;     cross products of column 26
-    mul  r10, r21
-    add  r5, r0
-    adc  r14, r1
-    adc  r15, r15
-    mul  r11, r24
-    add  r5, r0
-    adc  r14, r1
-    adc  r15, r23
-    ;     cross products of column 27
-    mul  r11, r21
-    add  r14, r0
-    adc  r15, r1
-    mul  r25, r24
-    add  r14, r0
-    adc  r15, r1
-    movw r10, r26
-    adc  r10, r10
-    ;     cross products of column 28
-    mul  r25, r21
-    add  r15, r0
-    adc  r10, r1
-    ;     double, and add the squares of bytes 12 to 13
-    mul  r24, r24
-    movw r2, r0
-    lsl  r13
-    rol  r4
-    rol  r5
-    rol  r14
-    adc  r2, r23
+    rol  r16
+    adc  r20, r9
     mul  r25, r25
-    add  r13, r8            ;: S1[24]=r13
-    adc  r4, r9             ;: S1[25]=r4
-    adc  r5, r0             ;: S1[26]=r5
-    adc  r14, r1            ;: S1[27]=r14
-    adc  r2, r23
-    ;     cross products of column 29
-    mul  r24, r21
+    add  r14, r10           ;: S1[16]=r14
+    adc  r6, r11            ;: S1[17]=r6
+    adc  r7, r0             ;: S1[18]=r7
+    adc  r16, r1            ;: S1[19]=r16
+    adc  r20, r9
+    ;     cross products of column 21
+    mul  r24, r15
+    add  r18, r0
+    adc  r19, r1
+    movw r10, r4
+    adc  r10, r10
+    mul  r12, r3
+    add  r18, r0
+    adc  r19, r1
+    adc  r10, r9
+    mul  r13, r2
+    add  r18, r0
+    adc  r19, r1
+    adc  r10, r9
+    mul  r25, r23
+    add  r18, r0
+    adc  r19, r1
+    adc  r10, r9
+    mul  r8, r22
+    add  r18, r0
+    adc  r19, r1
+    adc  r10, r9
+    ;     cross products of column 22
+    mul  r12, r15
+    add  r19, r0
+    adc  r10, r1
+    adc  r11, r11
+    mul  r13, r3
+    add  r19, r0
+    adc  r10, r1
+    adc  r11, r9
+    mul  r25, r2
+    add  r19, r0
+    adc  r10, r1
+    adc  r11, r9
+    mul  r8, r23
+    add  r19, r0
+    adc  r10, r1
+    adc  r11, r9
+    ;     cross products of column 23
+    mul  r13, r15
     add  r10, r0
     adc  r11, r1
-    ;     double, and add the squares of bytes 14 to 15
-    lsl  r15
+    movw r12, r4
+    adc  r12, r12
+    mul  r25, r3
+    add  r10, r0
+    adc  r11, r1
+    adc  r12, r9
+    mul  r8, r2
+    add  r10, r0
+    adc  r11, r1
+    adc  r12, r9
+    mul  r22, r23
+    add  r10, r0
+    adc  r11, r1
+    adc  r12, r9
+    ;     cross products of column 24
+    mul  r25, r15
+    add  r11, r0
+    adc  r12, r1
+    adc  r13, r13
+    mul  r8, r3
+    add  r11, r0
+    adc  r12, r1
+    adc  r13, r9
+    mul  r22, r2
+    add  r11, r0
+    adc  r12, r1
+    adc  r13, r9
+    ;     double, and add the squares of bytes 10 to 11
+    mul  r23, r23
+    movw r24, r0
+    lsl  r17
+    rol  r18
+    rol  r19
     rol  r10
-    rol  r11
-    movw r24, r26
-    rol  r24
-    mul  r21, r21
-    add  r15, r2            ;: S1[28]=r15
-    adc  r10, r3            ;: S1[29]=r10
-    adc  r11, r0            ;: S1[30]=r11
-    adc  r24, r1            ;: S1[31]=r24
+    adc  r24, r9
+    mul  r22, r22
+    add  r17, r20           ;: S1[20]=r17
+    adc  r18, r21           ;: S1[21]=r18
+    adc  r19, r0            ;: S1[22]=r19
+    adc  r10, r1            ;: S1[23]=r10
+    adc  r24, r9
+    ;     cross products of column 25
+    mul  r8, r15
+    add  r12, r0
+    adc  r13, r1
+    movw r20, r4
+    adc  r20, r20
+    mul  r22, r3
+    add  r12, r0
+    adc  r13, r1
+    adc  r20, r9
+    mul  r23, r2
+    add  r12, r0
+    adc  r13, r1
+    adc  r20, r9
+    ;     cross products of column 26
+    mul  r22, r15
+    add  r13, r0
+    adc  r20, r1
+    adc  r21, r21
+    mul  r23, r3
+    add  r13, r0
+    adc  r20, r1
+    adc  r21, r9
+    ;     cross products of column 27
+    mul  r23, r15
+    add  r20, r0
+    adc  r21, r1
+    mul  r2, r3
+    add  r20, r0
+    adc  r21, r1
+    movw r22, r4
+    adc  r22, r22
+    ;     cross products of column 28
+    mul  r2, r15
+    add  r21, r0
+    adc  r22, r1
+    ;     double, and add the squares of bytes 12 to 13
+    mul  r3, r3
+    movw r26, r0
+    lsl  r11
+    rol  r12
+    rol  r13
+    rol  r20
+    adc  r26, r9
+    mul  r2, r2
+    add  r11, r24           ;: S1[24]=r11
+    adc  r12, r25           ;: S1[25]=r12
+    adc  r13, r0            ;: S1[26]=r13
+    adc  r20, r1            ;: S1[27]=r20
+    adc  r26, r9
+    ;     cross products of column 29
+    mul  r3, r15
+    add  r22, r0
+    adc  r23, r1
+    ;     double, and add the squares of bytes 14 to 15
+    lsl  r21
+    rol  r22
+    rol  r23
+    movw r2, r4
+    rol  r2
+    mul  r15, r15
+    add  r21, r26           ;: S1[28]=r21
+    adc  r22, r27           ;: S1[29]=r22
+    adc  r23, r0            ;: S1[30]=r23
+    adc  r2, r1             ;: S1[31]=r2
     ;! S1[0:32] = a[0:16] * a[0:16]
-    push r24
-    push r11
-    push r10
-    push r15
-    push r14
-    push r5
-    push r4
+    push r2
+    push r23
+    push r22
+    push r21
+    push r20
+    push r13
     ;   H = a_hi^2 + L_hi (16 bytes, sbd)
     ;     cross products of column 1
-    ldd  r8, Y+16
-    ldd  r9, Y+17
-    mul  r8, r9
-    movw r14, r0
+    ldd  r27, Y+16
+    ldd  r26, Y+17
+    mul  r27, r26
+    movw r24, r0
     ;     cross products of column 2
-    ldd  r22, Y+18
-    mul  r8, r22
-    add  r15, r0
-    adc  r25, r1
+    ldd  r8, Y+18
+    mul  r27, r8
+    add  r25, r0
+    adc  r3, r1
     ;     cross products of column 3
-    ldd  r24, Y+19
-    mul  r8, r24
-    add  r25, r0
-    movw r4, r26
+    ldd  r15, Y+19
+    mul  r27, r15
+    add  r3, r0
     adc  r4, r1
-    mul  r9, r22
-    add  r25, r0
+    mul  r26, r8
+    add  r3, r0
     adc  r4, r1
     adc  r5, r5
     ;     cross products of column 4
-    ldd  r21, Y+20
-    mul  r8, r21
+    ldd  r2, Y+20
+    mul  r27, r2
     add  r4, r0
     adc  r5, r1
-    mul  r9, r24
+    mul  r26, r15
     add  r4, r0
     adc  r5, r1
-    adc  r26, r26
+    clr  r13
+    adc  r13, r13
     ;     double, and add the squares of bytes 0 to 1
+    mul  r27, r27
+    movw r22, r0
     mul  r8, r8
-    movw r10, r0
-    mul  r22, r22
-    movw r2, r0
-    lsl  r14
-    rol  r15
+    movw r20, r0
+    lsl  r24
     rol  r25
-    adc  r2, r23
-    add  r10, r20           ;: S2[0]=r10
-    std  Z+35, r10
-    adc  r14, r18
-    adc  r15, r19
-    adc  r25, r16
-    adc  r2, r23
-    mul  r9, r9
-    add  r14, r11           ;: S2[1]=r14
-    std  Z+31, r14
-    adc  r15, r0            ;: S2[2]=r15
-    std  Z+32, r15
-    adc  r25, r1            ;: S2[3]=r25
+    rol  r3
+    adc  r20, r9
+    add  r22, r14           ;: S2[0]=r22
+    std  Z+37, r22
+    adc  r24, r6
+    adc  r25, r7
+    adc  r3, r16
+    adc  r20, r9
+    mul  r26, r26
+    add  r24, r23           ;: S2[1]=r24
+    std  Z+33, r24
+    adc  r25, r0            ;: S2[2]=r25
     std  Z+34, r25
-    adc  r2, r23
+    adc  r3, r1             ;: S2[3]=r3
+    std  Z+36, r3
+    adc  r20, r9
     ;     cross products of column 5
-    ldd  r20, Y+21
-    mul  r8, r20
+    ldd  r14, Y+21
+    mul  r27, r14
     add  r5, r0
-    adc  r26, r1
-    mul  r9, r21
+    adc  r13, r1
+    mul  r26, r2
     add  r5, r0
-    adc  r26, r1
-    adc  r27, r27
-    mul  r22, r24
+    adc  r13, r1
+    clr  r22
+    clr  r23
+    movw r24, r22
+    adc  r24, r24
+    mul  r8, r15
     add  r5, r0
-    adc  r26, r1
-    adc  r27, r23
+    adc  r13, r1
+    adc  r24, r9
     ;     cross products of column 6
-    ldd  r25, Y+22
-    mul  r8, r25
-    add  r26, r0
-    adc  r27, r1
-    clr  r10
-    adc  r10, r10
-    mul  r9, r20
-    add  r26, r0
-    adc  r27, r1
-    adc  r10, r23
-    mul  r22, r21
-    add  r26, r0
-    adc  r27, r1
-    adc  r10, r23
+    ldd  r16, Y+22
+    mul  r27, r16
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r26, r14
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r9
+    mul  r8, r2
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r9
     ;     cross products of column 7
-    ldd  r14, Y+23
+    ldd  r7, Y+23
+    mul  r27, r7
+    add  r24, r0
+    adc  r25, r1
+    adc  r22, r22
+    mul  r26, r16
+    add  r24, r0
+    adc  r25, r1
+    adc  r22, r9
     mul  r8, r14
-    add  r27, r0
-    adc  r10, r1
-    clr  r15
-    adc  r15, r15
-    mul  r9, r25
-    add  r27, r0
-    adc  r10, r1
-    adc  r15, r23
-    mul  r22, r20
-    add  r27, r0
-    adc  r10, r1
-    adc  r15, r23
-    mul  r24, r21
-    add  r27, r0
-    adc  r10, r1
-    adc  r15, r23
+    add  r24, r0
+    adc  r25, r1
+    adc  r22, r9
+    mul  r15, r2
+    add  r24, r0
+    adc  r25, r1
+    adc  r22, r9
     ;     cross products of column 8
-    ldd  r16, Y+24
+    ldd  r6, Y+24
+    mul  r27, r6
+    add  r25, r0
+    adc  r22, r1
+    adc  r23, r23
+    mul  r26, r7
+    add  r25, r0
+    adc  r22, r1
+    adc  r23, r9
     mul  r8, r16
-    add  r10, r0
-    adc  r15, r1
-    clr  r11
-    adc  r11, r11
-    mul  r9, r14
-    add  r10, r0
-    adc  r15, r1
-    adc  r11, r23
-    mul  r22, r25
-    add  r10, r0
-    adc  r15, r1
-    adc  r11, r23
-    mul  r24, r20
-    add  r10, r0
-    adc  r15, r1
-    adc  r11, r23
+    add  r25, r0
+    adc  r22, r1
+    adc  r23, r9
+    mul  r15, r14
+    add  r25, r0
+    adc  r22, r1
+    adc  r23, r9
     ;     double, and add the squares of bytes 2 to 3
-    mul  r21, r21
-    movw r18, r0
+    mul  r2, r2
+    movw r2, r0
     lsl  r4
     rol  r5
-    rol  r26
-    rol  r27
-    adc  r18, r23
+    rol  r13
+    rol  r24
+    adc  r2, r9
     add  r4, r17
-    adc  r5, r6
-    adc  r26, r7
-    adc  r27, r12
-    adc  r18, r23
-    mul  r24, r24
-    add  r4, r2             ;: S2[4]=r4
-    std  Z+27, r4
-    adc  r5, r3             ;: S2[5]=r5
-    std  Z+23, r5
-    adc  r26, r0            ;: S2[6]=r26
-    std  Z+28, r26
-    adc  r27, r1            ;: S2[7]=r27
-    std  Z+29, r27
-    adc  r18, r23
+    adc  r5, r18
+    adc  r13, r19
+    adc  r24, r10
+    adc  r2, r9
+    mul  r15, r15
+    add  r4, r20            ;: S2[4]=r4
+    std  Z+29, r4
+    adc  r5, r21            ;: S2[5]=r5
+    std  Z+25, r5
+    adc  r13, r0            ;: S2[6]=r13
+    std  Z+30, r13
+    adc  r24, r1            ;: S2[7]=r24
+    std  Z+31, r24
+    adc  r2, r9
     ;     cross products of column 9
-    ldd  r17, Y+25
-    mul  r8, r17
-    add  r15, r0
-    adc  r11, r1
-    clr  r4
-    clr  r5
-    movw r26, r4
-    adc  r26, r26
-    mul  r9, r16
-    add  r15, r0
-    adc  r11, r1
-    adc  r26, r23
-    mul  r22, r14
-    add  r15, r0
-    adc  r11, r1
-    adc  r26, r23
-    mul  r24, r25
-    add  r15, r0
-    adc  r11, r1
-    adc  r26, r23
-    mul  r21, r20
-    add  r15, r0
-    adc  r11, r1
-    adc  r26, r23
-    ;     cross products of column 10
-    ldd  r6, Y+26
-    mul  r8, r6
-    add  r11, r0
-    adc  r26, r1
-    adc  r27, r27
-    mul  r9, r17
-    add  r11, r0
-    adc  r26, r1
-    adc  r27, r23
-    mul  r22, r16
-    add  r11, r0
-    adc  r26, r1
-    adc  r27, r23
-    mul  r24, r14
-    add  r11, r0
-    adc  r26, r1
-    adc  r27, r23
-    mul  r21, r25
-    add  r11, r0
-    adc  r26, r1
-    adc  r27, r23
-    ;     cross products of column 11
-    ldd  r12, Y+27
-    mul  r8, r12
-    add  r26, r0
-    adc  r27, r1
+    ldd  r13, Y+25
+    mul  r27, r13
+    add  r22, r0
+    adc  r23, r1
+    clr  r18
+    clr  r19
+    movw r4, r18
     adc  r4, r4
-    mul  r9, r6
-    add  r26, r0
-    adc  r27, r1
-    adc  r4, r23
-    mul  r22, r17
-    add  r26, r0
-    adc  r27, r1
-    adc  r4, r23
-    mul  r24, r16
-    add  r26, r0
-    adc  r27, r1
-    adc  r4, r23
-    mul  r21, r14
-    add  r26, r0
-    adc  r27, r1
-    adc  r4, r23
-    mul  r20, r25
-    add  r26, r0
-    adc  r27, r1
-    adc  r4, r23
-    ;     cross products of column 12
-    ldd  r7, Y+28
+    mul  r26, r6
+    add  r22, r0
+    adc  r23, r1
+    adc  r4, r9
     mul  r8, r7
-    add  r27, r0
+    add  r22, r0
+    adc  r23, r1
+    adc  r4, r9
+    mul  r15, r16
+    add  r22, r0
+    adc  r23, r1
+    adc  r4, r9
+    ldd  r24, Y+20
+    mul  r24, r14
+    add  r22, r0
+    adc  r23, r1
+    adc  r4, r9
+    ;     cross products of column 10
+    ldd  r10, Y+26
+    mul  r27, r10
+    add  r23, r0
     adc  r4, r1
     adc  r5, r5
-    mul  r9, r12
-    add  r27, r0
+    mul  r26, r13
+    add  r23, r0
     adc  r4, r1
-    adc  r5, r23
-    mul  r22, r6
-    add  r27, r0
+    adc  r5, r9
+    mul  r8, r6
+    add  r23, r0
     adc  r4, r1
-    adc  r5, r23
-    mul  r24, r17
-    add  r27, r0
+    adc  r5, r9
+    mul  r15, r7
+    add  r23, r0
     adc  r4, r1
-    adc  r5, r23
-    mul  r21, r16
-    add  r27, r0
+    adc  r5, r9
+    mul  r24, r16
+    add  r23, r0
     adc  r4, r1
-    adc  r5, r23
-    mul  r20, r14
-    add  r27, r0
-    adc  r4, r1
-    adc  r5, r23
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r25, r25
-    movw r2, r0
-    lsl  r10
-    rol  r15
-    rol  r11
-    rol  r26
-    adc  r2, r23
-    add  r10, r13
-    pop  r0
-    adc  r15, r0
-    pop  r0
-    adc  r11, r0
-    pop  r0
-    adc  r26, r0
-    adc  r2, r23
-    mul  r20, r20
-    add  r10, r18           ;: S2[8]=r10
-    std  Z+19, r10
-    adc  r15, r19           ;: S2[9]=r15
-    std  Z+16, r15
-    adc  r11, r0            ;: S2[10]=r11
-    std  Z+25, r11
-    adc  r26, r1            ;: S2[11]=r26
-    std  Z+26, r26
-    adc  r2, r23
-    ;     cross products of column 13
-    ldd  r13, Y+29
+    adc  r5, r9
+    ;     cross products of column 11
+    ldd  r20, Y+27
+    mul  r27, r20
+    add  r4, r0
+    adc  r5, r1
+    adc  r18, r18
+    mul  r26, r10
+    add  r4, r0
+    adc  r5, r1
+    adc  r18, r9
     mul  r8, r13
     add  r4, r0
     adc  r5, r1
-    clr  r18
-    clr  r19
-    clr  r26
-    clr  r15
-    adc  r26, r26
-    mul  r9, r7
+    adc  r18, r9
+    mul  r15, r6
     add  r4, r0
     adc  r5, r1
-    adc  r26, r23
-    mul  r22, r12
+    adc  r18, r9
+    mul  r24, r7
     add  r4, r0
     adc  r5, r1
-    adc  r26, r23
-    mul  r24, r6
+    adc  r18, r9
+    mul  r14, r16
     add  r4, r0
     adc  r5, r1
-    adc  r26, r23
-    mul  r21, r17
-    add  r4, r0
-    adc  r5, r1
-    adc  r26, r23
-    mul  r20, r16
-    add  r4, r0
-    adc  r5, r1
-    adc  r26, r23
-    mul  r25, r14
-    add  r4, r0
-    adc  r5, r1
-    adc  r26, r23
-    ;     cross products of column 14
-    ldd  r10, Y+30
+    adc  r18, r9
+    ;     cross products of column 12
+    ldd  r21, Y+28
+    mul  r27, r21
+    add  r5, r0
+    adc  r18, r1
+    adc  r19, r19
+    mul  r26, r20
+    add  r5, r0
+    adc  r18, r1
+    adc  r19, r9
     mul  r8, r10
     add  r5, r0
-    adc  r26, r1
-    adc  r15, r15
-    mul  r9, r13
+    adc  r18, r1
+    adc  r19, r9
+    mul  r15, r13
     add  r5, r0
-    adc  r26, r1
-    adc  r15, r23
-    mul  r22, r7
+    adc  r18, r1
+    adc  r19, r9
+    mul  r24, r6
     add  r5, r0
-    adc  r26, r1
-    adc  r15, r23
-    mul  r24, r12
+    adc  r18, r1
+    adc  r19, r9
+    mul  r14, r7
     add  r5, r0
-    adc  r26, r1
-    adc  r15, r23
-    mul  r21, r6
-    add  r5, r0
-    adc  r26, r1
-    adc  r15, r23
-    mul  r20, r17
-    add  r5, r0
-    adc  r26, r1
-    adc  r15, r23
-    mul  r25, r16
-    add  r5, r0
-    adc  r26, r1
-    adc  r15, r23
-    ;     cross products of column 15
-    ldd  r11, Y+31
-    mul  r8, r11
-    add  r26, r0
-    adc  r15, r1
-    adc  r18, r18
-    mul  r9, r10
-    add  r26, r0
-    adc  r15, r1
-    adc  r18, r23
-    mul  r22, r13
-    add  r26, r0
-    adc  r15, r1
-    adc  r18, r23
-    mul  r24, r7
-    add  r26, r0
-    adc  r15, r1
-    adc  r18, r23
-    mul  r21, r12
-    add  r26, r0
-    adc  r15, r1
-    adc  r18, r23
-    mul  r20, r6
-    add  r26, r0
-    adc  r15, r1
-    adc  r18, r23
-    mul  r25, r17
-    add  r26, r0
-    adc  r15, r1
-    adc  r18, r23
-    mul  r14, r16
-    add  r26, r0
-    adc  r15, r1
-    adc  r18, r23
-    ;     cross products of column 16
-    mul  r9, r11
-    add  r15, r0
     adc  r18, r1
-    adc  r19, r19
-    mul  r22, r10
-    add  r15, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r24, r13
-    add  r15, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r21, r7
-    add  r15, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r20, r12
-    add  r15, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r25, r6
-    add  r15, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r14, r17
-    add  r15, r0
-    adc  r18, r1
-    adc  r19, r23
-    ;     double, and add the squares of bytes 6 to 7
+    adc  r19, r9
+    ;     double, and add the squares of bytes 4 to 5
     mul  r16, r16
-    movw r8, r0
-    lsl  r27
+    movw r16, r0
+    lsl  r25
+    rol  r22
+    rol  r23
     rol  r4
-    rol  r5
-    rol  r26
-    adc  r8, r23
+    adc  r16, r9
+    add  r25, r11
+    adc  r22, r12
     pop  r0
-    add  r27, r0
+    adc  r23, r0
     pop  r0
     adc  r4, r0
-    pop  r0
-    adc  r5, r0
-    pop  r0
-    adc  r26, r0
-    adc  r8, r23
+    adc  r16, r9
     mul  r14, r14
-    add  r27, r2            ;: S2[12]=r27
-    std  Z+17, r27
-    adc  r4, r3             ;: S2[13]=r4
-    std  Z+18, r4
-    adc  r5, r0             ;: S2[14]=r5
-    std  Z+21, r5
-    adc  r26, r1            ;: S2[15]=r26
-    std  Z+24, r26
-    adc  r8, r23
-    ;     cross products of column 17
-    mul  r22, r11
-    add  r18, r0
-    adc  r19, r1
-    clr  r4
-    clr  r5
-    movw r26, r4
-    adc  r26, r26
-    mul  r24, r10
-    add  r18, r0
-    adc  r19, r1
-    adc  r26, r23
-    mul  r21, r13
-    add  r18, r0
-    adc  r19, r1
-    adc  r26, r23
-    mul  r20, r7
-    add  r18, r0
-    adc  r19, r1
-    adc  r26, r23
-    mul  r25, r12
-    add  r18, r0
-    adc  r19, r1
-    adc  r26, r23
-    mul  r14, r6
-    add  r18, r0
-    adc  r19, r1
-    adc  r26, r23
-    mul  r16, r17
-    add  r18, r0
-    adc  r19, r1
-    adc  r26, r23
-    ;     cross products of column 18
-    mul  r24, r11
-    add  r19, r0
-    adc  r26, r1
-    adc  r27, r27
-    mul  r21, r10
-    add  r19, r0
-    adc  r26, r1
-    adc  r27, r23
-    mul  r20, r13
-    add  r19, r0
-    adc  r26, r1
-    adc  r27, r23
-    mul  r25, r7
-    add  r19, r0
-    adc  r26, r1
-    adc  r27, r23
-    mul  r14, r12
-    add  r19, r0
-    adc  r26, r1
-    adc  r27, r23
-    mul  r16, r6
-    add  r19, r0
-    adc  r26, r1
-    adc  r27, r23
-    ;     cross products of column 19
-    mul  r21, r11
-    add  r26, r0
-    adc  r27, r1
-    adc  r4, r4
-    mul  r20, r10
-    add  r26, r0
-    adc  r27, r1
-    adc  r4, r23
-    mul  r25, r13
-    add  r26, r0
-    adc  r27, r1
-    adc  r4, r23
-    mul  r14, r7
-    add  r26, r0
-    adc  r27, r1
-    adc  r4, r23
-    mul  r16, r12
-    add  r26, r0
-    adc  r27, r1
-    adc  r4, r23
-    mul  r17, r6
-    add  r26, r0
-    adc  r27, r1
-    adc  r4, r23
-    ;     cross products of column 20
-    mul  r20, r11
-    add  r27, r0
-    adc  r4, r1
-    adc  r5, r5
-    mul  r25, r10
-    add  r27, r0
-    adc  r4, r1
-    adc  r5, r23
-    mul  r14, r13
-    add  r27, r0
-    adc  r4, r1
-    adc  r5, r23
-    mul  r16, r7
-    add  r27, r0
-    adc  r4, r1
-    adc  r5, r23
-    mul  r17, r12
-    add  r27, r0
-    adc  r4, r1
-    adc  r5, r23
-    ;     double, and add the squares of bytes 8 to 9
-    mul  r6, r6
-    movw r2, r0
-    lsl  r15
-    rol  r18
-    rol  r19
-    rol  r26
-    adc  r2, r23
-    mul  r17, r17
-    add  r15, r8            ;: S2[16]=r15
-    std  Z+22, r15
-    adc  r18, r9            ;: S2[17]=r18
-    std  Z+20, r18
-    adc  r19, r0            ;: S2[18]=r19
-    std  Z+15, r19
-    adc  r26, r1            ;: S2[19]=r26
-    std  Z+14, r26
-    adc  r2, r23
-    ;     cross products of column 21
-    mul  r25, r11
-    add  r4, r0
-    adc  r5, r1
-    clr  r18
-    clr  r19
-    clr  r26
-    clr  r15
-    adc  r26, r26
-    mul  r14, r10
-    add  r4, r0
-    adc  r5, r1
-    adc  r26, r23
-    mul  r16, r13
-    add  r4, r0
-    adc  r5, r1
-    adc  r26, r23
-    mul  r17, r7
-    add  r4, r0
-    adc  r5, r1
-    adc  r26, r23
-    mul  r6, r12
-    add  r4, r0
-    adc  r5, r1
-    adc  r26, r23
-    ;     cross products of column 22
-    mul  r14, r11
-    add  r5, r0
-    adc  r26, r1
-    adc  r15, r15
-    mul  r16, r10
-    add  r5, r0
-    adc  r26, r1
-    adc  r15, r23
-    mul  r17, r13
-    add  r5, r0
-    adc  r26, r1
-    adc  r15, r23
-    mul  r6, r7
-    add  r5, r0
-    adc  r26, r1
-    adc  r15, r23
-    ;     cross products of column 23
-    mul  r16, r11
-    add  r26, r0
-    adc  r15, r1
-    adc  r18, r18
-    mul  r17, r10
-    add  r26, r0
-    adc  r15, r1
-    adc  r18, r23
-    mul  r6, r13
-    add  r26, r0
-    adc  r15, r1
-    adc  r18, r23
-    mul  r12, r7
-    add  r26, r0
-    adc  r15, r1
-    adc  r18, r23
-    ;     cross products of column 24
-    mul  r17, r11
-    add  r15, r0
-    adc  r18, r1
-    adc  r19, r19
-    mul  r6, r10
-    add  r15, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r12, r13
-    add  r15, r0
-    adc  r18, r1
-    adc  r19, r23
-    ;     double, and add the squares of bytes 10 to 11
-    mul  r7, r7
-    movw r8, r0
-    lsl  r27
-    rol  r4
-    rol  r5
-    rol  r26
-    adc  r8, r23
-    mul  r12, r12
-    add  r27, r2            ;: S2[20]=r27
-    std  Z+13, r27
-    adc  r4, r3             ;: S2[21]=r4
-    std  Z+12, r4
-    adc  r5, r0             ;: S2[22]=r5
-    std  Z+11, r5
-    adc  r26, r1            ;: S2[23]=r26
-    std  Z+10, r26
-    adc  r8, r23
-    ;     cross products of column 25
-    mul  r6, r11
-    add  r18, r0
-    adc  r19, r1
-    clr  r4
-    clr  r5
-    movw r2, r4
-    adc  r2, r2
-    mul  r12, r10
-    add  r18, r0
-    adc  r19, r1
-    adc  r2, r23
-    mul  r7, r13
-    add  r18, r0
-    adc  r19, r1
-    adc  r2, r23
-    ;     cross products of column 26
-    mul  r12, r11
-    add  r19, r0
-    adc  r2, r1
-    adc  r3, r3
-    mul  r7, r10
-    add  r19, r0
-    adc  r2, r1
-    adc  r3, r23
-    ;     cross products of column 27
-    mul  r7, r11
-    add  r2, r0
-    adc  r3, r1
-    mul  r13, r10
-    add  r2, r0
-    adc  r3, r1
-    adc  r4, r4
-    ;     cross products of column 28
-    mul  r13, r11
-    add  r3, r0
-    adc  r4, r1
-    ;     double, and add the squares of bytes 12 to 13
-    mul  r10, r10
-    movw r26, r0
-    lsl  r15
-    rol  r18
-    rol  r19
-    rol  r2
-    adc  r26, r23
-    mul  r13, r13
-    add  r15, r8            ;: S2[24]=r15
-    std  Z+9, r15
-    adc  r18, r9            ;: S2[25]=r18
-    std  Z+8, r18
-    adc  r19, r0            ;: S2[26]=r19
-    std  Z+7, r19
-    adc  r2, r1             ;: S2[27]=r2
-    std  Z+6, r2
-    adc  r26, r23
-    ;     cross products of column 29
-    mul  r10, r11
-    add  r4, r0
-    adc  r5, r1
-    ;     double, and add the squares of bytes 14 to 15
-    lsl  r3
-    rol  r4
-    rol  r5
-    clr  r8
-    clr  r9
-    movw r18, r8
-    rol  r19
-    mul  r11, r11
-    add  r3, r26            ;: S2[28]=r3
-    std  Z+5, r3
-    adc  r4, r27            ;: S2[29]=r4
-    std  Z+4, r4
-    adc  r5, r0             ;: S2[30]=r5
-    std  Z+3, r5
-    adc  r19, r1            ;: S2[31]=r19
-    ;! S2[0:32] = a[16:32] * a[16:32] + S1[16:32]
-    std  Z+2, r19
-    ;   d = |a_lo - a_hi|
-    ldd  r27, Y+16
-    ldd  r26, Y+17
-    ld   r0, Y
-    sub  r27, r0
-    ldd  r0, Y+1
-    sbc  r26, r0
-    ldd  r0, Y+2
-    sbc  r22, r0
-    ldd  r0, Y+3
-    sbc  r24, r0
-    ldd  r0, Y+4
-    sbc  r21, r0
-    ldd  r0, Y+5
-    sbc  r20, r0
-    ldd  r0, Y+6
-    sbc  r25, r0
-    ldd  r0, Y+7
-    sbc  r14, r0
-    ldd  r0, Y+8
-    sbc  r16, r0
-    ldd  r0, Y+9
-    sbc  r17, r0
-    ldd  r0, Y+10
-    sbc  r6, r0
-    ldd  r0, Y+11
-    sbc  r12, r0
-    ldd  r0, Y+12
-    sbc  r7, r0
-    ldd  r0, Y+13
-    sbc  r13, r0
-    ldd  r0, Y+14
-    sbc  r10, r0
-    ldd  r0, Y+15
-    sbc  r11, r0
-    sbc  r0, r0
-    eor  r27, r0
-    sub  r27, r0            ;: D1[0]=r27
-    eor  r26, r0
-    sbc  r26, r0            ;: D1[1]=r26
-    eor  r22, r0
-    sbc  r22, r0            ;: D1[2]=r22
-    eor  r24, r0
-    sbc  r24, r0            ;: D1[3]=r24
-    eor  r21, r0
-    sbc  r21, r0            ;: D1[4]=r21
-    eor  r20, r0
-    sbc  r20, r0            ;: D1[5]=r20
-    eor  r25, r0
-    sbc  r25, r0            ;: D1[6]=r25
-    eor  r14, r0
-    sbc  r14, r0            ;: D1[7]=r14
-    eor  r16, r0
-    sbc  r16, r0            ;: D1[8]=r16
-    eor  r17, r0
-    sbc  r17, r0            ;: D1[9]=r17
-    eor  r6, r0
-    sbc  r6, r0             ;: D1[10]=r6
-    eor  r12, r0
-    sbc  r12, r0            ;: D1[11]=r12
-    eor  r7, r0
-    sbc  r7, r0             ;: D1[12]=r7
-    eor  r13, r0
-    sbc  r13, r0            ;: D1[13]=r13
-    eor  r10, r0
-    sbc  r10, r0            ;: D1[14]=r10
-    eor  r11, r0
-    sbc  r11, r0            ;: D1[15]=r11
-    ;! D1[0:16] = |a[16:32] - a[0:16]|
-    ;   M = d^2 (16 bytes, sbd)
-    ;     cross products of column 1
-    mul  r27, r26
-    movw r4, r0
-    ;     cross products of column 2
-    mul  r27, r22
-    add  r5, r0
-    adc  r18, r1
-    ;     cross products of column 3
-    mul  r27, r24
-    add  r18, r0
-    clr  r19
-    clr  r15
-    adc  r19, r1
-    mul  r26, r22
-    add  r18, r0
-    adc  r19, r1
-    adc  r15, r15
-    ;     cross products of column 4
-    mul  r27, r21
-    add  r19, r0
-    adc  r15, r1
-    mul  r26, r24
-    add  r19, r0
-    adc  r15, r1
-    adc  r8, r8
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r27, r27
-    movw r28, r0            ;: S3[0]=r28
-    mul  r22, r22
-    movw r2, r0
-    lsl  r4
-    rol  r5
-    rol  r18
-    adc  r2, r23
-    mul  r26, r26
-    add  r4, r29            ;: S3[1]=r4
-    adc  r5, r0             ;: S3[2]=r5
-    adc  r18, r1            ;: S3[3]=r18
-    push r18
-    push r5
-    push r4
-    push r28
-    adc  r2, r23
-    ;     cross products of column 5
-    mul  r27, r20
-    add  r15, r0
-    adc  r8, r1
-    mul  r26, r21
-    add  r15, r0
-    adc  r8, r1
-    adc  r9, r9
-    mul  r22, r24
-    add  r15, r0
-    adc  r8, r1
-    adc  r9, r23
-    ;     cross products of column 6
-    mul  r27, r25
-    add  r8, r0
-    adc  r9, r1
-    clr  r5
-    adc  r5, r5
-    mul  r26, r20
-    add  r8, r0
-    adc  r9, r1
-    adc  r5, r23
-    mul  r22, r21
-    add  r8, r0
-    adc  r9, r1
-    adc  r5, r23
-    ;     cross products of column 7
-    mul  r27, r14
-    add  r9, r0
-    adc  r5, r1
-    clr  r4
-    adc  r4, r4
-    mul  r26, r25
-    add  r9, r0
-    adc  r5, r1
-    adc  r4, r23
-    mul  r22, r20
-    add  r9, r0
-    adc  r5, r1
-    adc  r4, r23
-    mul  r24, r21
-    add  r9, r0
-    adc  r5, r1
-    adc  r4, r23
-    ;     cross products of column 8
-    mul  r27, r16
-    add  r5, r0
-    adc  r4, r1
-    clr  r18
-    adc  r18, r18
-    mul  r26, r14
-    add  r5, r0
-    adc  r4, r1
-    adc  r18, r23
-    mul  r22, r25
-    add  r5, r0
-    adc  r4, r1
-    adc  r18, r23
-    mul  r24, r20
-    add  r5, r0
-    adc  r4, r1
-    adc  r18, r23
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r21, r21
-    movw r28, r0
-    lsl  r19
-    rol  r15
-    rol  r8
-    rol  r9
-    adc  r28, r23
-    mul  r24, r24
-    add  r19, r2            ;: S3[4]=r19
-    std  Z+42, r19
-    adc  r15, r3            ;: S3[5]=r15
-    std  Z+40, r15
-    adc  r8, r0             ;: S3[6]=r8
-    std  Z+33, r8
-    adc  r9, r1             ;: S3[7]=r9
-    std  Z+38, r9
-    adc  r28, r23
-    ;     cross products of column 9
-    mul  r27, r17
-    add  r4, r0
-    adc  r18, r1
-    clr  r9
-    clr  r15
-    clr  r19
-    clr  r8
-    adc  r19, r19
-    mul  r26, r16
-    add  r4, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r22, r14
-    add  r4, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r24, r25
-    add  r4, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r21, r20
-    add  r4, r0
-    adc  r18, r1
-    adc  r19, r23
-    ;     cross products of column 10
-    mul  r27, r6
-    add  r18, r0
-    adc  r19, r1
-    adc  r8, r8
-    mul  r26, r17
-    add  r18, r0
-    adc  r19, r1
-    adc  r8, r23
-    mul  r22, r16
-    add  r18, r0
-    adc  r19, r1
-    adc  r8, r23
-    mul  r24, r14
-    add  r18, r0
-    adc  r19, r1
-    adc  r8, r23
-    mul  r21, r25
-    add  r18, r0
-    adc  r19, r1
-    adc  r8, r23
-    ;     cross products of column 11
-    mul  r27, r12
-    add  r19, r0
-    adc  r8, r1
-    adc  r9, r9
-    mul  r26, r6
-    add  r19, r0
-    adc  r8, r1
-    adc  r9, r23
-    mul  r22, r17
-    add  r19, r0
-    adc  r8, r1
-    adc  r9, r23
-    mul  r24, r16
-    add  r19, r0
-    adc  r8, r1
-    adc  r9, r23
-    mul  r21, r14
-    add  r19, r0
-    adc  r8, r1
-    adc  r9, r23
-    mul  r20, r25
-    add  r19, r0
-    adc  r8, r1
-    adc  r9, r23
-    ;     cross products of column 12
-    mul  r27, r7
-    add  r8, r0
-    adc  r9, r1
-    adc  r15, r15
-    mul  r26, r12
-    add  r8, r0
-    adc  r9, r1
-    adc  r15, r23
-    mul  r22, r6
-    add  r8, r0
-    adc  r9, r1
-    adc  r15, r23
-    mul  r24, r17
-    add  r8, r0
-    adc  r9, r1
-    adc  r15, r23
-    mul  r21, r16
-    add  r8, r0
-    adc  r9, r1
-    adc  r15, r23
-    mul  r20, r14
-    add  r8, r0
-    adc  r9, r1
-    adc  r15, r23
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r25, r25
-    movw r2, r0
-    lsl  r5
-    rol  r4
-    rol  r18
-    rol  r19
-    adc  r2, r23
-    mul  r20, r20
-    add  r5, r28            ;: S3[8]=r5
-    adc  r4, r29            ;: S3[9]=r4
-    adc  r18, r0            ;: S3[10]=r18
-    std  Z+30, r18
-    adc  r19, r1            ;: S3[11]=r19
-    std  Z+51, r19
-    adc  r2, r23
+    add  r25, r2            ;: S2[8]=r25
+    std  Z+21, r25
+    adc  r22, r3            ;: S2[9]=r22
+    std  Z+18, r22
+    adc  r23, r0            ;: S2[10]=r23
+    std  Z+27, r23
+    adc  r4, r1             ;: S2[11]=r4
+    std  Z+28, r4
+    adc  r16, r9
     ;     cross products of column 13
-    mul  r27, r13
-    add  r9, r0
-    adc  r15, r1
-    clr  r18
-    clr  r19
-    movw r28, r18
-    adc  r29, r29
-    mul  r26, r7
-    add  r9, r0
-    adc  r15, r1
-    adc  r29, r23
-    mul  r22, r12
-    add  r9, r0
-    adc  r15, r1
-    adc  r29, r23
-    mul  r24, r6
-    add  r9, r0
-    adc  r15, r1
-    adc  r29, r23
-    mul  r21, r17
-    add  r9, r0
-    adc  r15, r1
-    adc  r29, r23
-    mul  r20, r16
-    add  r9, r0
-    adc  r15, r1
-    adc  r29, r23
-    mul  r25, r14
-    add  r9, r0
-    adc  r15, r1
-    adc  r29, r23
-    ;     cross products of column 14
-    mul  r27, r10
-    add  r15, r0
-    adc  r29, r1
-    adc  r28, r28
-    mul  r26, r13
-    add  r15, r0
-    adc  r29, r1
-    adc  r28, r23
-    mul  r22, r7
-    add  r15, r0
-    adc  r29, r1
-    adc  r28, r23
-    mul  r24, r12
-    add  r15, r0
-    adc  r29, r1
-    adc  r28, r23
-    mul  r21, r6
-    add  r15, r0
-    adc  r29, r1
-    adc  r28, r23
-    mul  r20, r17
-    add  r15, r0
-    adc  r29, r1
-    adc  r28, r23
-    mul  r25, r16
-    add  r15, r0
-    adc  r29, r1
-    adc  r28, r23
-    ;     cross products of column 15
+    ldd  r11, Y+29
     mul  r27, r11
-    add  r29, r0
-    adc  r28, r1
-    adc  r18, r18
-    mul  r26, r10
-    add  r29, r0
-    adc  r28, r1
-    adc  r18, r23
-    mul  r22, r13
-    add  r29, r0
-    adc  r28, r1
-    adc  r18, r23
-    mul  r24, r7
-    add  r29, r0
-    adc  r28, r1
-    adc  r18, r23
-    mul  r21, r12
-    add  r29, r0
-    adc  r28, r1
-    adc  r18, r23
-    mul  r20, r6
-    add  r29, r0
-    adc  r28, r1
-    adc  r18, r23
-    mul  r25, r17
-    add  r29, r0
-    adc  r28, r1
-    adc  r18, r23
-    mul  r14, r16
-    add  r29, r0
-    adc  r28, r1
-    adc  r18, r23
-    ;     cross products of column 16
-    mul  r26, r11
-    add  r28, r0
-    adc  r18, r1
-    adc  r19, r19
-    mul  r22, r10
-    add  r28, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r24, r13
-    add  r28, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r21, r7
-    add  r28, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r20, r12
-    add  r28, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r25, r6
-    add  r28, r0
-    adc  r18, r1
-    adc  r19, r23
-    mul  r14, r17
-    add  r28, r0
-    adc  r18, r1
-    adc  r19, r23
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r16, r16
-    movw r26, r0
-    lsl  r8
-    rol  r9
-    rol  r15
-    rol  r29
-    adc  r26, r23
-    mul  r14, r14
-    add  r8, r2             ;: S3[12]=r8
-    adc  r9, r3             ;: S3[13]=r9
-    adc  r15, r0            ;: S3[14]=r15
-    adc  r29, r1            ;: S3[15]=r29
-    adc  r26, r23
-    ;     cross products of column 17
-    mul  r22, r11
     add  r18, r0
     adc  r19, r1
     clr  r22
-    adc  r22, r22
-    mul  r24, r10
+    clr  r23
+    movw r2, r22
+    adc  r3, r3
+    mul  r26, r21
     add  r18, r0
     adc  r19, r1
-    adc  r22, r23
-    mul  r21, r13
+    adc  r3, r9
+    mul  r8, r20
     add  r18, r0
     adc  r19, r1
-    adc  r22, r23
-    mul  r20, r7
+    adc  r3, r9
+    mul  r15, r10
     add  r18, r0
     adc  r19, r1
-    adc  r22, r23
-    mul  r25, r12
+    adc  r3, r9
+    mul  r24, r13
     add  r18, r0
     adc  r19, r1
-    adc  r22, r23
+    adc  r3, r9
     mul  r14, r6
     add  r18, r0
     adc  r19, r1
-    adc  r22, r23
-    mul  r16, r17
+    adc  r3, r9
+    ldd  r25, Y+22
+    mul  r25, r7
     add  r18, r0
     adc  r19, r1
-    adc  r22, r23
-    ;     cross products of column 18
-    mul  r24, r11
+    adc  r3, r9
+    ;     cross products of column 14
+    ldd  r12, Y+30
+    mul  r27, r12
     add  r19, r0
-    adc  r22, r1
-    clr  r24
-    adc  r24, r24
-    mul  r21, r10
+    adc  r3, r1
+    adc  r2, r2
+    mul  r26, r11
     add  r19, r0
-    adc  r22, r1
-    adc  r24, r23
-    mul  r20, r13
+    adc  r3, r1
+    adc  r2, r9
+    mul  r8, r21
     add  r19, r0
-    adc  r22, r1
-    adc  r24, r23
-    mul  r25, r7
+    adc  r3, r1
+    adc  r2, r9
+    mul  r15, r20
     add  r19, r0
-    adc  r22, r1
-    adc  r24, r23
-    mul  r14, r12
+    adc  r3, r1
+    adc  r2, r9
+    mul  r24, r10
     add  r19, r0
-    adc  r22, r1
-    adc  r24, r23
-    mul  r16, r6
-    add  r19, r0
-    adc  r22, r1
-    adc  r24, r23
-    ;     cross products of column 19
-    mul  r21, r11
-    add  r22, r0
-    adc  r24, r1
-    clr  r21
-    adc  r21, r21
-    mul  r20, r10
-    add  r22, r0
-    adc  r24, r1
-    adc  r21, r23
-    mul  r25, r13
-    add  r22, r0
-    adc  r24, r1
-    adc  r21, r23
-    mul  r14, r7
-    add  r22, r0
-    adc  r24, r1
-    adc  r21, r23
-    mul  r16, r12
-    add  r22, r0
-    adc  r24, r1
-    adc  r21, r23
-    mul  r17, r6
-    add  r22, r0
-    adc  r24, r1
-    adc  r21, r23
-    ;     cross products of column 20
-    mul  r20, r11
-    add  r24, r0
-    adc  r21, r1
-    clr  r20
-    adc  r20, r20
-    mul  r25, r10
-    add  r24, r0
-    adc  r21, r1
-    adc  r20, r23
+    adc  r3, r1
+    adc  r2, r9
     mul  r14, r13
-    add  r24, r0
-    adc  r21, r1
-    adc  r20, r23
-    mul  r16, r7
-    add  r24, r0
-    adc  r21, r1
-    adc  r20, r23
-    mul  r17, r12
-    add  r24, r0
-    adc  r21, r1
-    adc  r20, r23
-    ;     double, and add the squares of bytes 8 to 9
+    add  r19, r0
+    adc  r3, r1
+    adc  r2, r9
+    mul  r25, r6
+    add  r19, r0
+    adc  r3, r1
+    adc  r2, r9
+    ;     cross products of column 15
+    ldd  r4, Y+31
+    mul  r27, r4
+    add  r3, r0
+    adc  r2, r1
+    adc  r22, r22
+    mul  r26, r12
+    add  r3, r0
+    adc  r2, r1
+    adc  r22, r9
+    mul  r8, r11
+    add  r3, r0
+    adc  r2, r1
+    adc  r22, r9
+    mul  r15, r21
+    add  r3, r0
+    adc  r2, r1
+    adc  r22, r9
+    mul  r24, r20
+    add  r3, r0
+    adc  r2, r1
+    adc  r22, r9
+    mul  r14, r10
+    add  r3, r0
+    adc  r2, r1
+    adc  r22, r9
+    mul  r25, r13
+    add  r3, r0
+    adc  r2, r1
+    adc  r22, r9
+    mul  r7, r6
+    add  r3, r0
+    adc  r2, r1
+    adc  r22, r9
+    ;     cross products of column 16
+    mul  r26, r4
+    add  r2, r0
+    adc  r22, r1
+    adc  r23, r23
+    mul  r8, r12
+    add  r2, r0
+    adc  r22, r1
+    adc  r23, r9
+    mul  r15, r11
+    add  r2, r0
+    adc  r22, r1
+    adc  r23, r9
+    mul  r24, r21
+    add  r2, r0
+    adc  r22, r1
+    adc  r23, r9
+    mul  r14, r20
+    add  r2, r0
+    adc  r22, r1
+    adc  r23, r9
+    mul  r25, r10
+    add  r2, r0
+    adc  r22, r1
+    adc  r23, r9
+    mul  r7, r13
+    add  r2, r0
+    adc  r22, r1
+    adc  r23, r9
+    ;     double, and add the squares of bytes 6 to 7
     mul  r6, r6
-    movw r2, r0
-    lsl  r28
+    movw r26, r0
+    lsl  r5
     rol  r18
     rol  r19
-    rol  r22
-    adc  r2, r23
-    mul  r17, r17
-    add  r28, r26           ;: S3[16]=r28
-    adc  r18, r27           ;: S3[17]=r18
-    adc  r19, r0            ;: S3[18]=r19
-    adc  r22, r1            ;: S3[19]=r22
-    adc  r2, r23
-    ;     cross products of column 21
-    mul  r25, r11
-    add  r21, r0
-    adc  r20, r1
-    clr  r25
-    adc  r25, r25
-    mul  r14, r10
-    add  r21, r0
-    adc  r20, r1
-    adc  r25, r23
-    mul  r16, r13
-    add  r21, r0
-    adc  r20, r1
-    adc  r25, r23
-    mul  r17, r7
-    add  r21, r0
-    adc  r20, r1
-    adc  r25, r23
-    mul  r6, r12
-    add  r21, r0
-    adc  r20, r1
-    adc  r25, r23
-    ;     cross products of column 22
-    mul  r14, r11
-    add  r20, r0
-    adc  r25, r1
-    clr  r14
-    adc  r14, r14
-    mul  r16, r10
-    add  r20, r0
-    adc  r25, r1
-    adc  r14, r23
-    mul  r17, r13
-    add  r20, r0
-    adc  r25, r1
-    adc  r14, r23
-    mul  r6, r7
-    add  r20, r0
-    adc  r25, r1
-    adc  r14, r23
-    ;     cross products of column 23
-    mul  r16, r11
-    add  r25, r0
-    adc  r14, r1
-    clr  r16
-    adc  r16, r16
-    mul  r17, r10
-    add  r25, r0
-    adc  r14, r1
-    adc  r16, r23
-    mul  r6, r13
-    add  r25, r0
-    adc  r14, r1
-    adc  r16, r23
-    mul  r12, r7
-    add  r25, r0
-    adc  r14, r1
-    adc  r16, r23
-    ;     cross products of column 24
-    mul  r17, r11
-    add  r14, r0
-    adc  r16, r1
-    clr  r17
-    adc  r17, r17
-    mul  r6, r10
-    add  r14, r0
-    adc  r16, r1
-    adc  r17, r23
-    mul  r12, r13
-    add  r14, r0
-    adc  r16, r1
-    adc  r17, r23
-    ;     double, and add the squares of bytes 10 to 11
+    rol  r3
+    adc  r26, r9
+    pop  r0
+    add  r5, r0
+    pop  r0
+    adc  r18, r0
+    pop  r0
+    adc  r19, r0
+    pop  r0
+    adc  r3, r0
+    adc  r26, r9
     mul  r7, r7
-    movw r26, r0
-    lsl  r24
-    rol  r21
-    rol  r20
-    rol  r25
-    adc  r26, r23
-    mul  r12, r12
-    add  r24, r2            ;: S3[20]=r24
-    adc  r21, r3            ;: S3[21]=r21
-    adc  r20, r0            ;: S3[22]=r20
-    adc  r25, r1            ;: S3[23]=r25
-    adc  r26, r23
-    ;     cross products of column 25
-    mul  r6, r11
-    add  r16, r0
-    adc  r17, r1
-    clr  r2
-    adc  r2, r2
-    mul  r12, r10
-    add  r16, r0
-    adc  r17, r1
-    adc  r2, r23
-    mul  r7, r13
-    add  r16, r0
-    adc  r17, r1
-    adc  r2, r23
-    ;     cross products of column 26
-    mul  r12, r11
-    add  r17, r0
-    adc  r2, r1
-    clr  r12
-    adc  r12, r12
+    add  r5, r16            ;: S2[12]=r5
+    std  Z+19, r5
+    adc  r18, r17           ;: S2[13]=r18
+    std  Z+20, r18
+    adc  r19, r0            ;: S2[14]=r19
+    std  Z+23, r19
+    adc  r3, r1             ;: S2[15]=r3
+    std  Z+26, r3
+    adc  r26, r9
+    ;     cross products of column 17
+    mul  r8, r4
+    add  r22, r0
+    adc  r23, r1
+    clr  r19
+    clr  r18
+    clr  r3
+    clr  r5
+    adc  r3, r3
+    mul  r15, r12
+    add  r22, r0
+    adc  r23, r1
+    adc  r3, r9
+    mul  r24, r11
+    add  r22, r0
+    adc  r23, r1
+    adc  r3, r9
+    mul  r14, r21
+    add  r22, r0
+    adc  r23, r1
+    adc  r3, r9
+    mul  r25, r20
+    add  r22, r0
+    adc  r23, r1
+    adc  r3, r9
     mul  r7, r10
-    add  r17, r0
-    adc  r2, r1
-    adc  r12, r23
-    ;     cross products of column 27
-    mul  r7, r11
-    add  r2, r0
-    adc  r12, r1
+    add  r22, r0
+    adc  r23, r1
+    adc  r3, r9
+    mul  r6, r13
+    add  r22, r0
+    adc  r23, r1
+    adc  r3, r9
+    ;     cross products of column 18
+    mul  r15, r4
+    add  r23, r0
+    adc  r3, r1
+    adc  r5, r5
+    mul  r24, r12
+    add  r23, r0
+    adc  r3, r1
+    adc  r5, r9
+    mul  r14, r11
+    add  r23, r0
+    adc  r3, r1
+    adc  r5, r9
+    mul  r25, r21
+    add  r23, r0
+    adc  r3, r1
+    adc  r5, r9
+    mul  r7, r20
+    add  r23, r0
+    adc  r3, r1
+    adc  r5, r9
+    mul  r6, r10
+    add  r23, r0
+    adc  r3, r1
+    adc  r5, r9
+    ;     cross products of column 19
+    mul  r24, r4
+    add  r3, r0
+    adc  r5, r1
+    adc  r19, r19
+    mul  r14, r12
+    add  r3, r0
+    adc  r5, r1
+    adc  r19, r9
+    mul  r25, r11
+    add  r3, r0
+    adc  r5, r1
+    adc  r19, r9
+    mul  r7, r21
+    add  r3, r0
+    adc  r5, r1
+    adc  r19, r9
+    mul  r6, r20
+    add  r3, r0
+    adc  r5, r1
+    adc  r19, r9
     mul  r13, r10
-    add  r2, r0
-    adc  r12, r1
-    clr  r7
-    adc  r7, r7
-    ;     cross products of column 28
-    mul  r13, r11
-    add  r12, r0
-    adc  r7, r1
-    ;     double, and add the squares of bytes 12 to 13
+    add  r3, r0
+    adc  r5, r1
+    adc  r19, r9
+    ;     cross products of column 20
+    mul  r14, r4
+    add  r5, r0
+    adc  r19, r1
+    adc  r18, r18
+    mul  r25, r12
+    add  r5, r0
+    adc  r19, r1
+    adc  r18, r9
+    mul  r7, r11
+    add  r5, r0
+    adc  r19, r1
+    adc  r18, r9
+    mul  r6, r21
+    add  r5, r0
+    adc  r19, r1
+    adc  r18, r9
+    mul  r13, r20
+    add  r5, r0
+    adc  r19, r1
+    adc  r18, r9
+    ;     double, and add the squares of bytes 8 to 9
     mul  r10, r10
-    mov  r6, r0
-    mov  r3, r1
-    lsl  r14
+    movw r16, r0
+    lsl  r2
+    rol  r22
+    rol  r23
+    rol  r3
+    adc  r16, r9
+    mul  r13, r13
+    add  r2, r26            ;: S2[16]=r2
+    std  Z+24, r2
+    adc  r22, r27           ;: S2[17]=r22
+    std  Z+22, r22
+    adc  r23, r0            ;: S2[18]=r23
+    std  Z+17, r23
+    adc  r3, r1             ;: S2[19]=r3
+    std  Z+16, r3
+    adc  r16, r9
+    ;     cross products of column 21
+    mul  r25, r4
+    add  r19, r0
+    adc  r18, r1
+    clr  r26
+    clr  r27
+    movw r22, r26
+    adc  r22, r22
+    mul  r7, r12
+    add  r19, r0
+    adc  r18, r1
+    adc  r22, r9
+    mul  r6, r11
+    add  r19, r0
+    adc  r18, r1
+    adc  r22, r9
+    mul  r13, r21
+    add  r19, r0
+    adc  r18, r1
+    adc  r22, r9
+    mul  r10, r20
+    add  r19, r0
+    adc  r18, r1
+    adc  r22, r9
+    ;     cross products of column 22
+    mul  r7, r4
+    add  r18, r0
+    adc  r22, r1
+    adc  r23, r23
+    mul  r6, r12
+    add  r18, r0
+    adc  r22, r1
+    adc  r23, r9
+    mul  r13, r11
+    add  r18, r0
+    adc  r22, r1
+    adc  r23, r9
+    mul  r10, r21
+    add  r18, r0
+    adc  r22, r1
+    adc  r23, r9
+    ;     cross products of column 23
+    mul  r6, r4
+    add  r22, r0
+    adc  r23, r1
+    adc  r26, r26
+    mul  r13, r12
+    add  r22, r0
+    adc  r23, r1
+    adc  r26, r9
+    mul  r10, r11
+    add  r22, r0
+    adc  r23, r1
+    adc  r26, r9
+    mul  r20, r21
+    add  r22, r0
+    adc  r23, r1
+    adc  r26, r9
+    ;     cross products of column 24
+    mul  r13, r4
+    add  r23, r0
+    adc  r26, r1
+    adc  r27, r27
+    mul  r10, r12
+    add  r23, r0
+    adc  r26, r1
+    adc  r27, r9
+    mul  r20, r11
+    add  r23, r0
+    adc  r26, r1
+    adc  r27, r9
+    ;     double, and add the squares of bytes 10 to 11
+    mul  r21, r21
+    movw r2, r0
+    lsl  r5
+    rol  r19
+    rol  r18
+    rol  r22
+    adc  r2, r9
+    mul  r20, r20
+    add  r5, r16            ;: S2[20]=r5
+    std  Z+15, r5
+    adc  r19, r17           ;: S2[21]=r19
+    std  Z+14, r19
+    adc  r18, r0            ;: S2[22]=r18
+    std  Z+13, r18
+    adc  r22, r1            ;: S2[23]=r22
+    std  Z+12, r22
+    adc  r2, r9
+    ;     cross products of column 25
+    mul  r10, r4
+    add  r26, r0
+    adc  r27, r1
+    clr  r16
+    clr  r17
+    movw r18, r16
+    adc  r18, r18
+    mul  r20, r12
+    add  r26, r0
+    adc  r27, r1
+    adc  r18, r9
+    mul  r21, r11
+    add  r26, r0
+    adc  r27, r1
+    adc  r18, r9
+    ;     cross products of column 26
+    mul  r20, r4
+    add  r27, r0
+    adc  r18, r1
+    adc  r19, r19
+    mul  r21, r12
+    add  r27, r0
+    adc  r18, r1
+    adc  r19, r9
+    ;     cross products of column 27
+    mul  r21, r4
+    add  r18, r0
+    adc  r19, r1
+    mul  r11, r12
+    add  r18, r0
+    adc  r19, r1
+    adc  r16, r16
+    ;     cross products of column 28
+    mul  r11, r4
+    add  r19, r0
+    adc  r16, r1
+    ;     double, and add the squares of bytes 12 to 13
+    mul  r12, r12
+    mov  r5, r23
+    movw r22, r0
+    lsl  r5
+    rol  r26
+    rol  r27
+    rol  r18
+    adc  r22, r9
+    mul  r11, r11
+    add  r5, r2             ;: S2[24]=r5
+    std  Z+11, r5
+    adc  r26, r3            ;: S2[25]=r26
+    std  Z+10, r26
+    adc  r27, r0            ;: S2[26]=r27
+    std  Z+9, r27
+    adc  r18, r1            ;: S2[27]=r18
+    std  Z+8, r18
+    adc  r22, r9
+    ;     cross products of column 29
+    mul  r12, r4
+    add  r16, r0
+    adc  r17, r1
+    ;     double, and add the squares of bytes 14 to 15
+    lsl  r19
     rol  r16
     rol  r17
-    rol  r2
-    adc  r6, r23
-    mul  r13, r13
-    add  r14, r26           ;: S3[24]=r14
-    adc  r16, r27           ;: S3[25]=r16
-    adc  r17, r0            ;: S3[26]=r17
-    adc  r2, r1             ;: S3[27]=r2
-    adc  r6, r23
-    ;     cross products of column 29
-    mul  r10, r11
-    add  r7, r0
-    clr  r13
-    adc  r13, r1
-    ;     double, and add the squares of bytes 14 to 15
-    lsl  r12
-    rol  r7
-    rol  r13
+    clr  r27
     clr  r26
+    clr  r2
+    clr  r5
+    rol  r2
+    mul  r4, r4
+    add  r19, r22           ;: S2[28]=r19
+    std  Z+5, r19
+    adc  r16, r23           ;: S2[29]=r16
+    std  Z+4, r16
+    adc  r17, r0            ;: S2[30]=r17
+    std  Z+3, r17
+    adc  r2, r1             ;: S2[31]=r2
+    ;! S2[0:32] = a[16:32] * a[16:32] + S1[16:32]
+    std  Z+2, r2
+    ;   d = |a_lo - a_hi|
+    ldd  r18, Y+16
+    ldd  r19, Y+17
+    ld   r0, Y
+    sub  r18, r0
+    ldd  r0, Y+1
+    sbc  r19, r0
+    ldd  r0, Y+2
+    sbc  r8, r0
+    ldd  r0, Y+3
+    sbc  r15, r0
+    ldd  r0, Y+4
+    sbc  r24, r0
+    ldd  r0, Y+5
+    sbc  r14, r0
+    ldd  r0, Y+6
+    sbc  r25, r0
+    ldd  r0, Y+7
+    sbc  r7, r0
+    ldd  r0, Y+8
+    sbc  r6, r0
+    ldd  r0, Y+9
+    sbc  r13, r0
+    ldd  r0, Y+10
+    sbc  r10, r0
+    ldd  r0, Y+11
+    sbc  r20, r0
+    ldd  r0, Y+12
+    sbc  r21, r0
+    ldd  r0, Y+13
+    sbc  r11, r0
+    ldd  r0, Y+14
+    sbc  r12, r0
+    ldd  r0, Y+15
+    sbc  r4, r0
+    sbc  r0, r0
+    eor  r18, r0
+    sub  r18, r0            ;: D1[0]=r18
+    eor  r19, r0
+    sbc  r19, r0            ;: D1[1]=r19
+    eor  r8, r0
+    sbc  r8, r0             ;: D1[2]=r8
+    eor  r15, r0
+    sbc  r15, r0            ;: D1[3]=r15
+    eor  r24, r0
+    sbc  r24, r0            ;: D1[4]=r24
+    eor  r14, r0
+    sbc  r14, r0            ;: D1[5]=r14
+    eor  r25, r0
+    sbc  r25, r0            ;: D1[6]=r25
+    eor  r7, r0
+    sbc  r7, r0             ;: D1[7]=r7
+    eor  r6, r0
+    sbc  r6, r0             ;: D1[8]=r6
+    eor  r13, r0
+    sbc  r13, r0            ;: D1[9]=r13
+    eor  r10, r0
+    sbc  r10, r0            ;: D1[10]=r10
+    eor  r20, r0
+    sbc  r20, r0            ;: D1[11]=r20
+    eor  r21, r0
+    sbc  r21, r0            ;: D1[12]=r21
+    eor  r11, r0
+    sbc  r11, r0            ;: D1[13]=r11
+    eor  r12, r0
+    sbc  r12, r0            ;: D1[14]=r12
+    eor  r4, r0
+    sbc  r4, r0             ;: D1[15]=r4
+    ;! D1[0:16] = |a[16:32] - a[0:16]|
+    ;   M = d^2 (16 bytes, sbd)
+    ;     cross products of column 1
+    mul  r18, r19
+    movw r2, r0
+    ;     cross products of column 2
+    mul  r18, r8
+    add  r3, r0
+    adc  r5, r1
+    ;     cross products of column 3
+    mul  r18, r15
+    add  r5, r0
+    movw r22, r26
+    adc  r22, r1
+    mul  r19, r8
+    add  r5, r0
+    adc  r22, r1
+    adc  r23, r23
+    ;     cross products of column 4
+    mul  r18, r24
+    add  r22, r0
+    adc  r23, r1
+    mul  r19, r15
+    add  r22, r0
+    adc  r23, r1
+    adc  r27, r27
+    ;     double, and add the squares of bytes 0 to 1
+    mul  r18, r18
+    movw r16, r0            ;: S3[0]=r16
+    mul  r8, r8
+    movw r28, r0
+    lsl  r2
+    rol  r3
+    rol  r5
+    adc  r28, r9
+    mul  r19, r19
+    add  r2, r17            ;: S3[1]=r2
+    adc  r3, r0             ;: S3[2]=r3
+    adc  r5, r1             ;: S3[3]=r5
+    push r5
+    push r3
+    push r2
+    push r16
+    adc  r28, r9
+    ;     cross products of column 5
+    mul  r18, r14
+    add  r23, r0
+    adc  r27, r1
+    mul  r19, r24
+    add  r23, r0
+    adc  r27, r1
+    adc  r26, r26
+    mul  r8, r15
+    add  r23, r0
+    adc  r27, r1
+    adc  r26, r9
+    ;     cross products of column 6
+    mul  r18, r25
+    add  r27, r0
+    adc  r26, r1
+    clr  r2
+    adc  r2, r2
+    mul  r19, r14
+    add  r27, r0
+    adc  r26, r1
+    adc  r2, r9
+    mul  r8, r24
+    add  r27, r0
+    adc  r26, r1
+    adc  r2, r9
+    ;     cross products of column 7
+    mul  r18, r7
+    add  r26, r0
+    adc  r2, r1
+    clr  r3
+    adc  r3, r3
+    mul  r19, r25
+    add  r26, r0
+    adc  r2, r1
+    adc  r3, r9
+    mul  r8, r14
+    add  r26, r0
+    adc  r2, r1
+    adc  r3, r9
+    mul  r15, r24
+    add  r26, r0
+    adc  r2, r1
+    adc  r3, r9
+    ;     cross products of column 8
+    mul  r18, r6
+    add  r2, r0
+    adc  r3, r1
+    clr  r5
+    adc  r5, r5
+    mul  r19, r7
+    add  r2, r0
+    adc  r3, r1
+    adc  r5, r9
+    mul  r8, r25
+    add  r2, r0
+    adc  r3, r1
+    adc  r5, r9
+    mul  r15, r14
+    add  r2, r0
+    adc  r3, r1
+    adc  r5, r9
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r24, r24
+    movw r16, r0
+    lsl  r22
+    rol  r23
+    rol  r27
     rol  r26
+    adc  r16, r9
+    mul  r15, r15
+    add  r22, r28           ;: S3[4]=r22
+    std  Z+44, r22
+    adc  r23, r29           ;: S3[5]=r23
+    std  Z+42, r23
+    adc  r27, r0            ;: S3[6]=r27
+    std  Z+35, r27
+    adc  r26, r1            ;: S3[7]=r26
+    std  Z+40, r26
+    adc  r16, r9
+    ;     cross products of column 9
+    mul  r18, r13
+    add  r3, r0
+    adc  r5, r1
+    clr  r22
+    clr  r23
+    movw r26, r22
+    adc  r27, r27
+    mul  r19, r6
+    add  r3, r0
+    adc  r5, r1
+    adc  r27, r9
+    mul  r8, r7
+    add  r3, r0
+    adc  r5, r1
+    adc  r27, r9
+    mul  r15, r25
+    add  r3, r0
+    adc  r5, r1
+    adc  r27, r9
+    mul  r24, r14
+    add  r3, r0
+    adc  r5, r1
+    adc  r27, r9
+    ;     cross products of column 10
+    mul  r18, r10
+    add  r5, r0
+    adc  r27, r1
+    adc  r26, r26
+    mul  r19, r13
+    add  r5, r0
+    adc  r27, r1
+    adc  r26, r9
+    mul  r8, r6
+    add  r5, r0
+    adc  r27, r1
+    adc  r26, r9
+    mul  r15, r7
+    add  r5, r0
+    adc  r27, r1
+    adc  r26, r9
+    mul  r24, r25
+    add  r5, r0
+    adc  r27, r1
+    adc  r26, r9
+    ;     cross products of column 11
+    mul  r18, r20
+    add  r27, r0
+    adc  r26, r1
+    adc  r22, r22
+    mul  r19, r10
+    add  r27, r0
+    adc  r26, r1
+    adc  r22, r9
+    mul  r8, r13
+    add  r27, r0
+    adc  r26, r1
+    adc  r22, r9
+    mul  r15, r6
+    add  r27, r0
+    adc  r26, r1
+    adc  r22, r9
+    mul  r24, r7
+    add  r27, r0
+    adc  r26, r1
+    adc  r22, r9
+    mul  r14, r25
+    add  r27, r0
+    adc  r26, r1
+    adc  r22, r9
+    ;     cross products of column 12
+    mul  r18, r21
+    add  r26, r0
+    adc  r22, r1
+    adc  r23, r23
+    mul  r19, r20
+    add  r26, r0
+    adc  r22, r1
+    adc  r23, r9
+    mul  r8, r10
+    add  r26, r0
+    adc  r22, r1
+    adc  r23, r9
+    mul  r15, r13
+    add  r26, r0
+    adc  r22, r1
+    adc  r23, r9
+    mul  r24, r6
+    add  r26, r0
+    adc  r22, r1
+    adc  r23, r9
+    mul  r14, r7
+    add  r26, r0
+    adc  r22, r1
+    adc  r23, r9
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r25, r25
+    movw r28, r0
+    lsl  r2
+    rol  r3
+    rol  r5
+    rol  r27
+    adc  r28, r9
+    mul  r14, r14
+    add  r2, r16            ;: S3[8]=r2
+    adc  r3, r17            ;: S3[9]=r3
+    adc  r5, r0             ;: S3[10]=r5
+    std  Z+32, r5
+    adc  r27, r1            ;: S3[11]=r27
+    std  Z+53, r27
+    adc  r28, r9
+    ;     cross products of column 13
+    mul  r18, r11
+    add  r22, r0
+    adc  r23, r1
+    clr  r16
+    clr  r17
+    clr  r5
+    clr  r27
+    adc  r5, r5
+    mul  r19, r21
+    add  r22, r0
+    adc  r23, r1
+    adc  r5, r9
+    mul  r8, r20
+    add  r22, r0
+    adc  r23, r1
+    adc  r5, r9
+    mul  r15, r10
+    add  r22, r0
+    adc  r23, r1
+    adc  r5, r9
+    mul  r24, r13
+    add  r22, r0
+    adc  r23, r1
+    adc  r5, r9
+    mul  r14, r6
+    add  r22, r0
+    adc  r23, r1
+    adc  r5, r9
+    mul  r25, r7
+    add  r22, r0
+    adc  r23, r1
+    adc  r5, r9
+    ;     cross products of column 14
+    mul  r18, r12
+    add  r23, r0
+    adc  r5, r1
+    adc  r27, r27
+    mul  r19, r11
+    add  r23, r0
+    adc  r5, r1
+    adc  r27, r9
+    mul  r8, r21
+    add  r23, r0
+    adc  r5, r1
+    adc  r27, r9
+    mul  r15, r20
+    add  r23, r0
+    adc  r5, r1
+    adc  r27, r9
+    mul  r24, r10
+    add  r23, r0
+    adc  r5, r1
+    adc  r27, r9
+    mul  r14, r13
+    add  r23, r0
+    adc  r5, r1
+    adc  r27, r9
+    mul  r25, r6
+    add  r23, r0
+    adc  r5, r1
+    adc  r27, r9
+    ;     cross products of column 15
+    mul  r18, r4
+    add  r5, r0
+    adc  r27, r1
+    adc  r16, r16
+    mul  r19, r12
+    add  r5, r0
+    adc  r27, r1
+    adc  r16, r9
+    mul  r8, r11
+    add  r5, r0
+    adc  r27, r1
+    adc  r16, r9
+    mul  r15, r21
+    add  r5, r0
+    adc  r27, r1
+    adc  r16, r9
+    mul  r24, r20
+    add  r5, r0
+    adc  r27, r1
+    adc  r16, r9
+    mul  r14, r10
+    add  r5, r0
+    adc  r27, r1
+    adc  r16, r9
+    mul  r25, r13
+    add  r5, r0
+    adc  r27, r1
+    adc  r16, r9
+    mul  r7, r6
+    add  r5, r0
+    adc  r27, r1
+    adc  r16, r9
+    ;     cross products of column 16
+    mul  r19, r4
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r17
+    mul  r8, r12
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r9
+    mul  r15, r11
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r9
+    mul  r24, r21
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r9
+    mul  r14, r20
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r9
+    mul  r25, r10
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r9
+    mul  r7, r13
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r9
+    ;     double, and add the squares of bytes 6 to 7
+    mul  r6, r6
+    movw r18, r0
+    lsl  r26
+    rol  r22
+    rol  r23
+    rol  r5
+    adc  r18, r9
+    mul  r7, r7
+    add  r26, r28           ;: S3[12]=r26
+    adc  r22, r29           ;: S3[13]=r22
+    adc  r23, r0            ;: S3[14]=r23
+    adc  r5, r1             ;: S3[15]=r5
+    adc  r18, r9
+    ;     cross products of column 17
+    mul  r8, r4
+    add  r16, r0
+    adc  r17, r1
+    clr  r8
+    adc  r8, r8
+    mul  r15, r12
+    add  r16, r0
+    adc  r17, r1
+    adc  r8, r9
+    mul  r24, r11
+    add  r16, r0
+    adc  r17, r1
+    adc  r8, r9
+    mul  r14, r21
+    add  r16, r0
+    adc  r17, r1
+    adc  r8, r9
+    mul  r25, r20
+    add  r16, r0
+    adc  r17, r1
+    adc  r8, r9
+    mul  r7, r10
+    add  r16, r0
+    adc  r17, r1
+    adc  r8, r9
+    mul  r6, r13
+    add  r16, r0
+    adc  r17, r1
+    adc  r8, r9
+    ;     cross products of column 18
+    mul  r15, r4
+    add  r17, r0
+    adc  r8, r1
+    clr  r15
+    adc  r15, r15
+    mul  r24, r12
+    add  r17, r0
+    adc  r8, r1
+    adc  r15, r9
+    mul  r14, r11
+    add  r17, r0
+    adc  r8, r1
+    adc  r15, r9
+    mul  r25, r21
+    add  r17, r0
+    adc  r8, r1
+    adc  r15, r9
+    mul  r7, r20
+    add  r17, r0
+    adc  r8, r1
+    adc  r15, r9
+    mul  r6, r10
+    add  r17, r0
+    adc  r8, r1
+    adc  r15, r9
+    ;     cross products of column 19
+    mul  r24, r4
+    add  r8, r0
+    adc  r15, r1
+    clr  r24
+    adc  r24, r24
+    mul  r14, r12
+    add  r8, r0
+    adc  r15, r1
+    adc  r24, r9
+    mul  r25, r11
+    add  r8, r0
+    adc  r15, r1
+    adc  r24, r9
+    mul  r7, r21
+    add  r8, r0
+    adc  r15, r1
+    adc  r24, r9
+    mul  r6, r20
+    add  r8, r0
+    adc  r15, r1
+    adc  r24, r9
+    mul  r13, r10
+    add  r8, r0
+    adc  r15, r1
+    adc  r24, r9
+    ;     cross products of column 20
+    mul  r14, r4
+    add  r15, r0
+    adc  r24, r1
+    clr  r14
+    adc  r14, r14
+    mul  r25, r12
+    add  r15, r0
+    adc  r24, r1
+    adc  r14, r9
+    mul  r7, r11
+    add  r15, r0
+    adc  r24, r1
+    adc  r14, r9
+    mul  r6, r21
+    add  r15, r0
+    adc  r24, r1
+    adc  r14, r9
+    mul  r13, r20
+    add  r15, r0
+    adc  r24, r1
+    adc  r14, r9
+    ;     double, and add the squares of bytes 8 to 9
+    mul  r10, r10
+    movw r28, r0
+    lsl  r27
+    rol  r16
+    rol  r17
+    rol  r8
+    adc  r28, r9
+    mul  r13, r13
+    add  r27, r18           ;: S3[16]=r27
+    adc  r16, r19           ;: S3[17]=r16
+    adc  r17, r0            ;: S3[18]=r17
+    adc  r8, r1             ;: S3[19]=r8
+    adc  r28, r9
+    ;     cross products of column 21
+    mul  r25, r4
+    add  r24, r0
+    adc  r14, r1
+    clr  r25
+    adc  r25, r25
+    mul  r7, r12
+    add  r24, r0
+    adc  r14, r1
+    adc  r25, r9
+    mul  r6, r11
+    add  r24, r0
+    adc  r14, r1
+    adc  r25, r9
+    mul  r13, r21
+    add  r24, r0
+    adc  r14, r1
+    adc  r25, r9
+    mul  r10, r20
+    add  r24, r0
+    adc  r14, r1
+    adc  r25, r9
+    ;     cross products of column 22
+    mul  r7, r4
+    add  r14, r0
+    adc  r25, r1
+    clr  r7
+    adc  r7, r7
+    mul  r6, r12
+    add  r14, r0
+    adc  r25, r1
+    adc  r7, r9
+    mul  r13, r11
+    add  r14, r0
+    adc  r25, r1
+    adc  r7, r9
+    mul  r10, r21
+    add  r14, r0
+    adc  r25, r1
+    adc  r7, r9
+    ;     cross products of column 23
+    mul  r6, r4
+    add  r25, r0
+    adc  r7, r1
+    clr  r6
+    adc  r6, r6
+    mul  r13, r12
+    add  r25, r0
+    adc  r7, r1
+    adc  r6, r9
+    mul  r10, r11
+    add  r25, r0
+    adc  r7, r1
+    adc  r6, r9
+    mul  r20, r21
+    add  r25, r0
+    adc  r7, r1
+    adc  r6, r9
+    ;     cross products of column 24
+    mul  r13, r4
+    add  r7, r0
+    adc  r6, r1
+    clr  r13
+    adc  r13, r13
+    mul  r10, r12
+    add  r7, r0
+    adc  r6, r1
+    adc  r13, r9
+    mul  r20, r11
+    add  r7, r0
+    adc  r6, r1
+    adc  r13, r9
+    ;     double, and add the squares of bytes 10 to 11
+    mul  r21, r21
+    movw r18, r0
+    lsl  r15
+    rol  r24
+    rol  r14
+    rol  r25
+    adc  r18, r9
+    mul  r20, r20
+    add  r15, r28           ;: S3[20]=r15
+    adc  r24, r29           ;: S3[21]=r24
+    adc  r14, r0            ;: S3[22]=r14
+    adc  r25, r1            ;: S3[23]=r25
+    adc  r18, r9
+    ;     cross products of column 25
+    mul  r10, r4
+    add  r6, r0
+    adc  r13, r1
+    clr  r10
+    adc  r10, r10
+    mul  r20, r12
+    add  r6, r0
+    adc  r13, r1
+    adc  r10, r9
+    mul  r21, r11
+    add  r6, r0
+    adc  r13, r1
+    adc  r10, r9
+    ;     cross products of column 26
+    mul  r20, r4
+    add  r13, r0
+    adc  r10, r1
+    clr  r20
+    adc  r20, r20
+    mul  r21, r12
+    add  r13, r0
+    adc  r10, r1
+    adc  r20, r9
+    ;     cross products of column 27
+    mul  r21, r4
+    add  r10, r0
+    adc  r20, r1
+    mul  r11, r12
+    add  r10, r0
+    adc  r20, r1
+    clr  r21
+    adc  r21, r21
+    ;     cross products of column 28
+    mul  r11, r4
+    add  r20, r0
+    adc  r21, r1
+    ;     double, and add the squares of bytes 12 to 13
+    mul  r12, r12
+    movw r28, r0
+    lsl  r7
+    rol  r6
+    rol  r13
+    rol  r10
+    adc  r28, r9
     mul  r11, r11
-    add  r12, r6            ;: S3[28]=r12
-    adc  r7, r3             ;: S3[29]=r7
-    adc  r13, r0            ;: S3[30]=r13
-    adc  r26, r1            ;: S3[31]=r26
+    add  r7, r18            ;: S3[24]=r7
+    adc  r6, r19            ;: S3[25]=r6
+    adc  r13, r0            ;: S3[26]=r13
+    adc  r10, r1            ;: S3[27]=r10
+    adc  r28, r9
+    ;     cross products of column 29
+    mul  r12, r4
+    add  r21, r0
+    clr  r11
+    adc  r11, r1
+    ;     double, and add the squares of bytes 14 to 15
+    lsl  r20
+    rol  r21
+    rol  r11
+    clr  r12
+    rol  r12
+    mul  r4, r4
+    add  r20, r28           ;: S3[28]=r20
+    adc  r21, r29           ;: S3[29]=r21
+    adc  r11, r0            ;: S3[30]=r11
+    adc  r12, r1            ;: S3[31]=r12
     ;! S3[0:32] = D1[0:16] * D1[0:16]
     ;   sum the three products
-    pop  r1
-    ldd  r6, Z+46
-    sub  r6, r1
-    pop  r1
-    ldd  r10, Z+48
-    sbc  r10, r1
-    pop  r1
-    ldd  r11, Z+43
-    sbc  r11, r1
-    pop  r1
-    ldd  r23, Z+44
-    sbc  r23, r1
-    ldd  r1, Z+42
-    ldd  r27, Z+59
-    sbc  r27, r1
-    ldd  r1, Z+40
-    ldd  r0, Z+55
-    sbc  r0, r1
-    ldd  r1, Z+33
-    ldd  r3, Z+56
-    sbc  r3, r1
-    std  Z+33, r3
-    ldd  r3, Z+38
-    ldd  r1, Z+57
-    sbc  r1, r3
-    ldd  r3, Z+36
-    sbc  r3, r5
-    ldd  r5, Z+52
-    sbc  r5, r4
-    push r5
-    ldd  r4, Z+30
-    ldd  r5, Z+53
-    sbc  r5, r4
-    std  Z+30, r5
-    ldd  r4, Z+51
-    ldd  r5, Z+54
-    sbc  r5, r4
-    ldd  r4, Z+58
-    sbc  r4, r8
-    ldd  r8, Z+49
-    sbc  r8, r9
-    ldd  r9, Z+47
-    sbc  r9, r15
-    ldd  r15, Z+45
-    sbc  r15, r29
-    ldd  r29, Z+35
-    sbc  r29, r28
-    ldd  r28, Z+31
-    sbc  r28, r18
-    ldd  r18, Z+32
+    pop  r0
+    ldd  r28, Z+48
+    sub  r28, r0
+    pop  r19
+    ldd  r18, Z+50
     sbc  r18, r19
-    ldd  r19, Z+34
-    sbc  r19, r22
-    ldd  r22, Z+27
-    sbc  r22, r24
-    ldd  r24, Z+23
-    sbc  r24, r21
-    ldd  r21, Z+28
-    sbc  r21, r20
-    ldd  r20, Z+29
-    sbc  r20, r25
-    ldd  r25, Z+19
-    sbc  r25, r14
-    ldd  r14, Z+16
-    sbc  r14, r16
-    ldd  r16, Z+25
-    sbc  r16, r17
-    ldd  r17, Z+26
-    sbc  r17, r2
-    ldd  r2, Z+17
-    sbc  r2, r12
-    ldd  r12, Z+18
-    sbc  r12, r7
-    ldd  r7, Z+21
-    sbc  r7, r13
-    ldd  r13, Z+24
-    sbc  r13, r26
-    sbc  r26, r26
-    std  Z+1, r26
-    ldd  r26, Z+35
-    add  r6, r26            ;: K1[16]=r6
-    ldd  r26, Z+31
-    adc  r10, r26           ;: K1[17]=r10
-    ldd  r26, Z+32
-    adc  r11, r26           ;: K1[18]=r11
-    ldd  r26, Z+34
-    adc  r23, r26           ;: K1[19]=r23
-    ldd  r26, Z+27
-    adc  r27, r26           ;: K1[20]=r27
-    ldd  r26, Z+23
-    adc  r0, r26            ;: K1[21]=r0
-    std  Z+23, r0
-    ldd  r0, Z+33
-    ldd  r26, Z+28
-    adc  r0, r26            ;: K1[22]=r0
-    ldd  r26, Z+29
-    adc  r1, r26            ;: K1[23]=r1
-    ldd  r26, Z+19
-    adc  r3, r26            ;: K1[24]=r3
-    std  Z+19, r3
-    pop  r3
-    ldd  r26, Z+16
-    adc  r3, r26            ;: K1[25]=r3
-    std  Z+16, r3
-    ldd  r3, Z+30
-    ldd  r26, Z+25
-    adc  r3, r26            ;: K1[26]=r3
-    ldd  r26, Z+26
-    adc  r5, r26            ;: K1[27]=r5
-    ldd  r26, Z+17
-    adc  r4, r26            ;: K1[28]=r4
-    ldd  r26, Z+18
-    adc  r8, r26            ;: K1[29]=r8
-    ldd  r26, Z+21
-    adc  r9, r26            ;: K1[30]=r9
-    ldd  r26, Z+24
-    adc  r15, r26           ;: K1[31]=r15
-    ldd  r26, Z+22
-    adc  r29, r26           ;: K1[32]=r29
-    std  Z+41, r29
-    ldd  r29, Z+20
-    adc  r28, r29           ;: K1[33]=r28
-    std  Z+39, r28
-    ldd  r28, Z+15
-    adc  r18, r28           ;: K1[34]=r18
-    std  Z+37, r18
-    ldd  r18, Z+14
-    adc  r19, r18           ;: K1[35]=r19
-    std  Z+35, r19
-    ldd  r19, Z+13
-    adc  r22, r19           ;: K1[36]=r22
-    std  Z+34, r22
-    ldd  r22, Z+12
-    adc  r24, r22           ;: K1[37]=r24
-    std  Z+33, r24
-    ldd  r24, Z+11
-    adc  r21, r24           ;: K1[38]=r21
-    std  Z+32, r21
-    ldd  r21, Z+10
-    adc  r20, r21           ;: K1[39]=r20
-    std  Z+31, r20
-    ldd  r20, Z+9
-    adc  r25, r20           ;: K1[40]=r25
-    std  Z+30, r25
-    ldd  r25, Z+8
-    adc  r14, r25           ;: K1[41]=r14
-    std  Z+29, r14
-    ldd  r14, Z+7
-    adc  r16, r14           ;: K1[42]=r16
-    std  Z+28, r16
-    ldd  r16, Z+6
-    adc  r17, r16           ;: K1[43]=r17
-    std  Z+27, r17
-    ldd  r17, Z+5
-    adc  r2, r17            ;: K1[44]=r2
-    std  Z+26, r2
-    ldd  r2, Z+4
-    adc  r12, r2            ;: K1[45]=r12
-    std  Z+25, r12
-    ldd  r12, Z+3
-    adc  r7, r12            ;: K1[46]=r7
-    std  Z+24, r7
-    ldd  r7, Z+2
-    adc  r13, r7            ;: K1[47]=r13
-    std  Z+22, r13
-    ldd  r13, Z+1
-    adc  r26, r13           ;: K1[48]=r26
-    std  Z+20, r26
-    adc  r29, r13           ;: K1[49]=r29
-    std  Z+6, r29
-    adc  r28, r13           ;: K1[50]=r28
-    std  Z+5, r28
-    adc  r18, r13           ;: K1[51]=r18
-    std  Z+4, r18
-    adc  r19, r13           ;: K1[52]=r19
-    std  Z+15, r19
-    adc  r22, r13           ;: K1[53]=r22
-    std  Z+14, r22
-    adc  r24, r13           ;: K1[54]=r24
-    std  Z+13, r24
-    adc  r21, r13           ;: K1[55]=r21
-    std  Z+12, r21
-    adc  r20, r13           ;: K1[56]=r20
-    std  Z+11, r20
-    adc  r25, r13           ;: K1[57]=r25
-    std  Z+10, r25
-    adc  r14, r13           ;: K1[58]=r14
-    std  Z+9, r14
-    adc  r16, r13           ;: K1[59]=r16
-    std  Z+8, r16
-    adc  r17, r13           ;: K1[60]=r17
-    std  Z+7, r17
-    adc  r2, r13            ;: K1[61]=r2
-    std  Z+3, r2
-    adc  r12, r13           ;: K1[62]=r12
-    std  Z+2, r12
-    adc  r7, r13            ;: K1[63]=r7
-    ;! {S1[0:16], K1[16:64]} = a[0:32] * a[0:32]
-    std  Z+1, r7
-    ; clear bytes 0 to 11 with a multiple of p
-    ldd  r29, Z+58
-    ldd  r2, Z+46
-    add  r29, r2            ;: S4[0]=r29
+    pop  r4
+    ldd  r19, Z+45
+    sbc  r19, r4
+    pop  r29
+    ldd  r4, Z+46
+    sbc  r4, r29
+    ldd  r29, Z+44
+    ldd  r9, Z+61
+    sbc  r9, r29
+    ldd  r0, Z+42
+    ldd  r29, Z+57
+    sbc  r29, r0
+    ldd  r0, Z+35
+    ldd  r1, Z+58
+    sbc  r1, r0
+    std  Z+35, r1
+    ldd  r0, Z+40
+    ldd  r1, Z+59
+    sbc  r1, r0
+    ldd  r0, Z+38
+    sbc  r0, r2
+    ldd  r2, Z+54
+    sbc  r2, r3
+    push r2
+    ldd  r3, Z+32
+    ldd  r2, Z+55
+    sbc  r2, r3
+    std  Z+32, r2
+    ldd  r3, Z+53
+    ldd  r2, Z+56
+    sbc  r2, r3
+    ldd  r3, Z+60
+    sbc  r3, r26
+    ldd  r26, Z+51
+    sbc  r26, r22
     ldd  r22, Z+49
-    ldd  r24, Z+48
-    adc  r22, r24           ;: S4[1]=r22
-    ldd  r14, Z+47
-    ldd  r28, Z+43
-    adc  r14, r28           ;: S4[2]=r14
-    ldd  r26, Z+45
-    ldd  r21, Z+44
-    adc  r26, r21           ;: S4[3]=r26
-    ldd  r17, Z+59
-    adc  r6, r17            ;: S4[4]=r6
-    ldd  r18, Z+55
-    adc  r10, r18           ;: S4[5]=r10
-    ldd  r25, Z+56
-    adc  r11, r25           ;: S4[6]=r11
-    ldd  r12, Z+57
-    adc  r23, r12           ;: S4[7]=r23
-    ldd  r13, Z+36
-    adc  r27, r13           ;: S4[8]=r27
-    std  Z+44, r27
-    ldd  r27, Z+23
-    ldd  r16, Z+52
-    adc  r27, r16           ;: S4[9]=r27
-    std  Z+21, r27
-    sbc  r27, r27
-    sub  r4, r2
-    sbc  r8, r24
-    sbc  r9, r28
-    sbc  r15, r21
-    mov  r20, r2
-    sbc  r20, r17
-    sbc  r7, r7
-    asr  r27
-    ldd  r19, Z+53
-    adc  r0, r19            ;: S4[10]=r0
+    sbc  r22, r23
+    ldd  r23, Z+47
+    sbc  r23, r5
+    ldd  r5, Z+37
+    sbc  r5, r27
+    ldd  r27, Z+33
+    sbc  r27, r16
+    ldd  r16, Z+34
+    sbc  r16, r17
+    ldd  r17, Z+36
+    sbc  r17, r8
+    ldd  r8, Z+29
+    sbc  r8, r15
+    ldd  r15, Z+25
+    sbc  r15, r24
+    ldd  r24, Z+30
+    sbc  r24, r14
+    ldd  r14, Z+31
+    sbc  r14, r25
+    ldd  r25, Z+21
+    sbc  r25, r7
+    ldd  r7, Z+18
+    sbc  r7, r6
+    ldd  r6, Z+27
+    sbc  r6, r13
+    ldd  r13, Z+28
+    sbc  r13, r10
+    ldd  r10, Z+19
+    sbc  r10, r20
+    ldd  r20, Z+20
+    sbc  r20, r21
+    ldd  r21, Z+23
+    sbc  r21, r11
+    ldd  r11, Z+26
+    sbc  r11, r12
+    sbc  r12, r12
+    std  Z+1, r12
+    ldd  r12, Z+37
+    add  r28, r12           ;: K1[16]=r28
+    ldd  r12, Z+33
+    adc  r18, r12           ;: K1[17]=r18
+    ldd  r12, Z+34
+    adc  r19, r12           ;: K1[18]=r19
+    ldd  r12, Z+36
+    adc  r4, r12            ;: K1[19]=r4
+    ldd  r12, Z+29
+    adc  r9, r12            ;: K1[20]=r9
+    ldd  r12, Z+25
+    adc  r29, r12           ;: K1[21]=r29
+    std  Z+25, r29
+    ldd  r12, Z+35
+    ldd  r29, Z+30
+    adc  r12, r29           ;: K1[22]=r12
+    ldd  r29, Z+31
+    adc  r1, r29            ;: K1[23]=r1
+    ldd  r29, Z+21
+    adc  r0, r29            ;: K1[24]=r0
+    std  Z+21, r0
+    pop  r0
+    ldd  r29, Z+18
+    adc  r0, r29            ;: K1[25]=r0
     std  Z+18, r0
-    ldd  r27, Z+54
-    adc  r1, r27            ;: S4[11]=r1
-    std  Z+17, r1
-    ldd  r0, Z+19
-    adc  r0, r2             ;: S4[12]=r0
-    ldd  r2, Z+16
-    adc  r2, r24            ;: S4[13]=r2
-    adc  r3, r28            ;: S4[14]=r3
-    adc  r5, r21            ;: S4[15]=r5
-    adc  r4, r17            ;: S4[16]=r4
-    adc  r8, r18            ;: S4[17]=r8
-    adc  r9, r25            ;: S4[18]=r9
-    adc  r15, r12           ;: S4[19]=r15
-    adc  r20, r13           ;: S4[20]=r20
-    adc  r24, r16
-    adc  r28, r19
-    adc  r21, r27
-    clr  r1
-    adc  r17, r1
-    adc  r18, r1
-    adc  r25, r1
-    adc  r12, r1
-    adc  r13, r1
-    adc  r16, r1
-    adc  r19, r1
-    adc  r27, r1
-    sbc  r1, r1
-    asr  r7
-    ldd  r7, Z+55
-    sbc  r24, r7            ;: S4[21]=r24
-    ldd  r7, Z+56
-    sbc  r28, r7            ;: S4[22]=r28
-    ldd  r7, Z+57
-    sbc  r21, r7            ;: S4[23]=r21
-    ldd  r7, Z+36
-    sbc  r17, r7            ;: S4[24]=r17
-    ldd  r7, Z+52
-    sbc  r18, r7            ;: S4[25]=r18
-    ldd  r7, Z+53
-    sbc  r25, r7            ;: S4[26]=r25
-    ldd  r7, Z+54
-    sbc  r12, r7            ;: S4[27]=r12
-    clr  r7
-    sbc  r13, r7            ;: S4[28]=r13
-    sbc  r16, r7            ;: S4[29]=r16
-    sbc  r19, r7            ;: S4[30]=r19
-    sbc  r27, r7            ;: S4[31]=r27
+    ldd  r0, Z+32
+    ldd  r29, Z+27
+    adc  r0, r29            ;: K1[26]=r0
+    ldd  r29, Z+28
+    adc  r2, r29            ;: K1[27]=r2
+    ldd  r29, Z+19
+    adc  r3, r29            ;: K1[28]=r3
+    ldd  r29, Z+20
+    adc  r26, r29           ;: K1[29]=r26
+    ldd  r29, Z+23
+    adc  r22, r29           ;: K1[30]=r22
+    ldd  r29, Z+26
+    adc  r23, r29           ;: K1[31]=r23
+    ldd  r29, Z+24
+    adc  r5, r29            ;: K1[32]=r5
+    std  Z+43, r5
+    ldd  r5, Z+22
+    adc  r27, r5            ;: K1[33]=r27
+    std  Z+41, r27
+    ldd  r27, Z+17
+    adc  r16, r27           ;: K1[34]=r16
+    std  Z+39, r16
+    ldd  r16, Z+16
+    adc  r17, r16           ;: K1[35]=r17
+    std  Z+37, r17
+    ldd  r17, Z+15
+    adc  r8, r17            ;: K1[36]=r8
+    std  Z+36, r8
+    ldd  r8, Z+14
+    adc  r15, r8            ;: K1[37]=r15
+    std  Z+35, r15
+    ldd  r15, Z+13
+    adc  r24, r15           ;: K1[38]=r24
+    std  Z+34, r24
+    ldd  r24, Z+12
+    adc  r14, r24           ;: K1[39]=r14
+    std  Z+33, r14
+    ldd  r14, Z+11
+    adc  r25, r14           ;: K1[40]=r25
+    std  Z+32, r25
+    ldd  r25, Z+10
+    adc  r7, r25            ;: K1[41]=r7
+    std  Z+31, r7
+    ldd  r7, Z+9
+    adc  r6, r7             ;: K1[42]=r6
+    std  Z+30, r6
+    ldd  r6, Z+8
+    adc  r13, r6            ;: K1[43]=r13
+    std  Z+29, r13
+    ldd  r13, Z+5
+    adc  r10, r13           ;: K1[44]=r10
+    std  Z+28, r10
+    ldd  r10, Z+4
+    adc  r20, r10           ;: K1[45]=r20
+    std  Z+27, r20
+    ldd  r20, Z+3
+    adc  r21, r20           ;: K1[46]=r21
+    std  Z+26, r21
+    ldd  r21, Z+2
+    adc  r11, r21           ;: K1[47]=r11
+    std  Z+24, r11
+    ldd  r11, Z+1
+    adc  r29, r11           ;: K1[48]=r29
+    std  Z+22, r29
+    adc  r5, r11            ;: K1[49]=r5
+    std  Z+5, r5
+    adc  r27, r11           ;: K1[50]=r27
+    std  Z+4, r27
+    adc  r16, r11           ;: K1[51]=r16
+    std  Z+3, r16
+    adc  r17, r11           ;: K1[52]=r17
+    std  Z+17, r17
+    adc  r8, r11            ;: K1[53]=r8
+    std  Z+16, r8
+    adc  r15, r11           ;: K1[54]=r15
+    std  Z+15, r15
+    adc  r24, r11           ;: K1[55]=r24
+    std  Z+14, r24
+    adc  r14, r11           ;: K1[56]=r14
+    std  Z+13, r14
+    adc  r25, r11           ;: K1[57]=r25
+    std  Z+12, r25
+    adc  r7, r11            ;: K1[58]=r7
+    std  Z+11, r7
+    adc  r6, r11            ;: K1[59]=r6
+    std  Z+10, r6
+    adc  r13, r11           ;: K1[60]=r13
+    std  Z+9, r13
+    adc  r10, r11           ;: K1[61]=r10
+    std  Z+8, r10
+    adc  r20, r11           ;: K1[62]=r20
+    std  Z+2, r20
+    adc  r21, r11           ;: K1[63]=r21
+    ;! {S1[0:16], K1[16:64]} = a[0:32] * a[0:32]
+    std  Z+1, r21
+    ; clear bytes 0 to 11 with a multiple of p
+    ldd  r17, Z+60
+    ldd  r21, Z+48
+    add  r17, r21           ;: S4[0]=r17
+    ldd  r24, Z+51
+    ldd  r20, Z+50
+    adc  r24, r20           ;: S4[1]=r24
+    ldd  r25, Z+49
+    ldd  r16, Z+45
+    adc  r25, r16           ;: S4[2]=r25
+    ldd  r27, Z+47
+    ldd  r8, Z+46
+    adc  r27, r8            ;: S4[3]=r27
+    ldd  r15, Z+61
+    adc  r28, r15           ;: S4[4]=r28
+    ldd  r14, Z+57
+    adc  r18, r14           ;: S4[5]=r18
+    ldd  r7, Z+58
+    adc  r19, r7            ;: S4[6]=r19
+    ldd  r6, Z+59
+    adc  r4, r6             ;: S4[7]=r4
+    ldd  r13, Z+38
+    adc  r9, r13            ;: S4[8]=r9
+    std  Z+46, r9
+    ldd  r9, Z+25
+    ldd  r5, Z+54
+    adc  r9, r5             ;: S4[9]=r9
+    std  Z+23, r9
+    sbc  r29, r29
+    sub  r3, r21
+    sbc  r26, r20
+    sbc  r22, r16
+    sbc  r23, r8
+    mov  r11, r21
+    sbc  r11, r15
+    sbc  r9, r9
+    asr  r29
+    ldd  r29, Z+55
+    adc  r12, r29           ;: S4[10]=r12
+    std  Z+20, r12
+    ldd  r10, Z+56
+    adc  r1, r10            ;: S4[11]=r1
+    std  Z+19, r1
+    ldd  r12, Z+21
+    adc  r12, r21           ;: S4[12]=r12
+    ldd  r1, Z+18
+    adc  r1, r20            ;: S4[13]=r1
+    adc  r0, r16            ;: S4[14]=r0
+    adc  r2, r8             ;: S4[15]=r2
+    adc  r3, r15            ;: S4[16]=r3
+    adc  r26, r14           ;: S4[17]=r26
+    adc  r22, r7            ;: S4[18]=r22
+    adc  r23, r6            ;: S4[19]=r23
+    adc  r11, r13           ;: S4[20]=r11
+    adc  r20, r5
+    adc  r16, r29
+    adc  r8, r10
+    clr  r21
+    adc  r15, r21
+    adc  r14, r21
+    adc  r7, r21
+    adc  r6, r21
+    adc  r13, r21
+    adc  r5, r21
+    adc  r29, r21
+    adc  r10, r21
+    sbc  r21, r21
+    asr  r9
+    ldd  r9, Z+57
+    sbc  r20, r9            ;: S4[21]=r20
+    ldd  r9, Z+58
+    sbc  r16, r9            ;: S4[22]=r16
+    ldd  r9, Z+59
+    sbc  r8, r9             ;: S4[23]=r8
+    ldd  r9, Z+38
+    sbc  r15, r9            ;: S4[24]=r15
+    ldd  r9, Z+54
+    sbc  r14, r9            ;: S4[25]=r14
+    ldd  r9, Z+55
+    sbc  r7, r9             ;: S4[26]=r7
+    ldd  r9, Z+56
+    sbc  r6, r9             ;: S4[27]=r6
+    clr  r9
+    sbc  r13, r9            ;: S4[28]=r13
+    sbc  r5, r9             ;: S4[29]=r5
+    sbc  r29, r9            ;: S4[30]=r29
+    sbc  r10, r9            ;: S4[31]=r10
     ;! stage S4[0:32]
     ; clear bytes 12 to 23 with a multiple of p
-    add  r0, r29            ;: S5[0]=r0
-    adc  r2, r22            ;: S5[1]=r2
-    adc  r3, r14            ;: S5[2]=r3
-    adc  r5, r26            ;: S5[3]=r5
-    adc  r4, r6             ;: S5[4]=r4
-    adc  r8, r10            ;: S5[5]=r8
-    adc  r9, r11            ;: S5[6]=r9
-    adc  r15, r23           ;: S5[7]=r15
-    std  Z+43, r15
-    ldd  r7, Z+44
-    adc  r20, r7            ;: S5[8]=r20
+    add  r12, r17           ;: S5[0]=r12
+    adc  r1, r24            ;: S5[1]=r1
+    adc  r0, r25            ;: S5[2]=r0
+    adc  r2, r27            ;: S5[3]=r2
+    adc  r3, r28            ;: S5[4]=r3
+    adc  r26, r18           ;: S5[5]=r26
+    adc  r22, r19           ;: S5[6]=r22
+    adc  r23, r4            ;: S5[7]=r23
+    std  Z+45, r23
+    ldd  r9, Z+46
+    adc  r11, r9            ;: S5[8]=r11
+    std  Z+44, r11
+    ldd  r23, Z+23
+    adc  r20, r23           ;: S5[9]=r20
     std  Z+42, r20
-    ldd  r15, Z+21
-    adc  r24, r15           ;: S5[9]=r24
-    std  Z+40, r24
-    sbc  r24, r24
-    sub  r13, r29
-    sbc  r16, r22
-    sbc  r19, r14
-    sbc  r27, r26
-    mov  r20, r29
-    sbc  r20, r6
-    sbc  r1, r1
-    asr  r24
-    ldd  r24, Z+18
-    adc  r28, r24           ;: S5[10]=r28
-    std  Z+38, r28
-    ldd  r28, Z+17
-    adc  r21, r28           ;: S5[11]=r21
-    std  Z+36, r21
-    adc  r17, r29           ;: S5[12]=r17
-    adc  r18, r22           ;: S5[13]=r18
-    adc  r25, r14           ;: S5[14]=r25
-    adc  r12, r26           ;: S5[15]=r12
-    adc  r13, r6            ;: S5[16]=r13
-    adc  r16, r10           ;: S5[17]=r16
-    adc  r19, r11           ;: S5[18]=r19
-    adc  r27, r23           ;: S5[19]=r27
-    adc  r20, r7            ;: S5[20]=r20
-    push r20
-    push r27
-    adc  r22, r15
-    adc  r14, r24
-    adc  r26, r28
-    clr  r29
-    adc  r6, r29
-    movw r20, r10
-    adc  r20, r29
-    adc  r21, r29
-    mov  r27, r23
-    adc  r27, r29
-    adc  r7, r29
-    adc  r15, r29
-    adc  r24, r29
-    adc  r28, r29
-    sbc  r29, r29
-    asr  r1
-    sbc  r22, r10           ;: S5[21]=r22
-    sbc  r14, r11           ;: S5[22]=r14
-    sbc  r26, r23           ;: S5[23]=r26
-    ldd  r11, Z+44
-    sbc  r6, r11            ;: S5[24]=r6
-    ldd  r11, Z+21
-    sbc  r20, r11           ;: S5[25]=r20
-    ldd  r11, Z+18
-    sbc  r21, r11           ;: S5[26]=r21
-    ldd  r11, Z+17
-    sbc  r27, r11           ;: S5[27]=r27
-    clr  r23
-    sbc  r7, r23            ;: S5[28]=r7
-    sbc  r15, r23           ;: S5[29]=r15
-    sbc  r24, r23           ;: S5[30]=r24
-    sbc  r28, r23           ;: S5[31]=r28
+    sbc  r21, r21
+    sub  r13, r17
+    sbc  r5, r24
+    sbc  r29, r25
+    sbc  r10, r27
+    mov  r11, r17
+    sbc  r11, r28
+    sbc  r20, r20
+    asr  r21
+    ldd  r21, Z+20
+    adc  r16, r21           ;: S5[10]=r16
+    std  Z+40, r16
+    ldd  r16, Z+19
+    adc  r8, r16            ;: S5[11]=r8
+    std  Z+38, r8
+    adc  r15, r17           ;: S5[12]=r15
+    adc  r14, r24           ;: S5[13]=r14
+    adc  r7, r25            ;: S5[14]=r7
+    adc  r6, r27            ;: S5[15]=r6
+    adc  r13, r28           ;: S5[16]=r13
+    adc  r5, r18            ;: S5[17]=r5
+    adc  r29, r19           ;: S5[18]=r29
+    adc  r10, r4            ;: S5[19]=r10
+    adc  r11, r9            ;: S5[20]=r11
+    push r11
+    push r10
+    adc  r24, r23
+    adc  r25, r21
+    adc  r27, r16
+    clr  r17
+    adc  r28, r17
+    movw r10, r18
+    adc  r10, r17
+    adc  r11, r17
+    mov  r8, r4
+    adc  r8, r17
+    adc  r9, r17
+    adc  r23, r17
+    adc  r21, r17
+    adc  r16, r17
+    sbc  r17, r17
+    asr  r20
+    sbc  r24, r18           ;: S5[21]=r24
+    sbc  r25, r19           ;: S5[22]=r25
+    sbc  r27, r4            ;: S5[23]=r27
+    ldd  r4, Z+46
+    sbc  r28, r4            ;: S5[24]=r28
+    ldd  r4, Z+23
+    sbc  r10, r4            ;: S5[25]=r10
+    ldd  r4, Z+20
+    sbc  r11, r4            ;: S5[26]=r11
+    ldd  r4, Z+19
+    sbc  r8, r4             ;: S5[27]=r8
+    clr  r4
+    sbc  r9, r4             ;: S5[28]=r9
+    sbc  r23, r4            ;: S5[29]=r23
+    sbc  r21, r4            ;: S5[30]=r21
+    sbc  r16, r4            ;: S5[31]=r16
     ;! stage S5[0:32]
     ; clear bytes 24 to 31 with a multiple of p
-    add  r17, r0            ;: S6[4]=r17
-    adc  r18, r2            ;: S6[5]=r18
-    adc  r25, r3            ;: S6[6]=r25
-    adc  r12, r5            ;: S6[7]=r12
-    adc  r13, r4            ;: S6[8]=r13
-    adc  r16, r8            ;: S6[9]=r16
-    sbc  r11, r11
-    sub  r7, r0
-    sbc  r1, r1
-    asr  r11
-    adc  r19, r9            ;: S6[10]=r19
-    pop  r29
-    ldd  r10, Z+43
-    adc  r29, r10           ;: S6[11]=r29
-    pop  r11
-    adc  r11, r23           ;: S6[12]=r11
-    adc  r22, r23           ;: S6[13]=r22
-    adc  r14, r23           ;: S6[14]=r14
-    adc  r26, r23           ;: S6[15]=r26
-    std  Z+23, r26
-    adc  r6, r0             ;: S6[16]=r6
-    std  Z+21, r6
-    adc  r20, r2            ;: S6[17]=r20
-    std  Z+19, r20
-    adc  r21, r3            ;: S6[18]=r21
-    std  Z+18, r21
-    adc  r27, r5            ;: S6[19]=r27
-    std  Z+17, r27
-    adc  r7, r4             ;: S6[20]=r7
-    std  Z+16, r7
-    adc  r15, r8
-    adc  r24, r9
-    adc  r28, r10
-    adc  r0, r23
-    movw r6, r2
-    adc  r6, r23
-    adc  r7, r23
-    movw r20, r4
-    adc  r21, r23
-    adc  r20, r23
-    movw r26, r8
-    adc  r26, r23
-    adc  r27, r23
-    adc  r10, r23
-    sbc  r23, r23
-    asr  r1
-    sbc  r15, r2            ;: S6[21]=r15
-    sbc  r24, r3            ;: S6[22]=r24
-    sbc  r28, r5            ;: S6[23]=r28
-    sbc  r0, r4             ;: S6[24]=r0
-    sbc  r6, r8             ;: S6[25]=r6
-    sbc  r7, r9             ;: S6[26]=r7
-    ldd  r1, Z+43
-    sbc  r21, r1            ;: S6[27]=r21
-    clr  r1
-    sbc  r20, r1            ;: S6[28]=r20
-    sbc  r26, r1            ;: S6[29]=r26
-    sbc  r27, r1            ;: S6[30]=r27
-    sbc  r10, r1            ;: S6[31]=r10
+    add  r15, r12           ;: S6[4]=r15
+    adc  r14, r1            ;: S6[5]=r14
+    adc  r7, r0             ;: S6[6]=r7
+    adc  r6, r2             ;: S6[7]=r6
+    adc  r13, r3            ;: S6[8]=r13
+    adc  r5, r26            ;: S6[9]=r5
+    sbc  r19, r19
+    sub  r9, r12
+    sbc  r20, r20
+    asr  r19
+    adc  r29, r22           ;: S6[10]=r29
+    pop  r19
+    ldd  r18, Z+45
+    adc  r19, r18           ;: S6[11]=r19
+    pop  r17
+    adc  r17, r4            ;: S6[12]=r17
+    adc  r24, r4            ;: S6[13]=r24
+    adc  r25, r4            ;: S6[14]=r25
+    adc  r27, r4            ;: S6[15]=r27
+    std  Z+25, r27
+    adc  r28, r12           ;: S6[16]=r28
+    std  Z+23, r28
+    adc  r10, r1            ;: S6[17]=r10
+    std  Z+21, r10
+    adc  r11, r0            ;: S6[18]=r11
+    std  Z+20, r11
+    adc  r8, r2             ;: S6[19]=r8
+    std  Z+19, r8
+    adc  r9, r3             ;: S6[20]=r9
+    std  Z+18, r9
+    adc  r23, r26
+    adc  r21, r22
+    adc  r16, r18
+    adc  r12, r4
+    movw r10, r0
+    adc  r11, r4
+    adc  r10, r4
+    movw r8, r2
+    adc  r8, r4
+    adc  r9, r4
+    mov  r28, r26
+    mov  r27, r22
+    adc  r28, r4
+    adc  r27, r4
+    adc  r18, r4
+    sbc  r4, r4
+    asr  r20
+    sbc  r23, r1            ;: S6[21]=r23
+    sbc  r21, r0            ;: S6[22]=r21
+    sbc  r16, r2            ;: S6[23]=r16
+    sbc  r12, r3            ;: S6[24]=r12
+    sbc  r11, r26           ;: S6[25]=r11
+    sbc  r10, r22           ;: S6[26]=r10
+    ldd  r0, Z+45
+    sbc  r8, r0             ;: S6[27]=r8
+    clr  r0
+    sbc  r9, r0             ;: S6[28]=r9
+    sbc  r28, r0            ;: S6[29]=r28
+    sbc  r27, r0            ;: S6[30]=r27
+    sbc  r18, r0            ;: S6[31]=r18
     ;! stage {S5[8:12], S6[4:32]}
     ; add the high half
-    ldd  r1, Z+42
-    ldd  r3, Z+41
-    add  r1, r3             ;: S7[0]=r1
-    ldd  r2, Z+40
-    ldd  r3, Z+39
-    adc  r2, r3             ;: S7[1]=r2
-    ldd  r3, Z+38
-    ldd  r9, Z+37
-    adc  r3, r9             ;: S7[2]=r3
-    ldd  r4, Z+36
-    ldd  r9, Z+35
-    adc  r4, r9             ;: S7[3]=r4
-    ldd  r9, Z+34
-    adc  r17, r9            ;: S7[4]=r17
-    ldd  r9, Z+33
-    adc  r18, r9            ;: S7[5]=r18
-    ldd  r9, Z+32
-    adc  r25, r9            ;: S7[6]=r25
-    ldd  r9, Z+31
-    adc  r12, r9            ;: S7[7]=r12
-    ldd  r9, Z+30
-    adc  r13, r9            ;: S7[8]=r13
-    ldd  r9, Z+29
-    adc  r16, r9            ;: S7[9]=r16
-    ldd  r9, Z+28
-    adc  r19, r9            ;: S7[10]=r19
-    ldd  r9, Z+27
-    adc  r29, r9            ;: S7[11]=r29
-    ldd  r9, Z+26
-    adc  r11, r9            ;: S7[12]=r11
-    ldd  r9, Z+25
-    adc  r22, r9            ;: S7[13]=r22
-    ldd  r9, Z+24
-    adc  r14, r9            ;: S7[14]=r14
-    ldd  r5, Z+23
-    ldd  r9, Z+22
-    adc  r5, r9             ;: S7[15]=r5
-    ldd  r8, Z+21
-    ldd  r9, Z+20
-    adc  r8, r9             ;: S7[16]=r8
-    ldd  r9, Z+19
-    ldd  r23, Z+6
-    adc  r9, r23            ;: S7[17]=r9
-    std  Z+6, r9
-    ldd  r9, Z+18
-    ldd  r23, Z+5
-    adc  r9, r23            ;: S7[18]=r9
-    std  Z+5, r9
-    ldd  r9, Z+17
-    ldd  r23, Z+4
-    adc  r9, r23            ;: S7[19]=r9
-    std  Z+4, r9
-    ldd  r23, Z+16
-    ldd  r9, Z+15
-    adc  r23, r9            ;: S7[20]=r23
-    ldd  r9, Z+14
-    adc  r15, r9            ;: S7[21]=r15
-    ldd  r9, Z+13
-    adc  r24, r9            ;: S7[22]=r24
-    ldd  r9, Z+12
-    adc  r28, r9            ;: S7[23]=r28
-    ldd  r9, Z+11
-    adc  r0, r9             ;: S7[24]=r0
-    ldd  r9, Z+10
-    adc  r6, r9             ;: S7[25]=r6
-    ldd  r9, Z+9
-    adc  r7, r9             ;: S7[26]=r7
-    ldd  r9, Z+8
-    adc  r21, r9            ;: S7[27]=r21
-    ldd  r9, Z+7
-    adc  r20, r9            ;: S7[28]=r20
-    ldd  r9, Z+3
-    adc  r26, r9            ;: S7[29]=r26
-    std  Z+3, r26
+    ldd  r0, Z+44
+    ldd  r22, Z+43
+    add  r0, r22            ;: S7[0]=r0
+    ldd  r4, Z+42
+    ldd  r22, Z+41
+    adc  r4, r22            ;: S7[1]=r4
+    ldd  r20, Z+40
+    ldd  r22, Z+39
+    adc  r20, r22           ;: S7[2]=r20
+    ldd  r1, Z+38
+    ldd  r22, Z+37
+    adc  r1, r22            ;: S7[3]=r1
+    ldd  r22, Z+36
+    adc  r15, r22           ;: S7[4]=r15
+    ldd  r22, Z+35
+    adc  r14, r22           ;: S7[5]=r14
+    ldd  r22, Z+34
+    adc  r7, r22            ;: S7[6]=r7
+    ldd  r22, Z+33
+    adc  r6, r22            ;: S7[7]=r6
+    ldd  r22, Z+32
+    adc  r13, r22           ;: S7[8]=r13
+    ldd  r22, Z+31
+    adc  r5, r22            ;: S7[9]=r5
+    ldd  r22, Z+30
+    adc  r29, r22           ;: S7[10]=r29
+    ldd  r22, Z+29
+    adc  r19, r22           ;: S7[11]=r19
+    ldd  r22, Z+28
+    adc  r17, r22           ;: S7[12]=r17
+    ldd  r22, Z+27
+    adc  r24, r22           ;: S7[13]=r24
+    ldd  r22, Z+26
+    adc  r25, r22           ;: S7[14]=r25
+    ldd  r3, Z+25
+    ldd  r22, Z+24
+    adc  r3, r22            ;: S7[15]=r3
+    ldd  r2, Z+23
+    ldd  r22, Z+22
+    adc  r2, r22            ;: S7[16]=r2
+    ldd  r22, Z+21
+    ldd  r26, Z+5
+    adc  r22, r26           ;: S7[17]=r22
+    std  Z+5, r22
+    ldd  r22, Z+20
+    ldd  r26, Z+4
+    adc  r22, r26           ;: S7[18]=r22
+    std  Z+4, r22
+    ldd  r22, Z+19
+    ldd  r26, Z+3
+    adc  r22, r26           ;: S7[19]=r22
+    std  Z+3, r22
+    ldd  r22, Z+18
+    ldd  r26, Z+17
+    adc  r22, r26           ;: S7[20]=r22
+    ldd  r26, Z+16
+    adc  r23, r26           ;: S7[21]=r23
+    ldd  r26, Z+15
+    adc  r21, r26           ;: S7[22]=r21
+    ldd  r26, Z+14
+    adc  r16, r26           ;: S7[23]=r16
+    ldd  r26, Z+13
+    adc  r12, r26           ;: S7[24]=r12
+    ldd  r26, Z+12
+    adc  r11, r26           ;: S7[25]=r11
+    ldd  r26, Z+11
+    adc  r10, r26           ;: S7[26]=r10
+    ldd  r26, Z+10
+    adc  r8, r26            ;: S7[27]=r8
+    ldd  r26, Z+9
+    adc  r9, r26            ;: S7[28]=r9
+    ldd  r26, Z+8
+    adc  r28, r26           ;: S7[29]=r28
     ldd  r26, Z+2
     adc  r27, r26           ;: S7[30]=r27
     std  Z+2, r27
-    ldd  r27, Z+1
-    adc  r10, r27           ;: S7[31]=r10
-    std  Z+1, r10
-    clr  r10
-    clr  r9
-    adc  r9, r10            ;: S7[32]=r9
+    ldd  r26, Z+1
+    adc  r18, r26           ;: S7[31]=r18
+    std  Z+1, r18
+    clr  r18
+    clr  r27
+    adc  r27, r18           ;: S7[32]=r27
     ;! stage S7[0:33]
-    neg  r9
+    neg  r27
     ; add c if the top bit is set; the sum is then small
-    ldi  r27, 1
-    mov  r26, r9
-    and  r26, r27
-    add  r1, r26            ;: S8[0]=r1
-    pop  r27
-    pop  r26
-    st   X+, r1
-    adc  r2, r10            ;: S8[1]=r2
-    st   X+, r2
-    adc  r3, r10            ;: S8[2]=r3
-    st   X+, r3
-    adc  r4, r10            ;: S8[3]=r4
+    push r27
+    ldi  r26, 1
+    and  r27, r26
+    add  r0, r27            ;: S8[0]=r0
+    ldd  r26, Z+6
+    ldd  r27, Z+7
+    st   X+, r0
+    adc  r4, r18            ;: S8[1]=r4
     st   X+, r4
-    adc  r17, r10           ;: S8[4]=r17
-    st   X+, r17
-    adc  r18, r10           ;: S8[5]=r18
-    st   X+, r18
-    adc  r25, r10           ;: S8[6]=r25
-    st   X+, r25
-    adc  r12, r10           ;: S8[7]=r12
-    st   X+, r12
-    adc  r13, r10           ;: S8[8]=r13
-    st   X+, r13
-    adc  r16, r10           ;: S8[9]=r16
-    st   X+, r16
-    adc  r19, r10           ;: S8[10]=r19
-    st   X+, r19
-    adc  r29, r10           ;: S8[11]=r29
-    st   X+, r29
-    adc  r11, r9            ;: S8[12]=r11
-    st   X+, r11
-    adc  r22, r9            ;: S8[13]=r22
-    st   X+, r22
-    adc  r14, r9            ;: S8[14]=r14
-    st   X+, r14
-    adc  r5, r9             ;: S8[15]=r5
-    st   X+, r5
-    adc  r8, r9             ;: S8[16]=r8
-    st   X+, r8
-    ldd  r1, Z+6
-    adc  r1, r9             ;: S8[17]=r1
-    st   X+, r1
-    ldd  r1, Z+5
-    adc  r1, r9             ;: S8[18]=r1
-    st   X+, r1
-    ldd  r1, Z+4
-    adc  r1, r9             ;: S8[19]=r1
-    st   X+, r1
-    adc  r23, r9            ;: S8[20]=r23
-    st   X+, r23
-    adc  r15, r9            ;: S8[21]=r15
-    st   X+, r15
-    adc  r24, r9            ;: S8[22]=r24
-    st   X+, r24
-    adc  r28, r9            ;: S8[23]=r28
-    st   X+, r28
-    ldi  r22, 254
-    mov  r1, r9
-    and  r1, r22
-    adc  r0, r1             ;: S8[24]=r0
-    st   X+, r0
-    adc  r6, r9             ;: S8[25]=r6
-    st   X+, r6
-    adc  r7, r9             ;: S8[26]=r7
-    st   X+, r7
-    adc  r21, r9            ;: S8[27]=r21
-    st   X+, r21
-    adc  r20, r10           ;: S8[28]=r20
+    adc  r20, r18           ;: S8[2]=r20
     st   X+, r20
-    ldd  r0, Z+3
-    adc  r0, r10            ;: S8[29]=r0
-    st   X+, r0
-    ldd  r0, Z+2
-    adc  r0, r10            ;: S8[30]=r0
-    st   X+, r0
-    ldd  r0, Z+1
-    adc  r0, r10            ;: S8[31]=r0
+    adc  r1, r18            ;: S8[3]=r1
+    st   X+, r1
+    adc  r15, r18           ;: S8[4]=r15
+    st   X+, r15
+    adc  r14, r18           ;: S8[5]=r14
+    st   X+, r14
+    adc  r7, r18            ;: S8[6]=r7
+    st   X+, r7
+    adc  r6, r18            ;: S8[7]=r6
+    st   X+, r6
+    adc  r13, r18           ;: S8[8]=r13
+    st   X+, r13
+    adc  r5, r18            ;: S8[9]=r5
+    st   X+, r5
+    adc  r29, r18           ;: S8[10]=r29
+    st   X+, r29
+    adc  r19, r18           ;: S8[11]=r19
+    st   X+, r19
+    pop  r0
+    adc  r17, r0            ;: S8[12]=r17
+    st   X+, r17
+    adc  r24, r0            ;: S8[13]=r24
+    st   X+, r24
+    adc  r25, r0            ;: S8[14]=r25
+    st   X+, r25
+    adc  r3, r0             ;: S8[15]=r3
+    st   X+, r3
+    adc  r2, r0             ;: S8[16]=r2
+    st   X+, r2
+    ldd  r4, Z+5
+    adc  r4, r0             ;: S8[17]=r4
+    st   X+, r4
+    ldd  r4, Z+4
+    adc  r4, r0             ;: S8[18]=r4
+    st   X+, r4
+    ldd  r4, Z+3
+    adc  r4, r0             ;: S8[19]=r4
+    st   X+, r4
+    adc  r22, r0            ;: S8[20]=r22
+    st   X+, r22
+    adc  r23, r0            ;: S8[21]=r23
+    st   X+, r23
+    adc  r21, r0            ;: S8[22]=r21
+    st   X+, r21
+    adc  r16, r0            ;: S8[23]=r16
+    st   X+, r16
+    ldi  r22, 254
+    mov  r4, r0
+    and  r4, r22
+    adc  r12, r4            ;: S8[24]=r12
+    st   X+, r12
+    adc  r11, r0            ;: S8[25]=r11
+    st   X+, r11
+    adc  r10, r0            ;: S8[26]=r10
+    st   X+, r10
+    adc  r8, r0             ;: S8[27]=r8
+    st   X+, r8
+    adc  r9, r18            ;: S8[28]=r9
+    st   X+, r9
+    adc  r28, r18           ;: S8[29]=r28
+    st   X+, r28
+    ldd  r5, Z+2
+    adc  r5, r18            ;: S8[30]=r5
+    st   X+, r5
+    ldd  r5, Z+1
+    adc  r5, r18            ;: S8[31]=r5
     ;! stage S8[0:32]
-    st   X, r0
+    st   X, r5
     ; close the frame
-    adiw r30, 59
+    adiw r30, 61
     in   r0, 63
     cli
     out  62, r31
@@ -3738,8 +3745,8 @@ avrgen_p256_neg:
 ; Timing:     branch-free: the same instructions for all operands, and the same data addresses
 ; Proved:     every memory access, the ABI, the timing and the figures
 ; Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
-; Cycles:     954285 for the whole call, 954204 in the body
-; Flash:      10390 bytes, with all that it calls
+; Cycles:     954030 for the whole call, 953949 in the body
+; Flash:      10388 bytes, with all that it calls
 ; Stack:      380 bytes, with the return address
 
     .section .text.avrgen_p256_inv,"ax",@progbits
@@ -7112,7 +7119,7 @@ avrgen_p256_reduce:
     eor  r4, r22            ;: D2[3]=r4
     eor  r19, r22
     ;! D2[0:4] = (b[4:8] - b[0:4]) * sign(D1[0:4])
-    ;     M = da * db + its addend (4 by 4 bytes, row-scanning)
+    ;     M = da * db + L_lo (4 by 4 bytes, row-scanning)
     mul  r23, r18
     movw r24, r0
     mul  r23, r15
@@ -7541,8 +7548,8 @@ avrgen_p256_reduce:
     sbiw r26, 15
     ld   r10, X+
     ld   r23, X+
-    ld   r16, X+
-    ld   r17, X+
+    ld   r2, X+
+    ld   r3, X+
     ld   r18, X+
     ld   r19, X+
     ld   r24, X+
@@ -7552,9 +7559,9 @@ avrgen_p256_reduce:
     ld   r1, X+
     sbc  r23, r1
     ld   r1, X+
-    sbc  r16, r1
+    sbc  r2, r1
     ld   r1, X+
-    sbc  r17, r1
+    sbc  r3, r1
     ld   r1, X
     sbc  r18, r1
     sbc  r19, r6
@@ -7565,10 +7572,10 @@ avrgen_p256_reduce:
     sub  r10, r1            ;: D4[0]=r10
     eor  r23, r1
     sbc  r23, r1            ;: D4[1]=r23
-    eor  r16, r1
-    sbc  r16, r1            ;: D4[2]=r16
-    eor  r17, r1
-    sbc  r17, r1            ;: D4[3]=r17
+    eor  r2, r1
+    sbc  r2, r1             ;: D4[2]=r2
+    eor  r3, r1
+    sbc  r3, r1             ;: D4[3]=r3
     eor  r18, r1
     sbc  r18, r1            ;: D4[4]=r18
     eor  r19, r1
@@ -7587,18 +7594,18 @@ avrgen_p256_reduce:
     mul  r10, r14
     movw r28, r0
     mul  r10, r5
-    movw r2, r0
+    movw r16, r0
     mul  r10, r15
     add  r27, r0
     adc  r28, r1
-    adc  r29, r2
-    adc  r3, r4
+    adc  r29, r16
+    adc  r17, r4
     mul  r23, r5
     movw r6, r0
     mul  r23, r15
     add  r28, r0
     adc  r29, r1
-    adc  r3, r6
+    adc  r17, r6
     adc  r7, r4
     mul  r23, r11
     movw r20, r0
@@ -7606,64 +7613,64 @@ avrgen_p256_reduce:
     add  r27, r20           ;: P5[1]=r27
     adc  r28, r21
     adc  r29, r0
-    adc  r3, r1
+    adc  r17, r1
     adc  r7, r4
-    mul  r16, r5
+    mul  r2, r5
     mov  r20, r0
     mov  r22, r1
-    mul  r16, r15
+    mul  r2, r15
     add  r29, r0
-    adc  r3, r1
+    adc  r17, r1
     adc  r7, r20
     adc  r22, r4
-    mul  r16, r11
+    mul  r2, r11
     movw r20, r0
-    mul  r16, r14
+    mul  r2, r14
     add  r28, r20           ;: P5[2]=r28
     adc  r29, r21
-    adc  r3, r0
+    adc  r17, r0
     adc  r7, r1
     adc  r22, r4
-    mul  r17, r5
-    mov  r6, r0
-    mov  r2, r1
-    mul  r17, r15
-    add  r3, r0
+    mul  r3, r5
+    mov  r20, r0
+    mov  r16, r1
+    mul  r3, r15
+    add  r17, r0
     adc  r7, r1
-    adc  r22, r6
-    adc  r2, r4
-    mul  r17, r11
+    adc  r22, r20
+    adc  r16, r4
+    mul  r3, r11
     movw r20, r0
-    mul  r17, r14
+    mul  r3, r14
     add  r29, r20           ;: P5[3]=r29
-    adc  r3, r21            ;: P5[4]=r3
+    adc  r17, r21           ;: P5[4]=r17
     adc  r7, r0             ;: P5[5]=r7
     adc  r22, r1            ;: P5[6]=r22
-    adc  r2, r4             ;: P5[7]=r2
+    adc  r16, r4            ;: P5[7]=r16
     ;! P5[0:8] = D4[0:4] * D3[0:4]
     ;     da = a_lo - a_hi, as sign and magnitude
     sub  r10, r18
     sbc  r23, r19
-    sbc  r16, r24
-    sbc  r17, r25
+    sbc  r2, r24
+    sbc  r3, r25
     sbc  r4, r4
     eor  r10, r4
     sub  r10, r4            ;: D5[0]=r10
     eor  r23, r4
     sbc  r23, r4            ;: D5[1]=r23
-    eor  r16, r4
-    sbc  r16, r4            ;: D5[2]=r16
-    eor  r17, r4
-    sbc  r17, r4            ;: D5[3]=r17
+    eor  r2, r4
+    sbc  r2, r4             ;: D5[2]=r2
+    eor  r3, r4
+    sbc  r3, r4             ;: D5[3]=r3
     ;! D5[0:4] = |D4[0:4] - D4[4:8]|
     ;     H = a_hi * b_hi + L_hi (4 by 4 bytes, row-scanning)
     mul  r18, r12
     movw r20, r0
     mul  r18, r9
-    add  r3, r20            ;: P6[0]=r3
+    add  r17, r20           ;: P6[0]=r17
     adc  r7, r21
     adc  r22, r0
-    adc  r2, r1
+    adc  r16, r1
     clr  r6
     adc  r6, r6
     mul  r18, r8
@@ -7671,14 +7678,14 @@ avrgen_p256_reduce:
     mul  r18, r13
     add  r7, r20
     adc  r22, r21
-    adc  r2, r0
+    adc  r16, r0
     adc  r6, r1
     mul  r19, r12
     movw r20, r0
     mul  r19, r9
     add  r7, r20            ;: P6[1]=r7
     adc  r22, r21
-    adc  r2, r0
+    adc  r16, r0
     adc  r6, r1
     clr  r18
     adc  r18, r18
@@ -7686,14 +7693,14 @@ avrgen_p256_reduce:
     movw r20, r0
     mul  r19, r13
     add  r22, r20
-    adc  r2, r21
+    adc  r16, r21
     adc  r6, r0
     adc  r18, r1
     mul  r24, r12
     movw r20, r0
     mul  r24, r9
     add  r22, r20           ;: P6[2]=r22
-    adc  r2, r21
+    adc  r16, r21
     adc  r6, r0
     adc  r18, r1
     clr  r19
@@ -7701,14 +7708,14 @@ avrgen_p256_reduce:
     mul  r24, r8
     movw r20, r0
     mul  r24, r13
-    add  r2, r20
+    add  r16, r20
     adc  r6, r21
     adc  r18, r0
     adc  r19, r1
     mul  r25, r12
     movw r20, r0
     mul  r25, r9
-    add  r2, r20            ;: P6[3]=r2
+    add  r16, r20           ;: P6[3]=r16
     adc  r6, r21
     adc  r18, r0
     adc  r19, r1
@@ -7735,10 +7742,10 @@ avrgen_p256_reduce:
     eor  r13, r4            ;: D6[3]=r13
     eor  r11, r4
     ;! D6[0:4] = (D3[4:8] - D3[0:4]) * sign(D5[0:4])
-    ;     M = da * db + its addend (4 by 4 bytes, row-scanning)
+    ;     M = da * db + L_lo (4 by 4 bytes, row-scanning)
     mul  r12, r10
     movw r20, r0
-    mul  r12, r16
+    mul  r12, r2
     add  r20, r26           ;: P7[0]=r20
     adc  r21, r27
     movw r4, r28
@@ -7748,14 +7755,14 @@ avrgen_p256_reduce:
     adc  r25, r25
     mul  r12, r23
     movw r14, r0
-    mul  r12, r17
+    mul  r12, r3
     add  r21, r14
     adc  r4, r15
     adc  r5, r0
     adc  r25, r1
     mul  r8, r10
     movw r14, r0
-    mul  r8, r16
+    mul  r8, r2
     add  r21, r14           ;: P7[1]=r21
     adc  r4, r15
     adc  r5, r0
@@ -7764,14 +7771,14 @@ avrgen_p256_reduce:
     adc  r12, r12
     mul  r8, r23
     movw r14, r0
-    mul  r8, r17
+    mul  r8, r3
     add  r4, r14
     adc  r5, r15
     adc  r25, r0
     adc  r12, r1
     mul  r9, r10
     movw r14, r0
-    mul  r9, r16
+    mul  r9, r2
     add  r4, r14            ;: P7[2]=r4
     adc  r5, r15
     adc  r25, r0
@@ -7780,14 +7787,14 @@ avrgen_p256_reduce:
     adc  r8, r8
     mul  r9, r23
     movw r14, r0
-    mul  r9, r17
+    mul  r9, r3
     add  r5, r14
     adc  r25, r15
     adc  r12, r0
     adc  r8, r1
     mul  r13, r10
     movw r14, r0
-    mul  r13, r16
+    mul  r13, r2
     add  r5, r14            ;: P7[3]=r5
     adc  r25, r15
     adc  r12, r0
@@ -7796,7 +7803,7 @@ avrgen_p256_reduce:
     adc  r9, r9
     mul  r13, r23
     movw r14, r0
-    mul  r13, r17
+    mul  r13, r3
     add  r25, r14           ;: P7[4]=r25
     adc  r12, r15           ;: P7[5]=r12
     adc  r8, r0             ;: P7[6]=r8
@@ -7807,16 +7814,16 @@ avrgen_p256_reduce:
     sub  r25, r10
     and  r23, r11
     sbc  r12, r23
-    and  r16, r11
-    sbc  r8, r16
-    and  r17, r11
-    sbc  r9, r17
+    and  r2, r11
+    sbc  r8, r2
+    and  r3, r11
+    sbc  r9, r3
     sbc  r0, r0
     ;     sum the three products
-    add  r20, r3            ;: K2[4]=r20
+    add  r20, r17           ;: K2[4]=r20
     adc  r21, r7            ;: K2[5]=r21
     adc  r4, r22            ;: K2[6]=r4
-    adc  r5, r2             ;: K2[7]=r5
+    adc  r5, r16            ;: K2[7]=r5
     adc  r25, r6
     adc  r12, r18
     adc  r8, r19
@@ -7825,10 +7832,10 @@ avrgen_p256_reduce:
     adc  r0, r1
     mov  r13, r0
     asr  r13
-    add  r25, r3            ;: K2[8]=r25
+    add  r25, r17           ;: K2[8]=r25
     adc  r12, r7            ;: K2[9]=r12
     adc  r8, r22            ;: K2[10]=r8
-    adc  r9, r2             ;: K2[11]=r9
+    adc  r9, r16            ;: K2[11]=r9
     adc  r6, r0             ;: K2[12]=r6
     adc  r18, r13           ;: K2[13]=r18
     adc  r19, r13           ;: K2[14]=r19

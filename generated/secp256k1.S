@@ -1,4 +1,4 @@
-; avrgen build wrote this file as secp256k1.S and may replace or delete it.
+; avrgen build wrote this file as secp256k1.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_secp256k1
 ;
@@ -6,7 +6,7 @@
 ; Element:    32 little-endian bytes, opaque to callers: for v, any number below 2^256 congruent to v
 ; Routines:   mul, sqr, add, sub, neg, inv, cswap, is_zero, encode, decode, reduce
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Flash:      16308 bytes in all; linking with --gc-sections drops the routines that go unused
+; Flash:      16304 bytes in all; linking with --gc-sections drops the routines that go unused
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
 ; Methods:    folding, karatsuba, complement-karatsuba, row-scanning, sbd
 ; Proofs:     hold for all operands and come from the assembly text; each routine says what they cover
@@ -16,6 +16,14 @@
 ;
 ; SPDX-License-Identifier: 0BSD
 
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
+
 ; Routine:    avrgen_secp256k1_mul
 ; Formula:    r = a * b
 ; Prototype:  void avrgen_secp256k1_mul(uint8_t *r, const uint8_t *a, const uint8_t *b)
@@ -23,8 +31,8 @@
 ; Overlap:    r may equal a, r may equal b, a may equal b; no other is allowed
 ; Timing:     branch-free: the same instructions for all operands, and the same data addresses
 ; Proved:     the result and its range, every memory access, the ABI, the timing and the figures
-; Cycles:     5599 for the whole call, 5518 in the body
-; Flash:      8248 bytes, with all that it calls
+; Cycles:     5597 for the whole call, 5516 in the body
+; Flash:      8244 bytes, with all that it calls
 ; Stack:      130 bytes, with the return address
 
     .section .text.avrgen_secp256k1_mul,"ax",@progbits
@@ -893,8 +901,8 @@ avrgen_secp256k1_neg:
 ; Timing:     branch-free: the same instructions for all operands, and the same data addresses
 ; Proved:     every memory access, the ABI, the timing and the figures
 ; Not proved: the result and its range; only tested, in simavr, by --simulate and by avrgen verify
-; Cycles:     1094314 for the whole call, 1094233 in the body
-; Flash:      13856 bytes, with all that it calls
+; Cycles:     1094284 for the whole call, 1094203 in the body
+; Flash:      13852 bytes, with all that it calls
 ; Stack:      314 bytes, with the return address
 
     .section .text.avrgen_secp256k1_inv,"ax",@progbits
@@ -2094,7 +2102,7 @@ avrgen_secp256k1_reduce:
     ; subroutine: product of 32 by 32 bytes, karatsuba
 .Lavrgen_secp256k1_sub1:
     ;! subroutine Z[0:64] = X[0:32] * Y[0:32]
-    ; product of 32 by 32 bytes, karatsuba
+    ; product of 32 by 32 bytes, karatsuba, with the operands exchanged
     ;   db = b_hi - b_lo, as sign and magnitude
     adiw r26, 16
     ld   r0, X+
@@ -2217,15 +2225,15 @@ avrgen_secp256k1_reduce:
     add  r21, r0
     adc  r22, r1
     adc  r23, r24
-    clr  r20
-    adc  r25, r20
+    clr  r24
+    adc  r25, r24
     mul  r27, r9
     movw r16, r0
     mul  r27, r11
     add  r22, r0
     adc  r23, r1
     adc  r25, r16
-    adc  r17, r20
+    adc  r17, r24
     mul  r27, r10
     movw r14, r0
     mul  r27, r8
@@ -2234,14 +2242,14 @@ avrgen_secp256k1_reduce:
     adc  r22, r15
     adc  r23, r0
     adc  r25, r1
-    adc  r17, r20
+    adc  r17, r24
     mul  r18, r9
     movw r14, r0
     mul  r18, r11
     add  r23, r0
     adc  r25, r1
     adc  r17, r14
-    adc  r15, r20
+    adc  r15, r24
     mul  r18, r10
     movw r12, r0
     mul  r18, r8
@@ -2250,14 +2258,14 @@ avrgen_secp256k1_reduce:
     adc  r23, r13
     adc  r25, r0
     adc  r17, r1
-    adc  r15, r20
+    adc  r15, r24
     mul  r19, r9
     movw r12, r0
     mul  r19, r11
     add  r25, r0
     adc  r17, r1
     adc  r15, r12
-    adc  r13, r20
+    adc  r13, r24
     mul  r19, r10
     movw r2, r0
     mul  r19, r8
@@ -2266,22 +2274,22 @@ avrgen_secp256k1_reduce:
     adc  r25, r3            ;: P1[4]=r25
     adc  r17, r0            ;: P1[5]=r17
     adc  r15, r1            ;: P1[6]=r15
-    adc  r13, r20           ;: P1[7]=r13
+    adc  r13, r24           ;: P1[7]=r13
     ;! P1[0:8] = b[0:4] * a[0:4]
     ;       db = b_lo - b_hi, as sign and magnitude
     sub  r10, r6
     sbc  r11, r7
     sbc  r8, r4
     sbc  r9, r5
-    sbc  r24, r24
-    eor  r10, r24
-    sub  r10, r24           ;: D2[0]=r10
-    eor  r11, r24
-    sbc  r11, r24           ;: D2[1]=r11
-    eor  r8, r24
-    sbc  r8, r24            ;: D2[2]=r8
-    eor  r9, r24
-    sbc  r9, r24            ;: D2[3]=r9
+    sbc  r20, r20
+    eor  r10, r20
+    sub  r10, r20           ;: D2[0]=r10
+    eor  r11, r20
+    sbc  r11, r20           ;: D2[1]=r11
+    eor  r8, r20
+    sbc  r8, r20            ;: D2[2]=r8
+    eor  r9, r20
+    sbc  r9, r20            ;: D2[3]=r9
     ;! D2[0:4] = |a[0:4] - a[4:8]|
     ;       H = a_hi * b_hi + L_hi (4 by 4 bytes, row-scanning)
     ldd  r16, Y+7
@@ -2292,7 +2300,7 @@ avrgen_secp256k1_reduce:
     add  r17, r0
     adc  r15, r1
     adc  r13, r22
-    adc  r23, r20
+    adc  r23, r24
     ldd  r22, Y+4
     mul  r6, r22
     movw r2, r0
@@ -2304,14 +2312,14 @@ avrgen_secp256k1_reduce:
     adc  r17, r3
     adc  r15, r0
     adc  r13, r1
-    adc  r23, r20
+    adc  r23, r24
     mul  r7, r16
     movw r2, r0
     mul  r7, r14
     add  r15, r0
     adc  r13, r1
     adc  r23, r2
-    adc  r3, r20
+    adc  r3, r24
     mul  r7, r22
     movw r28, r0
     mul  r7, r12
@@ -2319,15 +2327,14 @@ avrgen_secp256k1_reduce:
     adc  r15, r29
     adc  r13, r0
     adc  r23, r1
-    adc  r3, r20
+    adc  r3, r24
     mul  r4, r16
-    mov  r6, r0
-    mov  r2, r1
+    movw r6, r0
     mul  r4, r14
     add  r13, r0
     adc  r23, r1
     adc  r3, r6
-    adc  r2, r20
+    adc  r7, r24
     mul  r4, r22
     movw r28, r0
     mul  r4, r12
@@ -2335,14 +2342,15 @@ avrgen_secp256k1_reduce:
     adc  r13, r29
     adc  r23, r0
     adc  r3, r1
-    adc  r2, r20
+    adc  r7, r24
     mul  r5, r16
+    mov  r2, r7
     movw r6, r0
     mul  r5, r14
     add  r23, r0
     adc  r3, r1
     adc  r2, r6
-    adc  r7, r20
+    adc  r7, r24
     mul  r5, r22
     movw r28, r0
     mul  r5, r12
@@ -2350,78 +2358,78 @@ avrgen_secp256k1_reduce:
     adc  r23, r29           ;: P2[4]=r23
     adc  r3, r0             ;: P2[5]=r3
     adc  r2, r1             ;: P2[6]=r2
-    adc  r7, r20            ;: P2[7]=r7
+    adc  r7, r24            ;: P2[7]=r7
     ;! P2[0:8] = b[4:8] * a[4:8] + P1[4:8]
     ;       da = a_hi - a_lo times the sign of the other difference, wrapped
-    asr  r24
+    asr  r20
     sbc  r22, r26
     sbc  r14, r27
     sbc  r12, r18
     sbc  r16, r19
     sbc  r6, r6
-    eor  r22, r24           ;: D3[0]=r22
-    eor  r14, r24           ;: D3[1]=r14
-    eor  r12, r24           ;: D3[2]=r12
-    eor  r16, r24           ;: D3[3]=r16
-    eor  r6, r24
+    eor  r22, r20           ;: D3[0]=r22
+    eor  r14, r20           ;: D3[1]=r14
+    eor  r12, r20           ;: D3[2]=r12
+    eor  r16, r20           ;: D3[3]=r16
+    eor  r6, r20
     ;! D3[0:4] = (b[4:8] - b[0:4]) * sign(D2[0:4])
-    ;       M = da * db + its addend (4 by 4 bytes, row-scanning)
+    ;       M = da * db + L_lo (4 by 4 bytes, row-scanning)
     mul  r10, r16
     movw r26, r0
     mul  r10, r14
     add  r21, r0
-    ldd  r24, Z+2
-    adc  r24, r1
+    ldd  r20, Z+2
+    adc  r20, r1
     ldd  r0, Z+3
     adc  r26, r0
-    adc  r27, r20
+    adc  r27, r24
     mul  r10, r22
     movw r28, r0
     mul  r10, r12
     ld   r18, Z
     add  r28, r18           ;: P3[0]=r28
     adc  r21, r29
-    adc  r24, r0
+    adc  r20, r0
     adc  r26, r1
-    adc  r27, r20
+    adc  r27, r24
     mul  r11, r16
     movw r18, r0
     mul  r11, r14
-    add  r24, r0
+    add  r20, r0
     adc  r26, r1
     adc  r27, r18
-    adc  r19, r20
+    adc  r19, r24
     mul  r11, r22
     movw r4, r0
     mul  r11, r12
     add  r21, r4            ;: P3[1]=r21
-    adc  r24, r5
+    adc  r20, r5
     adc  r26, r0
     adc  r27, r1
-    adc  r19, r20
+    adc  r19, r24
     mul  r8, r16
     movw r4, r0
     mul  r8, r14
     add  r26, r0
     adc  r27, r1
     adc  r19, r4
-    adc  r5, r20
+    adc  r5, r24
     mul  r8, r22
     mov  r4, r19
     movw r18, r0
     mul  r8, r12
-    add  r24, r18           ;: P3[2]=r24
+    add  r20, r18           ;: P3[2]=r20
     adc  r26, r19
     adc  r27, r0
     adc  r4, r1
-    adc  r5, r20
+    adc  r5, r24
     mul  r9, r16
     movw r18, r0
     mul  r9, r14
     add  r27, r0
     adc  r4, r1
     adc  r5, r18
-    adc  r19, r20
+    adc  r19, r24
     mul  r9, r22
     mov  r22, r19
     movw r18, r0
@@ -2430,7 +2438,7 @@ avrgen_secp256k1_reduce:
     adc  r27, r19           ;: P3[4]=r27
     adc  r4, r0             ;: P3[5]=r4
     adc  r5, r1             ;: P3[6]=r5
-    adc  r22, r20           ;: P3[7]=r22
+    adc  r22, r24           ;: P3[7]=r22
     ;! P3[0:8] = D3[0:4] * D2[0:4] + P1[0:4]
     ;       correct M where a factor is negative
     and  r10, r6
@@ -2447,15 +2455,15 @@ avrgen_secp256k1_reduce:
     adc  r4, r17
     adc  r5, r15
     adc  r22, r13
-    adc  r0, r20
+    adc  r0, r24
     mov  r1, r0
     asr  r1
     add  r28, r25           ;: K1[4]=r28
     std  Z+4, r28
     adc  r21, r17           ;: K1[5]=r21
     std  Z+5, r21
-    adc  r24, r15           ;: K1[6]=r24
-    std  Z+6, r24
+    adc  r20, r15           ;: K1[6]=r20
+    std  Z+6, r20
     adc  r26, r13           ;: K1[7]=r26
     std  Z+7, r26
     adc  r27, r23           ;: K1[8]=r27
@@ -2478,104 +2486,104 @@ avrgen_secp256k1_reduce:
     ldd  r13, Y+3
     ldd  r18, Y+4
     ldd  r19, Y+5
-    ldd  r24, Y+6
+    ldd  r20, Y+6
     ldd  r25, Y+7
     ldd  r28, Z+36
     ldd  r29, Z+37
     ldd  r16, Y+8
     ldd  r17, Y+9
-    ldd  r8, Y+10
-    ldd  r9, Y+11
-    ldd  r26, Y+12
-    mul  r21, r26
-    movw r10, r0
-    mul  r21, r8
+    ldd  r14, Y+10
+    ldd  r15, Y+11
+    ldd  r10, Y+12
+    mul  r21, r10
+    mov  r26, r0
+    mov  r11, r1
+    mul  r21, r14
     add  r5, r0
     adc  r22, r1
-    adc  r23, r10
-    adc  r11, r20
+    adc  r23, r26
+    adc  r11, r24
     mul  r21, r17
-    movw r14, r0
+    movw r8, r0
     mul  r21, r16
     add  r27, r0            ;: P4[0]=r27
     std  Z+15, r27
     adc  r4, r1
-    adc  r15, r20
-    mul  r21, r9
-    add  r4, r14
-    adc  r5, r15
+    adc  r9, r24
+    mul  r21, r15
+    add  r4, r8
+    adc  r5, r9
     adc  r22, r0
     adc  r23, r1
-    adc  r11, r20
-    mul  r6, r26
-    movw r14, r0
-    mul  r6, r8
+    adc  r11, r24
+    mul  r6, r10
+    movw r8, r0
+    mul  r6, r14
     add  r22, r0
     adc  r23, r1
-    adc  r11, r14
-    adc  r15, r20
+    adc  r11, r8
+    adc  r9, r24
     mul  r6, r17
-    mov  r10, r26
     movw r26, r0
     mul  r6, r16
     add  r4, r0             ;: P4[1]=r4
     std  Z+14, r4
     adc  r5, r1
-    adc  r27, r20
-    mul  r6, r9
+    adc  r27, r24
+    mul  r6, r15
     add  r5, r26
     adc  r22, r27
     adc  r23, r0
     adc  r11, r1
-    adc  r15, r20
+    adc  r9, r24
     mul  r12, r10
     movw r26, r0
-    mul  r12, r8
+    mul  r12, r14
     add  r23, r0
     adc  r11, r1
-    adc  r15, r26
-    adc  r27, r20
+    adc  r9, r26
+    adc  r27, r24
     mul  r12, r17
-    mov  r14, r27
+    mov  r8, r27
     movw r26, r0
     mul  r12, r16
     add  r5, r0             ;: P4[2]=r5
     std  Z+13, r5
     adc  r22, r1
-    adc  r27, r20
-    mul  r12, r9
+    adc  r27, r24
+    mul  r12, r15
     add  r22, r26
     adc  r23, r27
     adc  r11, r0
-    adc  r15, r1
-    adc  r14, r20
+    adc  r9, r1
+    adc  r8, r24
     mul  r13, r10
     movw r26, r0
-    mul  r13, r8
+    mul  r13, r14
     add  r11, r0
-    adc  r15, r1
-    adc  r14, r26
-    adc  r27, r20
+    adc  r9, r1
+    adc  r8, r26
+    adc  r27, r24
     mul  r13, r17
     movw r4, r0
     mul  r13, r16
     add  r22, r0            ;: P4[3]=r22
     std  Z+12, r22
     adc  r23, r1
-    adc  r5, r20
-    mul  r13, r9
+    adc  r5, r24
+    mul  r13, r15
     add  r23, r4
     adc  r11, r5
-    adc  r15, r0
-    adc  r14, r1
-    adc  r27, r20
+    adc  r9, r0
+    adc  r8, r1
+    adc  r27, r24
     mul  r18, r10
     movw r4, r0
-    mul  r18, r8
-    add  r15, r0
-    adc  r14, r1
+    mul  r18, r14
+    add  r9, r0
+    adc  r8, r1
     adc  r27, r4
-    adc  r5, r20
+    adc  r5, r24
     mul  r18, r17
     mov  r4, r27
     movw r26, r0
@@ -2583,74 +2591,74 @@ avrgen_secp256k1_reduce:
     add  r23, r0            ;: P4[4]=r23
     std  Z+11, r23
     adc  r11, r1
-    adc  r27, r20
-    mul  r18, r9
+    adc  r27, r24
+    mul  r18, r15
     add  r11, r26
-    adc  r15, r27
-    adc  r14, r0
+    adc  r9, r27
+    adc  r8, r0
     adc  r4, r1
-    adc  r5, r20
+    adc  r5, r24
     mul  r19, r10
     movw r26, r0
-    mul  r19, r8
-    add  r14, r0
+    mul  r19, r14
+    add  r8, r0
     adc  r4, r1
     adc  r5, r26
-    adc  r27, r20
+    adc  r27, r24
     mul  r19, r17
     movw r22, r0
     mul  r19, r16
     add  r11, r0
-    adc  r15, r1
-    adc  r23, r20
-    mul  r19, r9
+    adc  r9, r1
+    adc  r23, r24
+    mul  r19, r15
     add  r11, r3            ;: P4[5]=r11
-    adc  r15, r22
-    adc  r14, r23
+    adc  r9, r22
+    adc  r8, r23
     adc  r4, r0
     adc  r5, r1
-    adc  r27, r20
-    mul  r24, r10
-    mov  r22, r0
-    mov  r26, r1
-    mul  r24, r8
+    adc  r27, r24
+    mul  r20, r10
+    movw r22, r0
+    mul  r20, r14
     add  r4, r0
     adc  r5, r1
     adc  r27, r22
-    adc  r26, r20
-    mul  r24, r17
+    adc  r23, r24
+    mul  r20, r17
+    mov  r26, r23
     movw r22, r0
-    mul  r24, r16
-    add  r15, r0
-    adc  r14, r1
-    adc  r23, r20
-    mul  r24, r9
-    add  r15, r2            ;: P4[6]=r15
-    adc  r14, r22
+    mul  r20, r16
+    add  r9, r0
+    adc  r8, r1
+    adc  r23, r24
+    mul  r20, r15
+    add  r9, r2             ;: P4[6]=r9
+    adc  r8, r22
     adc  r4, r23
     adc  r5, r0
     adc  r27, r1
-    adc  r26, r20
+    adc  r26, r24
     mul  r25, r10
     movw r22, r0
-    mul  r25, r8
+    mul  r25, r14
     add  r5, r0
     adc  r27, r1
     adc  r26, r22
-    adc  r23, r20
+    adc  r23, r24
     mul  r25, r17
     movw r2, r0
     mul  r25, r16
-    add  r14, r0
+    add  r8, r0
     adc  r4, r1
-    adc  r3, r20
-    mul  r25, r9
-    add  r14, r7            ;: P4[7]=r14
+    adc  r3, r24
+    mul  r25, r15
+    add  r8, r7             ;: P4[7]=r8
     adc  r4, r2             ;: P4[8]=r4
     adc  r5, r3             ;: P4[9]=r5
     adc  r27, r0            ;: P4[10]=r27
     adc  r26, r1            ;: P4[11]=r26
-    adc  r23, r20           ;: P4[12]=r23
+    adc  r23, r24           ;: P4[12]=r23
     ;! P4[0:13] = b[8:13] * a[8:16] + K1[8:16]
     ;       its other 3 bytes, plus what overlaps them
     ldd  r7, Y+15
@@ -2660,107 +2668,107 @@ avrgen_secp256k1_reduce:
     mul  r21, r22
     add  r11, r0            ;: P5[0]=r11
     std  Z+10, r11
-    adc  r15, r1
-    adc  r14, r2
-    adc  r3, r20
+    adc  r9, r1
+    adc  r8, r2
+    adc  r3, r24
     ldd  r2, Y+14
     mul  r21, r2
-    add  r15, r0
-    adc  r14, r1
-    adc  r3, r20
+    add  r9, r0
+    adc  r8, r1
+    adc  r3, r24
     mul  r6, r7
     movw r10, r0
     mul  r6, r22
-    add  r15, r0            ;: P5[1]=r15
-    std  Z+9, r15
-    adc  r14, r1
+    add  r9, r0             ;: P5[1]=r9
+    std  Z+9, r9
+    adc  r8, r1
     adc  r3, r10
-    adc  r11, r20
+    adc  r11, r24
     mul  r6, r2
-    add  r14, r0
+    add  r8, r0
     adc  r3, r1
-    adc  r11, r20
+    adc  r11, r24
     mul  r12, r7
-    mov  r15, r0
+    mov  r9, r0
     mov  r10, r1
     mul  r12, r22
-    add  r14, r0            ;: P5[2]=r14
-    std  Z+8, r14
+    add  r8, r0             ;: P5[2]=r8
+    std  Z+8, r8
     adc  r3, r1
-    adc  r11, r15
-    adc  r10, r20
+    adc  r11, r9
+    adc  r10, r24
     mul  r12, r2
     add  r3, r0
     adc  r11, r1
-    adc  r10, r20
+    adc  r10, r24
     mul  r13, r7
-    movw r14, r0
+    movw r8, r0
     mul  r13, r22
     add  r3, r0
     adc  r11, r1
-    adc  r10, r14
-    adc  r15, r20
+    adc  r10, r8
+    adc  r9, r24
     mul  r13, r2
     add  r3, r4             ;: P5[3]=r3
     std  Z+27, r3
     adc  r11, r0
     adc  r10, r1
-    adc  r15, r20
+    adc  r9, r24
     mul  r18, r7
     mov  r4, r0
-    mov  r14, r1
+    mov  r8, r1
     mul  r18, r22
     add  r11, r0
     adc  r10, r1
-    adc  r15, r4
-    adc  r14, r20
+    adc  r9, r4
+    adc  r8, r24
     mul  r18, r2
     add  r11, r5            ;: P5[4]=r11
     std  Z+26, r11
     adc  r10, r0
-    adc  r15, r1
-    adc  r14, r20
+    adc  r9, r1
+    adc  r8, r24
     mul  r19, r7
     movw r4, r0
     mul  r19, r22
     add  r10, r0
-    adc  r15, r1
-    adc  r14, r4
-    adc  r5, r20
+    adc  r9, r1
+    adc  r8, r4
+    adc  r5, r24
     mul  r19, r2
     add  r10, r27           ;: P5[5]=r10
     std  Z+25, r10
-    adc  r15, r0
-    adc  r14, r1
-    adc  r5, r20
-    mul  r24, r7
+    adc  r9, r0
+    adc  r8, r1
+    adc  r5, r24
+    mul  r20, r7
     movw r10, r0
-    mul  r24, r22
-    add  r15, r0
-    adc  r14, r1
+    mul  r20, r22
+    add  r9, r0
+    adc  r8, r1
     adc  r5, r10
-    adc  r11, r20
-    mul  r24, r2
-    add  r15, r26           ;: P5[6]=r15
-    std  Z+24, r15
-    adc  r14, r0
+    adc  r11, r24
+    mul  r20, r2
+    add  r9, r26            ;: P5[6]=r9
+    std  Z+24, r9
+    adc  r8, r0
     adc  r5, r1
-    adc  r11, r20
+    adc  r11, r24
     mul  r25, r7
     movw r26, r0
     mul  r25, r22
-    add  r14, r0
+    add  r8, r0
     adc  r5, r1
     adc  r11, r26
-    adc  r27, r20
+    adc  r27, r24
     mul  r25, r2
-    add  r14, r23           ;: P5[7]=r14
-    std  Z+23, r14
+    add  r8, r23            ;: P5[7]=r8
+    std  Z+23, r8
     adc  r5, r0             ;: P5[8]=r5
     std  Z+22, r5
     adc  r11, r1            ;: P5[9]=r11
     std  Z+21, r11
-    adc  r27, r20           ;: P5[10]=r27
+    adc  r27, r24           ;: P5[10]=r27
     ;! P5[0:11] = b[13:16] * a[8:16] + P4[5:13]
     ;! {P4[0:5], P5[0:11]} = b[8:16] * a[8:16] + K1[8:16]
     std  Z+20, r27
@@ -2772,18 +2780,18 @@ avrgen_secp256k1_reduce:
     ld   r23, X+
     ld   r10, X+
     ld   r11, X+
-    ld   r14, X+
-    ld   r15, X+
+    ld   r8, X+
+    ld   r5, X+
     ld   r4, X+
-    ld   r5, X
+    ld   r9, X
     sub  r3, r21
     sbc  r23, r6
     sbc  r10, r12
     sbc  r11, r13
-    sbc  r14, r18
-    sbc  r15, r19
-    sbc  r4, r24
-    sbc  r5, r25
+    sbc  r8, r18
+    sbc  r5, r19
+    sbc  r4, r20
+    sbc  r9, r25
     sbc  r0, r0
     eor  r3, r0
     sub  r3, r0             ;: D4[0]=r3
@@ -2793,27 +2801,27 @@ avrgen_secp256k1_reduce:
     sbc  r10, r0            ;: D4[2]=r10
     eor  r11, r0
     sbc  r11, r0            ;: D4[3]=r11
-    eor  r14, r0
-    sbc  r14, r0            ;: D4[4]=r14
-    eor  r15, r0
-    sbc  r15, r0            ;: D4[5]=r15
+    eor  r8, r0
+    sbc  r8, r0             ;: D4[4]=r8
+    eor  r5, r0
+    sbc  r5, r0             ;: D4[5]=r5
     eor  r4, r0
     sbc  r4, r0             ;: D4[6]=r4
-    eor  r5, r0
-    sbc  r5, r0             ;: D4[7]=r5
+    eor  r9, r0
+    sbc  r9, r0             ;: D4[7]=r9
     ;! D4[0:8] = |a[0:8] - a[8:16]|
     ;     da = a_hi - a_lo, as sign and magnitude
-    ldd  r21, Y+12
+    ldd  r25, Y+12
     ld   r1, Y
     sub  r16, r1
     ldd  r1, Y+1
     sbc  r17, r1
     ldd  r1, Y+2
-    sbc  r8, r1
+    sbc  r14, r1
     ldd  r1, Y+3
-    sbc  r9, r1
+    sbc  r15, r1
     ldd  r1, Y+4
-    sbc  r21, r1
+    sbc  r25, r1
     ldd  r1, Y+5
     sbc  r22, r1
     ldd  r1, Y+6
@@ -2825,12 +2833,12 @@ avrgen_secp256k1_reduce:
     sub  r16, r1            ;: D5[0]=r16
     eor  r17, r1
     sbc  r17, r1            ;: D5[1]=r17
-    eor  r8, r1
-    sbc  r8, r1             ;: D5[2]=r8
-    eor  r9, r1
-    sbc  r9, r1             ;: D5[3]=r9
-    eor  r21, r1
-    sbc  r21, r1            ;: D5[4]=r21
+    eor  r14, r1
+    sbc  r14, r1            ;: D5[2]=r14
+    eor  r15, r1
+    sbc  r15, r1            ;: D5[3]=r15
+    eor  r25, r1
+    sbc  r25, r1            ;: D5[4]=r25
     eor  r22, r1
     sbc  r22, r1            ;: D5[5]=r22
     eor  r2, r1
@@ -2852,14 +2860,14 @@ avrgen_secp256k1_reduce:
     add  r29, r0
     adc  r26, r1
     adc  r27, r18
-    adc  r19, r20
+    adc  r19, r24
     mul  r17, r11
-    movw r24, r0
+    movw r20, r0
     mul  r17, r23
     add  r26, r0
     adc  r27, r1
-    adc  r19, r24
-    adc  r25, r20
+    adc  r19, r20
+    adc  r21, r24
     mul  r17, r3
     movw r12, r0
     mul  r17, r10
@@ -2867,138 +2875,138 @@ avrgen_secp256k1_reduce:
     adc  r26, r13
     adc  r27, r0
     adc  r19, r1
-    adc  r25, r20
-    mul  r8, r11
+    adc  r21, r24
+    mul  r14, r11
     movw r12, r0
-    mul  r8, r23
+    mul  r14, r23
     add  r27, r0
     adc  r19, r1
-    adc  r25, r12
-    adc  r13, r20
-    mul  r8, r3
-    mov  r24, r19
+    adc  r21, r12
+    adc  r13, r24
+    mul  r14, r3
+    mov  r20, r19
     movw r18, r0
-    mul  r8, r10
+    mul  r14, r10
     add  r26, r18           ;: P7[2]=r26
     adc  r27, r19
-    adc  r24, r0
-    adc  r25, r1
-    adc  r13, r20
-    mul  r9, r11
+    adc  r20, r0
+    adc  r21, r1
+    adc  r13, r24
+    mul  r15, r11
     mov  r18, r0
     mov  r12, r1
-    mul  r9, r23
-    add  r24, r0
-    adc  r25, r1
+    mul  r15, r23
+    add  r20, r0
+    adc  r21, r1
     adc  r13, r18
-    adc  r12, r20
-    mul  r9, r3
+    adc  r12, r24
+    mul  r15, r3
     movw r18, r0
-    mul  r9, r10
+    mul  r15, r10
     add  r27, r18           ;: P7[3]=r27
-    adc  r24, r19           ;: P7[4]=r24
-    adc  r25, r0            ;: P7[5]=r25
+    adc  r20, r19           ;: P7[4]=r20
+    adc  r21, r0            ;: P7[5]=r21
     adc  r13, r1            ;: P7[6]=r13
-    adc  r12, r20           ;: P7[7]=r12
+    adc  r12, r24           ;: P7[7]=r12
     ;! P7[0:8] = D5[0:4] * D4[0:4]
     ;       da = a_lo - a_hi, as sign and magnitude
-    sub  r16, r21
+    sub  r16, r25
     sbc  r17, r22
-    sbc  r8, r2
-    sbc  r9, r7
+    sbc  r14, r2
+    sbc  r15, r7
     sbc  r6, r6
     eor  r16, r6
     sub  r16, r6            ;: D6[0]=r16
     eor  r17, r6
     sbc  r17, r6            ;: D6[1]=r17
-    eor  r8, r6
-    sbc  r8, r6             ;: D6[2]=r8
-    eor  r9, r6
-    sbc  r9, r6             ;: D6[3]=r9
+    eor  r14, r6
+    sbc  r14, r6            ;: D6[2]=r14
+    eor  r15, r6
+    sbc  r15, r6            ;: D6[3]=r15
     ;! D6[0:4] = |D5[0:4] - D5[4:8]|
     ;       H = a_hi * b_hi + L_hi (4 by 4 bytes, row-scanning)
-    mul  r21, r14
+    mul  r25, r8
     movw r18, r0
-    mul  r21, r4
-    add  r24, r18           ;: P8[0]=r24
-    adc  r25, r19
+    mul  r25, r4
+    add  r20, r18           ;: P8[0]=r20
+    adc  r21, r19
     adc  r13, r0
     adc  r12, r1
-    clr  r20
-    adc  r20, r20
-    mul  r21, r15
+    clr  r24
+    adc  r24, r24
+    mul  r25, r5
     movw r18, r0
-    mul  r21, r5
-    add  r25, r18
+    mul  r25, r9
+    add  r21, r18
     adc  r13, r19
     adc  r12, r0
-    adc  r20, r1
-    mul  r22, r14
+    adc  r24, r1
+    mul  r22, r8
     movw r18, r0
     mul  r22, r4
-    add  r25, r18           ;: P8[1]=r25
+    add  r21, r18           ;: P8[1]=r21
     adc  r13, r19
     adc  r12, r0
-    adc  r20, r1
-    clr  r21
-    adc  r21, r21
-    mul  r22, r15
-    movw r18, r0
+    adc  r24, r1
+    clr  r25
+    adc  r25, r25
     mul  r22, r5
+    movw r18, r0
+    mul  r22, r9
     add  r13, r18
     adc  r12, r19
-    adc  r20, r0
-    adc  r21, r1
-    mul  r2, r14
+    adc  r24, r0
+    adc  r25, r1
+    mul  r2, r8
     movw r18, r0
     mul  r2, r4
     add  r13, r18           ;: P8[2]=r13
     adc  r12, r19
-    adc  r20, r0
-    adc  r21, r1
+    adc  r24, r0
+    adc  r25, r1
     clr  r22
     adc  r22, r22
-    mul  r2, r15
-    movw r18, r0
     mul  r2, r5
+    movw r18, r0
+    mul  r2, r9
     add  r12, r18
-    adc  r20, r19
-    adc  r21, r0
+    adc  r24, r19
+    adc  r25, r0
     adc  r22, r1
-    mul  r7, r14
+    mul  r7, r8
     movw r18, r0
     mul  r7, r4
     add  r12, r18           ;: P8[3]=r12
-    adc  r20, r19
-    adc  r21, r0
+    adc  r24, r19
+    adc  r25, r0
     adc  r22, r1
     clr  r2
     adc  r2, r2
-    mul  r7, r15
-    movw r18, r0
     mul  r7, r5
-    add  r20, r18           ;: P8[4]=r20
-    adc  r21, r19           ;: P8[5]=r21
+    movw r18, r0
+    mul  r7, r9
+    add  r24, r18           ;: P8[4]=r24
+    adc  r25, r19           ;: P8[5]=r25
     adc  r22, r0            ;: P8[6]=r22
     adc  r2, r1             ;: P8[7]=r2
     ;! P8[0:8] = D5[4:8] * D4[4:8] + P7[4:8]
     ;       db = b_hi - b_lo times the sign of the other difference, wrapped
     asr  r6
-    sbc  r14, r3
-    sbc  r15, r23
+    sbc  r8, r3
+    sbc  r5, r23
     sbc  r4, r10
-    sbc  r5, r11
+    sbc  r9, r11
     sbc  r3, r3
-    eor  r14, r6            ;: D7[0]=r14
-    eor  r15, r6            ;: D7[1]=r15
+    eor  r8, r6             ;: D7[0]=r8
+    eor  r5, r6             ;: D7[1]=r5
     eor  r4, r6             ;: D7[2]=r4
-    eor  r5, r6             ;: D7[3]=r5
+    eor  r9, r6             ;: D7[3]=r9
     eor  r3, r6
     ;! D7[0:4] = (D4[4:8] - D4[0:4]) * sign(D6[0:4])
-    ;       M = da * db + its addend (4 by 4 bytes, row-scanning)
-    mul  r14, r16
+    ;       M = da * db + L_lo (4 by 4 bytes, row-scanning)
+    mul  r8, r16
     movw r18, r0
-    mul  r14, r8
+    mul  r8, r14
     add  r18, r28           ;: P9[0]=r18
     adc  r19, r29
     movw r10, r26
@@ -3006,91 +3014,91 @@ avrgen_secp256k1_reduce:
     adc  r11, r1
     clr  r23
     adc  r23, r23
-    mul  r14, r17
+    mul  r8, r17
     movw r6, r0
-    mul  r14, r9
+    mul  r8, r15
     add  r19, r6
     adc  r10, r7
     adc  r11, r0
     adc  r23, r1
-    mul  r15, r16
+    mul  r5, r16
     movw r6, r0
-    mul  r15, r8
+    mul  r5, r14
     add  r19, r6            ;: P9[1]=r19
     adc  r10, r7
     adc  r11, r0
     adc  r23, r1
-    clr  r14
-    adc  r14, r14
-    mul  r15, r17
+    clr  r8
+    adc  r8, r8
+    mul  r5, r17
     movw r6, r0
-    mul  r15, r9
+    mul  r5, r15
     add  r10, r6
     adc  r11, r7
     adc  r23, r0
-    adc  r14, r1
+    adc  r8, r1
     mul  r4, r16
     movw r6, r0
-    mul  r4, r8
+    mul  r4, r14
     add  r10, r6            ;: P9[2]=r10
     adc  r11, r7
     adc  r23, r0
-    adc  r14, r1
-    clr  r15
-    adc  r15, r15
+    adc  r8, r1
+    clr  r5
+    adc  r5, r5
     mul  r4, r17
     movw r6, r0
-    mul  r4, r9
+    mul  r4, r15
     add  r11, r6
     adc  r23, r7
-    adc  r14, r0
-    adc  r15, r1
-    mul  r5, r16
+    adc  r8, r0
+    adc  r5, r1
+    mul  r9, r16
     movw r6, r0
-    mul  r5, r8
+    mul  r9, r14
     add  r11, r6            ;: P9[3]=r11
     adc  r23, r7
-    adc  r14, r0
-    adc  r15, r1
+    adc  r8, r0
+    adc  r5, r1
     clr  r4
     adc  r4, r4
-    mul  r5, r17
+    mul  r9, r17
     movw r6, r0
-    mul  r5, r9
+    mul  r9, r15
     add  r23, r6            ;: P9[4]=r23
-    adc  r14, r7            ;: P9[5]=r14
-    adc  r15, r0            ;: P9[6]=r15
+    adc  r8, r7             ;: P9[5]=r8
+    adc  r5, r0             ;: P9[6]=r5
     adc  r4, r1             ;: P9[7]=r4
     ;! P9[0:8] = D6[0:4] * D7[0:4] + P7[0:4]
     ;       correct M where a factor is negative
     and  r16, r3
     sub  r23, r16
     and  r17, r3
-    sbc  r14, r17
-    and  r8, r3
-    sbc  r15, r8
-    and  r9, r3
-    sbc  r4, r9
+    sbc  r8, r17
+    and  r14, r3
+    sbc  r5, r14
+    and  r15, r3
+    sbc  r4, r15
     sbc  r0, r0
     ;       sum the three products
-    add  r23, r24
-    adc  r14, r25
-    adc  r15, r13
+    add  r23, r20
+    adc  r8, r21
+    adc  r5, r13
     adc  r4, r12
-    clr  r5
-    adc  r0, r5
+    clr  r9
+    adc  r0, r9
     mov  r1, r0
     asr  r1
-    add  r18, r24           ;: K2[4]=r18
-    adc  r19, r25           ;: K2[5]=r19
+    add  r18, r20           ;: K2[4]=r18
+    adc  r19, r21           ;: K2[5]=r19
     adc  r10, r13           ;: K2[6]=r10
     adc  r11, r12           ;: K2[7]=r11
-    adc  r23, r20           ;: K2[8]=r23
-    adc  r14, r21           ;: K2[9]=r14
-    adc  r15, r22           ;: K2[10]=r15
+    adc  r23, r24           ;: K2[8]=r23
+    adc  r8, r25            ;: K2[9]=r8
+    adc  r5, r22            ;: K2[10]=r5
     adc  r4, r2             ;: K2[11]=r4
-    adc  r20, r0            ;: K2[12]=r20
-    adc  r21, r1            ;: K2[13]=r21
+    adc  r24, r0            ;: K2[12]=r24
+    adc  r25, r1            ;: K2[13]=r25
     adc  r22, r1            ;: K2[14]=r22
     adc  r2, r1             ;: K2[15]=r2
     ;! {P7[0:4], K2[4:16]} = D5[0:8] * D4[0:8]
@@ -3125,58 +3133,58 @@ avrgen_secp256k1_reduce:
     eor  r23, r0
     ldd  r1, Z+15
     adc  r23, r1
-    eor  r14, r0
+    eor  r8, r0
     ldd  r3, Z+14
-    adc  r14, r3
-    eor  r15, r0
-    ldd  r24, Z+13
-    adc  r15, r24
+    adc  r8, r3
+    eor  r5, r0
+    ldd  r20, Z+13
+    adc  r5, r20
     eor  r4, r0
-    ldd  r25, Z+12
-    adc  r4, r25
-    eor  r20, r0
+    ldd  r21, Z+12
+    adc  r4, r21
+    eor  r24, r0
     ldd  r16, Z+11
-    adc  r20, r16
-    eor  r21, r0
+    adc  r24, r16
+    eor  r25, r0
     ldd  r17, Z+10
-    adc  r21, r17
+    adc  r25, r17
     eor  r22, r0
-    ldd  r8, Z+9
-    adc  r22, r8
+    ldd  r14, Z+9
+    adc  r22, r14
     eor  r2, r0
-    ldd  r9, Z+8
-    adc  r2, r9
-    adc  r0, r5
+    ldd  r15, Z+8
+    adc  r2, r15
+    adc  r0, r9
     mov  r12, r0
     asr  r12
     add  r28, r1            ;: K3[8]=r28
     std  Z+8, r28
     adc  r29, r3            ;: K3[9]=r29
     std  Z+9, r29
-    adc  r26, r24           ;: K3[10]=r26
+    adc  r26, r20           ;: K3[10]=r26
     std  Z+10, r26
-    adc  r27, r25           ;: K3[11]=r27
+    adc  r27, r21           ;: K3[11]=r27
     std  Z+11, r27
     adc  r18, r16           ;: K3[12]=r18
     std  Z+12, r18
     adc  r19, r17           ;: K3[13]=r19
     std  Z+13, r19
-    adc  r10, r8            ;: K3[14]=r10
+    adc  r10, r14           ;: K3[14]=r10
     std  Z+14, r10
-    adc  r11, r9            ;: K3[15]=r11
+    adc  r11, r15           ;: K3[15]=r11
     std  Z+15, r11
     ldd  r1, Z+27
     adc  r23, r1            ;: K3[16]=r23
     ldd  r3, Z+26
-    adc  r14, r3            ;: K3[17]=r14
+    adc  r8, r3             ;: K3[17]=r8
     ldd  r13, Z+25
-    adc  r15, r13           ;: K3[18]=r15
+    adc  r5, r13            ;: K3[18]=r5
     ldd  r28, Z+24
     adc  r4, r28            ;: K3[19]=r4
     ldd  r29, Z+23
-    adc  r20, r29           ;: K3[20]=r20
+    adc  r24, r29           ;: K3[20]=r24
     ldd  r26, Z+22
-    adc  r21, r26           ;: K3[21]=r21
+    adc  r25, r26           ;: K3[21]=r25
     ldd  r27, Z+21
     adc  r22, r27           ;: K3[22]=r22
     ldd  r18, Z+20
@@ -3200,11 +3208,11 @@ avrgen_secp256k1_reduce:
     push r1
     push r2
     push r22
-    push r21
-    push r20
+    push r25
+    push r24
     push r4
-    push r15
-    push r14
+    push r5
+    push r8
     push r23
     ;   H = a_hi * b_hi (16 by 16 bytes, karatsuba)
     ;     L = a_lo * b_lo (8 by 8 bytes, complement-karatsuba)
@@ -3214,22 +3222,22 @@ avrgen_secp256k1_reduce:
     ldd  r26, Z+36
     ldd  r27, Z+37
     adiw r26, 16
-    ld   r4, X+
+    ld   r8, X+
     ldd  r18, Y+1
-    mul  r4, r18
+    mul  r8, r18
     movw r20, r0            ;: P10[0]=r20
     ldd  r19, Y+3
-    mul  r4, r19
+    mul  r8, r19
     movw r22, r0
     ldd  r24, Y+4
-    mul  r4, r24
+    mul  r8, r24
     movw r16, r0
     ldd  r25, Y+2
-    mul  r4, r25
+    mul  r8, r25
     add  r21, r0
     adc  r22, r1
     adc  r23, r16
-    adc  r17, r5
+    adc  r17, r9
     ld   r16, X+
     mul  r16, r24
     movw r14, r0
@@ -3237,7 +3245,7 @@ avrgen_secp256k1_reduce:
     add  r22, r0
     adc  r23, r1
     adc  r17, r14
-    adc  r15, r5
+    adc  r15, r9
     mul  r16, r18
     movw r12, r0
     mul  r16, r19
@@ -3245,23 +3253,23 @@ avrgen_secp256k1_reduce:
     adc  r22, r13
     adc  r23, r0
     adc  r17, r1
-    adc  r15, r5
-    ld   r3, X+
-    mul  r3, r24
+    adc  r15, r9
+    ld   r14, X+
+    mul  r14, r24
     movw r12, r0
-    mul  r3, r25
+    mul  r14, r25
     add  r23, r0
     adc  r17, r1
     adc  r15, r12
-    adc  r13, r5
-    mul  r3, r18
+    adc  r13, r9
+    mul  r14, r18
     movw r10, r0
-    mul  r3, r19
+    mul  r14, r19
     add  r22, r10           ;: P10[2]=r22
     adc  r23, r11
     adc  r17, r0
     adc  r15, r1
-    adc  r13, r5
+    adc  r13, r9
     ld   r12, X+
     mul  r12, r24
     movw r10, r0
@@ -3269,32 +3277,32 @@ avrgen_secp256k1_reduce:
     add  r17, r0
     adc  r15, r1
     adc  r13, r10
-    adc  r11, r5
+    adc  r11, r9
     mul  r12, r18
-    movw r8, r0
+    movw r4, r0
     mul  r12, r19
-    add  r23, r8            ;: P10[3]=r23
-    adc  r17, r9            ;: P10[4]=r17
+    add  r23, r4            ;: P10[3]=r23
+    adc  r17, r5            ;: P10[4]=r17
     adc  r15, r0            ;: P10[5]=r15
     adc  r13, r1            ;: P10[6]=r13
-    adc  r11, r5            ;: P10[7]=r11
+    adc  r11, r9            ;: P10[7]=r11
     ;! P10[0:8] = b[16:20] * a[16:20]
     ;       da = a_lo - a_hi, wrapped
     ld   r5, X+
-    sub  r4, r5             ;: D8[0]=r4
-    ld   r9, X+
-    sbc  r16, r9            ;: D8[1]=r16
-    ld   r8, X+
-    sbc  r3, r8             ;: D8[2]=r3
-    ld   r10, X
-    sbc  r12, r10           ;: D8[3]=r12
+    sub  r8, r5             ;: D8[0]=r8
+    ld   r2, X+
+    sbc  r16, r2            ;: D8[1]=r16
+    ld   r3, X+
+    sbc  r14, r3            ;: D8[2]=r14
+    ld   r4, X
+    sbc  r12, r4            ;: D8[3]=r12
     sbc  r26, r26
     ;! D8[0:4] = b[16:20] - b[20:24]
     ;       H = a_hi * b_hi + L_hi (4 by 4 bytes, row-scanning)
     ldd  r27, Y+5
     ldd  r6, Y+6
     ldd  r7, Y+7
-    ldd  r2, Y+8
+    ldd  r10, Y+8
     push r23
     push r22
     push r21
@@ -3306,86 +3314,86 @@ avrgen_secp256k1_reduce:
     adc  r15, r29
     adc  r13, r0
     adc  r11, r1
-    clr  r14
-    adc  r14, r14
+    clr  r9
+    adc  r9, r9
     mul  r5, r6
     movw r28, r0
-    mul  r5, r2
+    mul  r5, r10
     add  r15, r28
     adc  r13, r29
     adc  r11, r0
-    adc  r14, r1
-    mul  r9, r27
+    adc  r9, r1
+    mul  r2, r27
     movw r28, r0
-    mul  r9, r7
+    mul  r2, r7
     add  r15, r28           ;: P11[1]=r15
     adc  r13, r29
     adc  r11, r0
-    adc  r14, r1
+    adc  r9, r1
     clr  r5
     adc  r5, r5
-    mul  r9, r6
+    mul  r2, r6
     movw r28, r0
-    mul  r9, r2
+    mul  r2, r10
     add  r13, r28
     adc  r11, r29
-    adc  r14, r0
+    adc  r9, r0
     adc  r5, r1
-    mul  r8, r27
+    mul  r3, r27
     movw r28, r0
-    mul  r8, r7
+    mul  r3, r7
     add  r13, r28           ;: P11[2]=r13
     adc  r11, r29
-    adc  r14, r0
+    adc  r9, r0
     adc  r5, r1
-    clr  r9
-    adc  r9, r9
-    mul  r8, r6
+    clr  r2
+    adc  r2, r2
+    mul  r3, r6
     movw r28, r0
-    mul  r8, r2
+    mul  r3, r10
     add  r11, r28
-    adc  r14, r29
+    adc  r9, r29
     adc  r5, r0
-    adc  r9, r1
-    mul  r10, r27
+    adc  r2, r1
+    mul  r4, r27
     movw r28, r0
-    mul  r10, r7
+    mul  r4, r7
     add  r11, r28           ;: P11[3]=r11
-    adc  r14, r29
+    adc  r9, r29
     adc  r5, r0
-    adc  r9, r1
-    clr  r8
-    adc  r8, r8
-    mul  r10, r6
+    adc  r2, r1
+    clr  r3
+    adc  r3, r3
+    mul  r4, r6
     movw r28, r0
-    mul  r10, r2
-    add  r14, r28           ;: P11[4]=r14
+    mul  r4, r10
+    add  r9, r28            ;: P11[4]=r9
     adc  r5, r29            ;: P11[5]=r5
-    adc  r9, r0             ;: P11[6]=r9
-    adc  r8, r1             ;: P11[7]=r8
+    adc  r2, r0             ;: P11[6]=r2
+    adc  r3, r1             ;: P11[7]=r3
     ;! P11[0:8] = b[20:24] * a[20:24] + P10[4:8]
     ;       db = b_hi - b_lo, wrapped
     sub  r27, r18           ;: D9[0]=r27
     sbc  r6, r25            ;: D9[1]=r6
     sbc  r7, r19            ;: D9[2]=r7
-    sbc  r2, r24            ;: D9[3]=r2
-    sbc  r10, r10
+    sbc  r10, r24           ;: D9[3]=r10
+    sbc  r4, r4
     ;! D9[0:4] = a[20:24] - a[16:20]
-    ;       M = da * db + its addend (4 by 4 bytes, row-scanning)
-    mul  r4, r27
+    ;       M = da * db + L_lo (4 by 4 bytes, row-scanning)
+    mul  r8, r27
     movw r28, r0
-    mul  r4, r7
+    mul  r8, r7
     add  r28, r20           ;: P12[0]=r28
     adc  r29, r21
     adc  r22, r0
     adc  r23, r1
-    clr  r18
     clr  r19
+    clr  r18
     movw r20, r18
     adc  r20, r20
-    mul  r4, r6
+    mul  r8, r6
     movw r24, r0
-    mul  r4, r2
+    mul  r8, r10
     add  r29, r24
     adc  r22, r25
     adc  r23, r0
@@ -3400,41 +3408,41 @@ avrgen_secp256k1_reduce:
     adc  r21, r21
     mul  r16, r6
     movw r24, r0
-    mul  r16, r2
+    mul  r16, r10
     add  r22, r24
     adc  r23, r25
     adc  r20, r0
     adc  r21, r1
-    mul  r3, r27
+    mul  r14, r27
     movw r24, r0
-    mul  r3, r7
+    mul  r14, r7
     add  r22, r24           ;: P12[2]=r22
     adc  r23, r25
     adc  r20, r0
     adc  r21, r1
-    adc  r18, r18
-    mul  r3, r6
+    adc  r19, r19
+    mul  r14, r6
     movw r24, r0
-    mul  r3, r2
+    mul  r14, r10
     add  r23, r24
     adc  r20, r25
     adc  r21, r0
-    adc  r18, r1
+    adc  r19, r1
     mul  r12, r27
     movw r24, r0
     mul  r12, r7
     add  r23, r24           ;: P12[3]=r23
     adc  r20, r25
     adc  r21, r0
-    adc  r18, r1
-    adc  r19, r19
+    adc  r19, r1
+    adc  r18, r18
     mul  r12, r6
     movw r24, r0
-    mul  r12, r2
+    mul  r12, r10
     add  r20, r24           ;: P12[4]=r20
     adc  r21, r25           ;: P12[5]=r21
-    adc  r18, r0            ;: P12[6]=r18
-    adc  r19, r1            ;: P12[7]=r19
+    adc  r19, r0            ;: P12[6]=r19
+    adc  r18, r1            ;: P12[7]=r18
     ;! P12[0:8] = D8[0:4] * D9[0:4] + P10[0:4]
     ;       correct M where a factor is negative
     and  r27, r26
@@ -3442,22 +3450,22 @@ avrgen_secp256k1_reduce:
     and  r6, r26
     sbc  r21, r6
     and  r7, r26
-    sbc  r18, r7
-    and  r2, r26
-    sbc  r19, r2
-    and  r26, r10
+    sbc  r19, r7
+    and  r10, r26
+    sbc  r18, r10
+    and  r26, r4
     sbc  r0, r0
     sub  r0, r26
-    and  r4, r10
-    sub  r20, r4
-    and  r16, r10
+    and  r8, r4
+    sub  r20, r8
+    and  r16, r4
     sbc  r21, r16
-    and  r3, r10
-    sbc  r18, r3
-    and  r12, r10
-    sbc  r19, r12
-    clr  r26
-    sbc  r0, r26
+    and  r14, r4
+    sbc  r19, r14
+    and  r12, r4
+    sbc  r18, r12
+    clr  r8
+    sbc  r0, r8
     ;       sum the three products
     add  r28, r17           ;: K4[4]=r28
     std  Z+19, r28
@@ -3467,659 +3475,658 @@ avrgen_secp256k1_reduce:
     std  Z+17, r22
     adc  r23, r11           ;: K4[7]=r23
     std  Z+16, r23
-    adc  r20, r14
+    adc  r20, r9
     adc  r21, r5
-    adc  r18, r9
-    adc  r19, r8
-    adc  r0, r26
+    adc  r19, r2
+    adc  r18, r3
+    adc  r0, r8
     mov  r1, r0
     lsl  r1
     sbc  r1, r1
     add  r20, r17           ;: K4[8]=r20
     adc  r21, r15           ;: K4[9]=r21
-    adc  r18, r13           ;: K4[10]=r18
-    adc  r19, r11           ;: K4[11]=r19
-    adc  r14, r0            ;: K4[12]=r14
+    adc  r19, r13           ;: K4[10]=r19
+    adc  r18, r11           ;: K4[11]=r18
+    adc  r9, r0             ;: K4[12]=r9
     adc  r5, r1             ;: K4[13]=r5
-    adc  r9, r1             ;: K4[14]=r9
-    adc  r8, r1             ;: K4[15]=r8
+    adc  r2, r1             ;: K4[14]=r2
+    adc  r3, r1             ;: K4[15]=r3
     ;! {P10[0:4], K4[4:16]} = b[16:24] * a[16:24]
     ;     H = a_hi * b_hi + L_hi (8 by 8 bytes, in blocks)
     ;       the low 5 bytes of the longer operand
     ldd  r28, Z+55
     ldd  r29, Z+56
     ldd  r4, Y+9
-    ldd  r10, Y+10
-    ldd  r17, Y+11
+    ldd  r17, Y+10
+    ldd  r16, Y+11
     ldd  r22, Y+12
     ldd  r23, Y+13
     ldd  r24, Y+14
     ldd  r25, Y+15
-    ldd  r16, Y+16
+    ldd  r15, Y+16
     ldd  r28, Z+36
     ldd  r29, Z+37
-    ldd  r3, Y+24
-    ldd  r27, Y+25
-    ldd  r2, Y+26
-    ldd  r11, Y+27
-    ldd  r15, Y+28
-    mul  r3, r4
-    movw r12, r0
-    mul  r3, r22
-    movw r6, r0
-    mul  r3, r17
-    add  r20, r12           ;: P13[0]=r20
-    std  Z+49, r20
-    adc  r21, r13
-    adc  r18, r0
-    adc  r19, r1
-    adc  r7, r26
-    mul  r3, r23
-    movw r12, r0
-    mul  r3, r10
-    add  r21, r0
-    adc  r18, r1
-    adc  r19, r6
-    adc  r14, r7
-    adc  r13, r26
-    mul  r3, r16
-    movw r6, r0
-    mul  r3, r24
-    add  r5, r0
-    adc  r9, r1
-    adc  r8, r6
-    adc  r7, r26
-    mul  r3, r25
-    add  r14, r12
-    adc  r5, r13
-    adc  r9, r0
-    adc  r8, r1
-    adc  r7, r26
+    ldd  r27, Y+24
+    ldd  r14, Y+25
+    ldd  r26, Y+26
+    ldd  r10, Y+27
+    ldd  r11, Y+28
     mul  r27, r4
     movw r12, r0
     mul  r27, r22
-    mov  r6, r21
-    movw r20, r0
-    mul  r27, r17
-    add  r6, r12            ;: P13[1]=r6
-    std  Z+41, r6
-    adc  r18, r13
+    movw r6, r0
+    mul  r27, r16
+    add  r20, r12           ;: P13[0]=r20
+    std  Z+49, r20
+    adc  r21, r13
     adc  r19, r0
-    adc  r14, r1
-    adc  r21, r26
+    adc  r18, r1
+    adc  r7, r8
     mul  r27, r23
     movw r12, r0
-    mul  r27, r10
-    add  r18, r0
+    mul  r27, r17
+    add  r21, r0
     adc  r19, r1
-    adc  r14, r20
-    adc  r5, r21
-    adc  r13, r26
-    mul  r27, r16
-    movw r20, r0
+    adc  r18, r6
+    adc  r9, r7
+    adc  r13, r8
+    mul  r27, r15
+    movw r6, r0
     mul  r27, r24
-    add  r9, r0
-    adc  r8, r1
-    adc  r7, r20
-    adc  r21, r26
+    add  r5, r0
+    adc  r2, r1
+    adc  r3, r6
+    adc  r7, r8
     mul  r27, r25
-    add  r5, r12
-    adc  r9, r13
-    adc  r8, r0
-    adc  r7, r1
-    adc  r21, r26
-    mul  r2, r4
+    add  r9, r12
+    adc  r5, r13
+    adc  r2, r0
+    adc  r3, r1
+    adc  r7, r8
+    mul  r14, r4
     movw r12, r0
-    mul  r2, r22
+    mul  r14, r22
+    mov  r20, r0
+    mov  r6, r1
+    mul  r14, r16
+    add  r21, r12           ;: P13[1]=r21
+    std  Z+41, r21
+    adc  r19, r13
+    adc  r18, r0
+    adc  r9, r1
+    adc  r6, r8
+    mul  r14, r23
+    movw r12, r0
+    mul  r14, r17
+    add  r19, r0
+    adc  r18, r1
+    adc  r9, r20
+    adc  r5, r6
+    adc  r13, r8
+    mul  r14, r15
+    movw r20, r0
+    mul  r14, r24
+    add  r2, r0
+    adc  r3, r1
+    adc  r7, r20
+    adc  r21, r8
+    mul  r14, r25
+    add  r5, r12
+    adc  r2, r13
+    adc  r3, r0
+    adc  r7, r1
+    adc  r21, r8
+    mul  r26, r4
+    movw r12, r0
+    mul  r26, r22
     mov  r6, r21
     movw r20, r0
-    mul  r2, r17
-    add  r18, r12           ;: P13[2]=r18
-    std  Z+40, r18
-    adc  r19, r13
-    adc  r14, r0
+    mul  r26, r16
+    add  r19, r12           ;: P13[2]=r19
+    std  Z+40, r19
+    adc  r18, r13
+    adc  r9, r0
     adc  r5, r1
-    adc  r21, r26
-    mul  r2, r23
+    adc  r21, r8
+    mul  r26, r23
     movw r12, r0
-    mul  r2, r10
-    add  r19, r0
-    adc  r14, r1
+    mul  r26, r17
+    add  r18, r0
+    adc  r9, r1
     adc  r5, r20
-    adc  r9, r21
-    adc  r13, r26
-    mul  r2, r16
+    adc  r2, r21
+    adc  r13, r8
+    mul  r26, r15
     movw r20, r0
-    mul  r2, r24
-    add  r8, r0
+    mul  r26, r24
+    add  r3, r0
     adc  r7, r1
     adc  r6, r20
-    adc  r21, r26
-    mul  r2, r25
-    add  r9, r12
-    adc  r8, r13
+    adc  r21, r8
+    mul  r26, r25
+    add  r2, r12
+    adc  r3, r13
     adc  r7, r0
     adc  r6, r1
-    adc  r21, r26
+    adc  r21, r8
+    mul  r10, r4
+    movw r12, r0
+    mul  r10, r22
+    mov  r20, r0
+    mov  r19, r1
+    mul  r10, r16
+    add  r18, r12           ;: P13[3]=r18
+    std  Z+39, r18
+    adc  r9, r13
+    adc  r5, r0
+    adc  r2, r1
+    adc  r19, r8
+    mul  r10, r23
+    movw r12, r0
+    mul  r10, r17
+    add  r9, r0
+    adc  r5, r1
+    adc  r2, r20
+    adc  r3, r19
+    adc  r13, r8
+    mul  r10, r15
+    movw r18, r0
+    mul  r10, r24
+    add  r7, r0
+    adc  r6, r1
+    adc  r21, r18
+    adc  r19, r8
+    mul  r10, r25
+    add  r3, r12
+    adc  r7, r13
+    adc  r6, r0
+    adc  r21, r1
+    adc  r19, r8
     mul  r11, r4
     movw r12, r0
     mul  r11, r22
     mov  r20, r19
     movw r18, r0
-    mul  r11, r17
-    add  r20, r12           ;: P13[3]=r20
-    std  Z+39, r20
-    adc  r14, r13
-    adc  r5, r0
-    adc  r9, r1
-    adc  r19, r26
+    mul  r11, r16
+    add  r9, r12            ;: P13[4]=r9
+    std  Z+38, r9
+    adc  r5, r13
+    adc  r2, r0
+    adc  r3, r1
+    adc  r19, r8
     mul  r11, r23
     movw r12, r0
-    mul  r11, r10
-    add  r14, r0
-    adc  r5, r1
-    adc  r9, r18
-    adc  r8, r19
-    adc  r13, r26
-    mul  r11, r16
-    mov  r18, r0
-    mov  r20, r1
-    mul  r11, r24
-    add  r7, r0
-    adc  r6, r1
-    adc  r21, r18
-    adc  r20, r26
-    mul  r11, r25
-    add  r8, r12
-    adc  r7, r13
-    adc  r6, r0
-    adc  r21, r1
-    adc  r20, r26
-    mul  r15, r4
-    movw r12, r0
-    mul  r15, r22
-    movw r18, r0
-    mul  r15, r17
-    add  r14, r12           ;: P13[4]=r14
-    std  Z+38, r14
-    adc  r5, r13
-    adc  r9, r0
-    adc  r8, r1
-    adc  r19, r26
-    mul  r15, r23
-    movw r12, r0
-    mul  r15, r10
+    mul  r11, r17
     add  r5, r0             ;: P13[5]=r5
-    adc  r9, r1             ;: P13[6]=r9
-    adc  r8, r18            ;: P13[7]=r8
+    adc  r2, r1             ;: P13[6]=r2
+    adc  r3, r18            ;: P13[7]=r3
     adc  r7, r19
-    adc  r13, r26
-    mul  r15, r16
+    adc  r13, r8
+    mul  r11, r15
     movw r18, r0
-    mul  r15, r24
+    mul  r11, r24
     add  r6, r0
     adc  r21, r1
     adc  r20, r18
-    adc  r19, r26
-    mul  r15, r25
+    adc  r19, r8
+    mul  r11, r25
     add  r7, r12            ;: P13[8]=r7
     adc  r6, r13            ;: P13[9]=r6
     adc  r21, r0            ;: P13[10]=r21
     adc  r20, r1            ;: P13[11]=r20
-    adc  r19, r26           ;: P13[12]=r19
+    adc  r19, r8            ;: P13[12]=r19
     ;! P13[0:13] = b[24:29] * a[24:32] + K4[8:16]
     ;       its other 3 bytes, plus what overlaps them
-    ldd  r18, Y+31
-    mul  r4, r18
+    ldd  r9, Y+31
+    mul  r4, r9
     movw r12, r0
-    ldd  r14, Y+29
-    mul  r4, r14
+    ldd  r18, Y+29
+    mul  r4, r18
     add  r5, r0             ;: P14[0]=r5
     std  Z+30, r5
-    adc  r9, r1
-    adc  r8, r12
-    adc  r13, r26
+    adc  r2, r1
+    adc  r3, r12
+    adc  r13, r8
     ldd  r12, Y+30
     mul  r4, r12
-    add  r9, r0
-    adc  r8, r1
-    adc  r13, r26
-    mul  r10, r18
+    add  r2, r0
+    adc  r3, r1
+    adc  r13, r8
+    mul  r17, r9
     movw r4, r0
-    mul  r10, r14
-    add  r9, r0             ;: P14[1]=r9
-    std  Z+29, r9
-    adc  r8, r1
-    adc  r13, r4
-    adc  r5, r26
-    mul  r10, r12
-    add  r8, r0
-    adc  r13, r1
-    adc  r5, r26
     mul  r17, r18
-    mov  r9, r0
-    mov  r4, r1
-    mul  r17, r14
-    add  r8, r0             ;: P14[2]=r8
-    std  Z+28, r8
-    adc  r13, r1
-    adc  r5, r9
-    adc  r4, r26
+    add  r2, r0             ;: P14[1]=r2
+    std  Z+29, r2
+    adc  r3, r1
+    adc  r13, r4
+    adc  r5, r8
     mul  r17, r12
-    add  r13, r0
-    adc  r5, r1
-    adc  r4, r26
-    mul  r22, r18
-    movw r8, r0
-    mul  r22, r14
+    add  r3, r0
+    adc  r13, r1
+    adc  r5, r8
+    mul  r16, r9
+    mov  r2, r0
+    mov  r4, r1
+    mul  r16, r18
+    add  r3, r0             ;: P14[2]=r3
+    std  Z+28, r3
+    adc  r13, r1
+    adc  r5, r2
+    adc  r4, r8
+    mul  r16, r12
     add  r13, r0
     adc  r5, r1
     adc  r4, r8
-    adc  r9, r26
+    mul  r22, r9
+    movw r2, r0
+    mul  r22, r18
+    add  r13, r0
+    adc  r5, r1
+    adc  r4, r2
+    adc  r3, r8
     mul  r22, r12
     add  r13, r7            ;: P14[3]=r13
     std  Z+27, r13
     adc  r5, r0
     adc  r4, r1
-    adc  r9, r26
-    mul  r23, r18
-    mov  r8, r0
+    adc  r3, r8
+    mul  r23, r9
+    mov  r2, r0
     mov  r13, r1
-    mul  r23, r14
+    mul  r23, r18
     add  r5, r0
     adc  r4, r1
-    adc  r9, r8
-    adc  r13, r26
+    adc  r3, r2
+    adc  r13, r8
     mul  r23, r12
     add  r5, r6             ;: P14[4]=r5
     std  Z+26, r5
     adc  r4, r0
-    adc  r9, r1
-    adc  r13, r26
-    mul  r24, r18
+    adc  r3, r1
+    adc  r13, r8
+    mul  r24, r9
     movw r6, r0
-    mul  r24, r14
+    mul  r24, r18
     add  r4, r0
-    adc  r9, r1
+    adc  r3, r1
     adc  r13, r6
-    adc  r7, r26
+    adc  r7, r8
     mul  r24, r12
     add  r4, r21            ;: P14[5]=r4
     std  Z+25, r4
-    adc  r9, r0
+    adc  r3, r0
     adc  r13, r1
-    adc  r7, r26
-    mul  r25, r18
+    adc  r7, r8
+    mul  r25, r9
     movw r4, r0
-    mul  r25, r14
-    add  r9, r0
+    mul  r25, r18
+    add  r3, r0
     adc  r13, r1
     adc  r7, r4
-    adc  r5, r26
+    adc  r5, r8
     mul  r25, r12
-    add  r9, r20            ;: P14[6]=r9
-    std  Z+24, r9
+    add  r3, r20            ;: P14[6]=r3
+    std  Z+24, r3
     adc  r13, r0
     adc  r7, r1
-    adc  r5, r26
-    mul  r16, r18
+    adc  r5, r8
+    mul  r15, r9
     movw r20, r0
-    mul  r16, r14
+    mul  r15, r18
     add  r13, r0
     adc  r7, r1
     adc  r5, r20
-    adc  r21, r26
-    mul  r16, r12
+    adc  r21, r8
+    mul  r15, r12
     add  r13, r19           ;: P14[7]=r13
     std  Z+23, r13
     adc  r7, r0             ;: P14[8]=r7
     std  Z+22, r7
     adc  r5, r1             ;: P14[9]=r5
     std  Z+21, r5
-    adc  r21, r26           ;: P14[10]=r21
+    adc  r21, r8            ;: P14[10]=r21
     ;! P14[0:11] = b[29:32] * a[24:32] + P13[5:13]
     ;! {P13[0:5], P14[0:11]} = b[24:32] * a[24:32] + K4[8:16]
     std  Z+20, r21
     ;     da = a_hi - a_lo, as sign and magnitude
     ldd  r0, Y+16
-    sub  r3, r0
+    sub  r27, r0
     ldd  r0, Y+17
-    sbc  r27, r0
-    ldd  r0, Y+18
-    sbc  r2, r0
-    ldd  r0, Y+19
-    sbc  r11, r0
-    ldd  r0, Y+20
-    sbc  r15, r0
-    ldd  r0, Y+21
     sbc  r14, r0
+    ldd  r0, Y+18
+    sbc  r26, r0
+    ldd  r0, Y+19
+    sbc  r10, r0
+    ldd  r0, Y+20
+    sbc  r11, r0
+    ldd  r0, Y+21
+    sbc  r18, r0
     ldd  r0, Y+22
     sbc  r12, r0
     ldd  r0, Y+23
-    sbc  r18, r0
+    sbc  r9, r0
     sbc  r0, r0
-    eor  r3, r0
-    sub  r3, r0             ;: D10[0]=r3
     eor  r27, r0
-    sbc  r27, r0            ;: D10[1]=r27
-    eor  r2, r0
-    sbc  r2, r0             ;: D10[2]=r2
-    eor  r11, r0
-    sbc  r11, r0            ;: D10[3]=r11
-    eor  r15, r0
-    sbc  r15, r0            ;: D10[4]=r15
+    sub  r27, r0            ;: D10[0]=r27
     eor  r14, r0
-    sbc  r14, r0            ;: D10[5]=r14
+    sbc  r14, r0            ;: D10[1]=r14
+    eor  r26, r0
+    sbc  r26, r0            ;: D10[2]=r26
+    eor  r10, r0
+    sbc  r10, r0            ;: D10[3]=r10
+    eor  r11, r0
+    sbc  r11, r0            ;: D10[4]=r11
+    eor  r18, r0
+    sbc  r18, r0            ;: D10[5]=r18
     eor  r12, r0
     sbc  r12, r0            ;: D10[6]=r12
-    eor  r18, r0
-    sbc  r18, r0            ;: D10[7]=r18
+    eor  r9, r0
+    sbc  r9, r0             ;: D10[7]=r9
     ;! D10[0:8] = |b[24:32] - b[16:24]|
     ;     db = b_lo - b_hi, as sign and magnitude
     ldd  r28, Z+55
     ldd  r29, Z+56
     ldd  r21, Y+1
-    ldd  r19, Y+2
-    ldd  r9, Y+3
-    ldd  r5, Y+4
+    ldd  r13, Y+2
+    ldd  r7, Y+3
+    ldd  r6, Y+4
     ldd  r20, Y+5
-    ldd  r4, Y+6
-    ldd  r8, Y+7
-    ldd  r13, Y+8
+    ldd  r5, Y+6
+    ldd  r4, Y+7
+    ldd  r19, Y+8
     ldd  r1, Y+9
     sub  r21, r1
-    sbc  r19, r10
-    sbc  r9, r17
-    sbc  r5, r22
+    sbc  r13, r17
+    sbc  r7, r16
+    sbc  r6, r22
     sbc  r20, r23
-    sbc  r4, r24
-    sbc  r8, r25
-    sbc  r13, r16
+    sbc  r5, r24
+    sbc  r4, r25
+    sbc  r19, r15
     sbc  r1, r1
     eor  r21, r1
     sub  r21, r1            ;: D11[0]=r21
-    eor  r19, r1
-    sbc  r19, r1            ;: D11[1]=r19
-    eor  r9, r1
-    sbc  r9, r1             ;: D11[2]=r9
-    eor  r5, r1
-    sbc  r5, r1             ;: D11[3]=r5
+    eor  r13, r1
+    sbc  r13, r1            ;: D11[1]=r13
+    eor  r7, r1
+    sbc  r7, r1             ;: D11[2]=r7
+    eor  r6, r1
+    sbc  r6, r1             ;: D11[3]=r6
     eor  r20, r1
     sbc  r20, r1            ;: D11[4]=r20
+    eor  r5, r1
+    sbc  r5, r1             ;: D11[5]=r5
     eor  r4, r1
-    sbc  r4, r1             ;: D11[5]=r4
-    eor  r8, r1
-    sbc  r8, r1             ;: D11[6]=r8
-    eor  r13, r1
-    sbc  r13, r1            ;: D11[7]=r13
+    sbc  r4, r1             ;: D11[6]=r4
+    eor  r19, r1
+    sbc  r19, r1            ;: D11[7]=r19
     ;! D11[0:8] = |a[16:24] - a[24:32]|
     eor  r0, r1
     bst  r0, 0
     ;     M = |da| * |db| (8 by 8 bytes, complement-karatsuba)
     ;       L = a_lo * b_lo (4 by 4 bytes, row-scanning)
-    mul  r3, r21
+    mul  r27, r21
     movw r28, r0            ;: P16[0]=r28
-    mul  r3, r9
+    mul  r27, r7
     movw r22, r0
-    mul  r3, r5
-    movw r24, r0
-    mul  r3, r19
+    mul  r27, r6
+    mov  r16, r0
+    mov  r15, r1
+    mul  r27, r13
     add  r29, r0
     adc  r22, r1
-    adc  r23, r24
-    adc  r25, r26
-    mul  r27, r5
-    movw r6, r0
-    mul  r27, r19
+    adc  r23, r16
+    adc  r15, r8
+    mul  r14, r6
+    movw r2, r0
+    mul  r14, r13
     add  r22, r0
     adc  r23, r1
-    adc  r25, r6
-    adc  r7, r26
-    mul  r27, r21
-    mov  r6, r25
+    adc  r15, r2
+    adc  r3, r8
+    mul  r14, r21
     movw r24, r0
-    mul  r27, r9
+    mul  r14, r7
     add  r29, r24           ;: P16[1]=r29
     adc  r22, r25
     adc  r23, r0
-    adc  r6, r1
-    adc  r7, r26
-    mul  r2, r5
+    adc  r15, r1
+    adc  r3, r8
+    mul  r26, r6
     movw r16, r0
-    mul  r2, r19
+    mul  r26, r13
     add  r23, r0
-    adc  r6, r1
-    adc  r7, r16
-    adc  r17, r26
-    mul  r2, r21
+    adc  r15, r1
+    adc  r3, r16
+    adc  r17, r8
+    mul  r26, r21
+    mov  r2, r17
     movw r24, r0
-    mul  r2, r9
+    mul  r26, r7
     add  r22, r24           ;: P16[2]=r22
     adc  r23, r25
-    adc  r6, r0
-    adc  r7, r1
-    adc  r17, r26
+    adc  r15, r0
+    adc  r3, r1
+    adc  r2, r8
+    mul  r10, r6
+    movw r16, r0
+    mul  r10, r13
+    add  r15, r0
+    adc  r3, r1
+    adc  r2, r16
+    adc  r17, r8
+    mul  r10, r21
+    movw r24, r0
+    mul  r10, r7
+    add  r23, r24           ;: P16[3]=r23
+    adc  r15, r25           ;: P16[4]=r15
+    adc  r3, r0             ;: P16[5]=r3
+    adc  r2, r1             ;: P16[6]=r2
+    adc  r17, r8            ;: P16[7]=r17
+    ;! P16[0:8] = D10[0:4] * D11[0:4]
+    ;       da = a_lo - a_hi, as sign and magnitude
+    sub  r27, r11
+    sbc  r14, r18
+    sbc  r26, r12
+    sbc  r10, r9
+    sbc  r8, r8
+    eor  r27, r8
+    sub  r27, r8            ;: D12[0]=r27
+    eor  r14, r8
+    sbc  r14, r8            ;: D12[1]=r14
+    eor  r26, r8
+    sbc  r26, r8            ;: D12[2]=r26
+    eor  r10, r8
+    sbc  r10, r8            ;: D12[3]=r10
+    ;! D12[0:4] = |D10[0:4] - D10[4:8]|
+    ;       H = a_hi * b_hi + L_hi (4 by 4 bytes, row-scanning)
+    mul  r11, r20
+    movw r24, r0
+    mul  r11, r4
+    add  r15, r24           ;: P17[0]=r15
+    adc  r3, r25
+    adc  r2, r0
+    adc  r17, r1
+    clr  r16
+    adc  r16, r16
     mul  r11, r5
     movw r24, r0
     mul  r11, r19
-    add  r6, r0
-    adc  r7, r1
-    adc  r17, r24
-    adc  r25, r26
-    mul  r11, r21
-    mov  r10, r25
-    movw r24, r0
-    mul  r11, r9
-    add  r23, r24           ;: P16[3]=r23
-    adc  r6, r25            ;: P16[4]=r6
-    adc  r7, r0             ;: P16[5]=r7
-    adc  r17, r1            ;: P16[6]=r17
-    adc  r10, r26           ;: P16[7]=r10
-    ;! P16[0:8] = D10[0:4] * D11[0:4]
-    ;       da = a_lo - a_hi, as sign and magnitude
-    sub  r3, r15
-    sbc  r27, r14
-    sbc  r2, r12
-    sbc  r11, r18
-    sbc  r26, r26
-    eor  r3, r26
-    sub  r3, r26            ;: D12[0]=r3
-    eor  r27, r26
-    sbc  r27, r26           ;: D12[1]=r27
-    eor  r2, r26
-    sbc  r2, r26            ;: D12[2]=r2
-    eor  r11, r26
-    sbc  r11, r26           ;: D12[3]=r11
-    ;! D12[0:4] = |D10[0:4] - D10[4:8]|
-    ;       H = a_hi * b_hi + L_hi (4 by 4 bytes, row-scanning)
-    mul  r15, r20
-    movw r24, r0
-    mul  r15, r8
-    add  r6, r24            ;: P17[0]=r6
-    adc  r7, r25
+    add  r3, r24
+    adc  r2, r25
     adc  r17, r0
-    adc  r10, r1
-    clr  r16
-    adc  r16, r16
-    mul  r15, r4
-    movw r24, r0
-    mul  r15, r13
-    add  r7, r24
-    adc  r17, r25
-    adc  r10, r0
     adc  r16, r1
-    mul  r14, r20
-    movw r24, r0
-    mul  r14, r8
-    add  r7, r24            ;: P17[1]=r7
-    adc  r17, r25
-    adc  r10, r0
-    adc  r16, r1
-    clr  r15
-    adc  r15, r15
-    mul  r14, r4
-    movw r24, r0
-    mul  r14, r13
-    add  r17, r24
-    adc  r10, r25
-    adc  r16, r0
-    adc  r15, r1
-    mul  r12, r20
-    movw r24, r0
-    mul  r12, r8
-    add  r17, r24           ;: P17[2]=r17
-    adc  r10, r25
-    adc  r16, r0
-    adc  r15, r1
-    clr  r14
-    adc  r14, r14
-    mul  r12, r4
-    movw r24, r0
-    mul  r12, r13
-    add  r10, r24
-    adc  r16, r25
-    adc  r15, r0
-    adc  r14, r1
     mul  r18, r20
     movw r24, r0
-    mul  r18, r8
-    add  r10, r24           ;: P17[3]=r10
+    mul  r18, r4
+    add  r3, r24            ;: P17[1]=r3
+    adc  r2, r25
+    adc  r17, r0
+    adc  r16, r1
+    clr  r11
+    adc  r11, r11
+    mul  r18, r5
+    movw r24, r0
+    mul  r18, r19
+    add  r2, r24
+    adc  r17, r25
+    adc  r16, r0
+    adc  r11, r1
+    mul  r12, r20
+    movw r24, r0
+    mul  r12, r4
+    add  r2, r24            ;: P17[2]=r2
+    adc  r17, r25
+    adc  r16, r0
+    adc  r11, r1
+    clr  r18
+    adc  r18, r18
+    mul  r12, r5
+    movw r24, r0
+    mul  r12, r19
+    add  r17, r24
     adc  r16, r25
-    adc  r15, r0
-    adc  r14, r1
+    adc  r11, r0
+    adc  r18, r1
+    mul  r9, r20
+    movw r24, r0
+    mul  r9, r4
+    add  r17, r24           ;: P17[3]=r17
+    adc  r16, r25
+    adc  r11, r0
+    adc  r18, r1
     clr  r12
     adc  r12, r12
-    mul  r18, r4
+    mul  r9, r5
     movw r24, r0
-    mul  r18, r13
+    mul  r9, r19
     add  r16, r24           ;: P17[4]=r16
-    adc  r15, r25           ;: P17[5]=r15
-    adc  r14, r0            ;: P17[6]=r14
+    adc  r11, r25           ;: P17[5]=r11
+    adc  r18, r0            ;: P17[6]=r18
     adc  r12, r1            ;: P17[7]=r12
     ;! P17[0:8] = D10[4:8] * D11[4:8] + P16[4:8]
     ;       db = b_hi - b_lo times the sign of the other difference, wrapped
-    asr  r26
+    asr  r8
     sbc  r20, r21
-    sbc  r4, r19
-    sbc  r8, r9
-    sbc  r13, r5
-    sbc  r5, r5
-    eor  r20, r26           ;: D13[0]=r20
-    eor  r4, r26            ;: D13[1]=r4
-    eor  r8, r26            ;: D13[2]=r8
-    eor  r13, r26           ;: D13[3]=r13
-    eor  r5, r26
+    sbc  r5, r13
+    sbc  r4, r7
+    sbc  r19, r6
+    sbc  r13, r13
+    eor  r20, r8            ;: D13[0]=r20
+    eor  r5, r8             ;: D13[1]=r5
+    eor  r4, r8             ;: D13[2]=r4
+    eor  r19, r8            ;: D13[3]=r19
+    eor  r13, r8
     ;! D13[0:4] = (D11[4:8] - D11[0:4]) * sign(D12[0:4])
     ;       M = da * db (4 by 4 bytes, row-scanning)
-    mul  r20, r3
-    movw r24, r0            ;: P18[0]=r24
     mul  r20, r27
+    movw r24, r0            ;: P18[0]=r24
+    mul  r20, r14
     add  r25, r0
-    clr  r26
+    clr  r8
     clr  r9
-    clr  r18
-    clr  r19
-    adc  r18, r1
-    mul  r20, r2
-    add  r18, r0
-    adc  r19, r1
-    mul  r20, r11
-    add  r19, r0
-    adc  r26, r1
-    mul  r4, r3
+    movw r6, r8
+    adc  r6, r1
+    mul  r20, r26
+    add  r6, r0
+    adc  r7, r1
+    mul  r20, r10
+    add  r7, r0
+    adc  r8, r1
+    mul  r5, r27
     movw r20, r0
-    mul  r4, r2
+    mul  r5, r26
     add  r25, r20           ;: P18[1]=r25
-    adc  r18, r21
-    adc  r19, r0
-    adc  r26, r1
+    adc  r6, r21
+    adc  r7, r0
+    adc  r8, r1
     adc  r9, r9
+    mul  r5, r14
+    movw r20, r0
+    mul  r5, r10
+    add  r6, r20
+    adc  r7, r21
+    adc  r8, r0
+    adc  r9, r1
     mul  r4, r27
     movw r20, r0
-    mul  r4, r11
-    add  r18, r20
-    adc  r19, r21
-    adc  r26, r0
+    mul  r4, r26
+    add  r6, r20            ;: P18[2]=r6
+    adc  r7, r21
+    adc  r8, r0
     adc  r9, r1
-    mul  r8, r3
+    clr  r5
+    adc  r5, r5
+    mul  r4, r14
     movw r20, r0
-    mul  r8, r2
-    add  r18, r20           ;: P18[2]=r18
-    adc  r19, r21
-    adc  r26, r0
-    adc  r9, r1
+    mul  r4, r10
+    add  r7, r20
+    adc  r8, r21
+    adc  r9, r0
+    adc  r5, r1
+    mul  r19, r27
+    movw r20, r0
+    mul  r19, r26
+    add  r7, r20            ;: P18[3]=r7
+    adc  r8, r21
+    adc  r9, r0
+    adc  r5, r1
     clr  r4
     adc  r4, r4
-    mul  r8, r27
+    mul  r19, r14
     movw r20, r0
-    mul  r8, r11
-    add  r19, r20
-    adc  r26, r21
-    adc  r9, r0
-    adc  r4, r1
-    mul  r13, r3
-    movw r20, r0
-    mul  r13, r2
-    add  r19, r20           ;: P18[3]=r19
-    adc  r26, r21
-    adc  r9, r0
-    adc  r4, r1
-    clr  r8
-    adc  r8, r8
-    mul  r13, r27
-    movw r20, r0
-    mul  r13, r11
-    add  r26, r20           ;: P18[4]=r26
+    mul  r19, r10
+    add  r8, r20            ;: P18[4]=r8
     adc  r9, r21            ;: P18[5]=r9
-    adc  r4, r0             ;: P18[6]=r4
-    adc  r8, r1             ;: P18[7]=r8
+    adc  r5, r0             ;: P18[6]=r5
+    adc  r4, r1             ;: P18[7]=r4
     ;! P18[0:8] = D12[0:4] * D13[0:4]
     ;       correct M where a factor is negative
-    and  r3, r5
-    sub  r26, r3
-    and  r27, r5
-    sbc  r9, r27
-    and  r2, r5
-    sbc  r4, r2
-    and  r11, r5
-    sbc  r8, r11
+    and  r27, r13
+    sub  r8, r27
+    and  r14, r13
+    sbc  r9, r14
+    and  r26, r13
+    sbc  r5, r26
+    and  r10, r13
+    sbc  r4, r10
     sbc  r0, r0
     ;       sum the three products
-    add  r24, r6
-    adc  r25, r7
-    adc  r18, r17
-    adc  r19, r10
-    adc  r26, r16
-    adc  r9, r15
-    adc  r4, r14
-    adc  r8, r12
+    add  r24, r15
+    adc  r25, r3
+    adc  r6, r2
+    adc  r7, r17
+    adc  r8, r16
+    adc  r9, r11
+    adc  r5, r18
+    adc  r4, r12
     clr  r1
     adc  r0, r1
-    mov  r5, r0
-    asr  r5
+    mov  r13, r0
+    asr  r13
     add  r24, r28           ;: K5[4]=r24
     adc  r25, r29           ;: K5[5]=r25
-    adc  r18, r22           ;: K5[6]=r18
-    adc  r19, r23           ;: K5[7]=r19
-    adc  r26, r6            ;: K5[8]=r26
-    adc  r9, r7             ;: K5[9]=r9
-    adc  r4, r17            ;: K5[10]=r4
-    adc  r8, r10            ;: K5[11]=r8
+    adc  r6, r22            ;: K5[6]=r6
+    adc  r7, r23            ;: K5[7]=r7
+    adc  r8, r15            ;: K5[8]=r8
+    adc  r9, r3             ;: K5[9]=r9
+    adc  r5, r2             ;: K5[10]=r5
+    adc  r4, r17            ;: K5[11]=r4
     adc  r16, r0            ;: K5[12]=r16
-    adc  r15, r5            ;: K5[13]=r15
-    adc  r14, r5            ;: K5[14]=r14
-    adc  r12, r5            ;: K5[15]=r12
+    adc  r11, r13           ;: K5[13]=r11
+    adc  r18, r13           ;: K5[14]=r18
+    adc  r12, r13           ;: K5[15]=r12
     ;! {P16[0:4], K5[4:16]} = D10[0:8] * D11[0:8]
     ;     sum the three products
     clr  r0
     bld  r0, 0
     neg  r0
     eor  r28, r0
-    pop  r13
-    adc  r28, r13
+    pop  r19
+    adc  r28, r19
     eor  r29, r0
-    pop  r17
-    adc  r29, r17
+    pop  r10
+    adc  r29, r10
     eor  r22, r0
     pop  r20
     adc  r22, r20
@@ -4127,82 +4134,82 @@ avrgen_secp256k1_reduce:
     pop  r21
     adc  r23, r21
     eor  r24, r0
-    ldd  r10, Z+19
-    adc  r24, r10
+    ldd  r26, Z+19
+    adc  r24, r26
     eor  r25, r0
-    ldd  r10, Z+18
-    adc  r25, r10
-    eor  r18, r0
-    ldd  r10, Z+17
-    adc  r18, r10
-    eor  r19, r0
-    ldd  r10, Z+16
-    adc  r19, r10
-    eor  r26, r0
-    ldd  r10, Z+49
-    adc  r26, r10
-    eor  r9, r0
-    ldd  r6, Z+41
-    adc  r9, r6
-    eor  r4, r0
-    ldd  r3, Z+40
-    adc  r4, r3
+    ldd  r26, Z+18
+    adc  r25, r26
+    eor  r6, r0
+    ldd  r26, Z+17
+    adc  r6, r26
+    eor  r7, r0
+    ldd  r26, Z+16
+    adc  r7, r26
     eor  r8, r0
-    ldd  r27, Z+39
-    adc  r8, r27
+    ldd  r26, Z+49
+    adc  r8, r26
+    eor  r9, r0
+    ldd  r27, Z+41
+    adc  r9, r27
+    eor  r5, r0
+    ldd  r14, Z+40
+    adc  r5, r14
+    eor  r4, r0
+    ldd  r15, Z+39
+    adc  r4, r15
     eor  r16, r0
-    ldd  r2, Z+38
-    adc  r16, r2
-    eor  r15, r0
-    ldd  r7, Z+30
-    adc  r15, r7
-    eor  r14, r0
-    ldd  r11, Z+29
-    adc  r14, r11
+    ldd  r3, Z+38
+    adc  r16, r3
+    eor  r11, r0
+    ldd  r2, Z+30
+    adc  r11, r2
+    eor  r18, r0
+    ldd  r17, Z+29
+    adc  r18, r17
     eor  r12, r0
-    ldd  r5, Z+28
-    adc  r12, r5
+    ldd  r13, Z+28
+    adc  r12, r13
     adc  r0, r1
     mov  r1, r0
     asr  r1
-    add  r28, r10           ;: K6[8]=r28
-    adc  r29, r6            ;: K6[9]=r29
-    adc  r22, r3            ;: K6[10]=r22
-    adc  r23, r27           ;: K6[11]=r23
-    adc  r24, r2            ;: K6[12]=r24
-    adc  r25, r7            ;: K6[13]=r25
-    adc  r18, r11           ;: K6[14]=r18
-    adc  r19, r5            ;: K6[15]=r19
-    ldd  r10, Z+27
-    adc  r26, r10           ;: K6[16]=r26
-    ldd  r6, Z+26
-    adc  r9, r6             ;: K6[17]=r9
-    ldd  r3, Z+25
-    adc  r4, r3             ;: K6[18]=r4
-    ldd  r27, Z+24
-    adc  r8, r27            ;: K6[19]=r8
-    ldd  r2, Z+23
-    adc  r16, r2            ;: K6[20]=r16
-    ldd  r7, Z+22
-    adc  r15, r7            ;: K6[21]=r15
-    ldd  r11, Z+21
-    adc  r14, r11           ;: K6[22]=r14
-    ldd  r5, Z+20
-    adc  r12, r5            ;: K6[23]=r12
-    adc  r10, r0            ;: K6[24]=r10
-    adc  r6, r1             ;: K6[25]=r6
-    adc  r3, r1             ;: K6[26]=r3
-    adc  r27, r1            ;: K6[27]=r27
-    adc  r2, r1             ;: K6[28]=r2
-    adc  r7, r1             ;: K6[29]=r7
-    adc  r11, r1            ;: K6[30]=r11
-    adc  r5, r1             ;: K6[31]=r5
+    add  r28, r26           ;: K6[8]=r28
+    adc  r29, r27           ;: K6[9]=r29
+    adc  r22, r14           ;: K6[10]=r22
+    adc  r23, r15           ;: K6[11]=r23
+    adc  r24, r3            ;: K6[12]=r24
+    adc  r25, r2            ;: K6[13]=r25
+    adc  r6, r17            ;: K6[14]=r6
+    adc  r7, r13            ;: K6[15]=r7
+    ldd  r26, Z+27
+    adc  r8, r26            ;: K6[16]=r8
+    ldd  r27, Z+26
+    adc  r9, r27            ;: K6[17]=r9
+    ldd  r14, Z+25
+    adc  r5, r14            ;: K6[18]=r5
+    ldd  r15, Z+24
+    adc  r4, r15            ;: K6[19]=r4
+    ldd  r3, Z+23
+    adc  r16, r3            ;: K6[20]=r16
+    ldd  r2, Z+22
+    adc  r11, r2            ;: K6[21]=r11
+    ldd  r17, Z+21
+    adc  r18, r17           ;: K6[22]=r18
+    ldd  r13, Z+20
+    adc  r12, r13           ;: K6[23]=r12
+    adc  r26, r0            ;: K6[24]=r26
+    adc  r27, r1            ;: K6[25]=r27
+    adc  r14, r1            ;: K6[26]=r14
+    adc  r15, r1            ;: K6[27]=r15
+    adc  r3, r1             ;: K6[28]=r3
+    adc  r2, r1             ;: K6[29]=r2
+    adc  r17, r1            ;: K6[30]=r17
+    adc  r13, r1            ;: K6[31]=r13
     ;! {P10[0:4], K4[4:8], K6[8:32]} = b[16:32] * a[16:32]
     ;   H += L_hi, which cannot overflow
     pop  r0
-    add  r13, r0
+    add  r19, r0
     pop  r0
-    adc  r17, r0
+    adc  r10, r0
     pop  r0
     adc  r20, r0
     pop  r0
@@ -4235,36 +4242,36 @@ avrgen_secp256k1_reduce:
     pop  r1
     adc  r25, r1
     pop  r1
-    adc  r18, r1
-    pop  r1
-    adc  r19, r1
-    clr  r1
-    adc  r26, r1
-    adc  r9, r1
-    adc  r4, r1
-    adc  r8, r1
-    adc  r16, r1
-    adc  r15, r1
-    adc  r14, r1
-    adc  r12, r1
-    adc  r10, r1
     adc  r6, r1
-    adc  r3, r1
-    adc  r27, r1
-    adc  r2, r1
+    pop  r1
     adc  r7, r1
-    std  Z+61, r7
-    adc  r11, r1
-    std  Z+62, r11
+    clr  r1
+    adc  r8, r1
+    adc  r9, r1
     adc  r5, r1
-    push r2
-    std  Z+63, r5
+    adc  r4, r1
+    adc  r16, r1
+    adc  r11, r1
+    adc  r18, r1
+    adc  r12, r1
+    adc  r26, r1
+    adc  r27, r1
+    adc  r14, r1
+    adc  r15, r1
+    adc  r3, r1
+    adc  r2, r1
+    std  Z+61, r2
+    adc  r17, r1
+    std  Z+62, r17
+    adc  r13, r1
+    push r3
+    std  Z+63, r13
     ;   middle = L + H, sharing the bytes that overlap
     ld   r1, Z
-    add  r1, r13
+    add  r1, r19
     std  Z+16, r1
     ldd  r1, Z+1
-    adc  r1, r17
+    adc  r1, r10
     std  Z+17, r1
     ldd  r1, Z+2
     adc  r1, r20
@@ -4273,78 +4280,78 @@ avrgen_secp256k1_reduce:
     adc  r1, r21
     std  Z+19, r1
     ldd  r1, Z+20
-    ldd  r7, Z+4
-    adc  r7, r1
-    std  Z+20, r7
-    ldd  r7, Z+21
-    ldd  r11, Z+5
-    adc  r11, r7
-    std  Z+21, r11
-    ldd  r11, Z+22
-    ldd  r5, Z+6
-    adc  r5, r11
-    std  Z+22, r5
-    ldd  r5, Z+7
-    adc  r5, r0
-    std  Z+23, r5
-    ldd  r5, Z+8
-    adc  r5, r28
-    std  Z+24, r5
-    ldd  r5, Z+9
-    adc  r5, r29
-    std  Z+25, r5
-    ldd  r5, Z+10
-    adc  r5, r22
-    std  Z+26, r5
-    ldd  r5, Z+11
-    adc  r5, r23
-    std  Z+27, r5
-    ldd  r5, Z+12
-    adc  r5, r24
-    std  Z+28, r5
-    ldd  r5, Z+13
-    adc  r5, r25
-    std  Z+29, r5
-    ldd  r5, Z+14
-    adc  r5, r18
-    std  Z+30, r5
-    ldd  r5, Z+15
-    adc  r5, r19
-    adc  r13, r26
-    adc  r17, r9
-    adc  r20, r4
-    adc  r21, r8
+    ldd  r2, Z+4
+    adc  r2, r1
+    std  Z+20, r2
+    ldd  r2, Z+21
+    ldd  r17, Z+5
+    adc  r17, r2
+    std  Z+21, r17
+    ldd  r17, Z+22
+    ldd  r13, Z+6
+    adc  r13, r17
+    std  Z+22, r13
+    ldd  r13, Z+7
+    adc  r13, r0
+    std  Z+23, r13
+    ldd  r13, Z+8
+    adc  r13, r28
+    std  Z+24, r13
+    ldd  r13, Z+9
+    adc  r13, r29
+    std  Z+25, r13
+    ldd  r13, Z+10
+    adc  r13, r22
+    std  Z+26, r13
+    ldd  r13, Z+11
+    adc  r13, r23
+    std  Z+27, r13
+    ldd  r13, Z+12
+    adc  r13, r24
+    std  Z+28, r13
+    ldd  r13, Z+13
+    adc  r13, r25
+    std  Z+29, r13
+    ldd  r13, Z+14
+    adc  r13, r6
+    std  Z+30, r13
+    ldd  r13, Z+15
+    adc  r13, r7
+    adc  r19, r8
+    adc  r10, r9
+    adc  r20, r5
+    adc  r21, r4
     adc  r1, r16
-    adc  r7, r15
-    adc  r11, r14
+    adc  r2, r11
+    adc  r17, r18
     adc  r0, r12
-    adc  r28, r10
-    adc  r29, r6
-    adc  r22, r3
-    adc  r23, r27
-    push r27
-    push r3
-    push r6
-    push r10
-    push r12
-    push r14
+    adc  r28, r26
+    adc  r29, r27
+    adc  r22, r14
+    adc  r23, r15
     push r15
-    push r16
-    push r8
-    push r4
-    push r9
+    push r14
+    push r27
     push r26
-    adc  r24, r2
-    ldd  r3, Z+61
-    adc  r25, r3
-    ldd  r3, Z+62
-    adc  r18, r3
-    ldd  r3, Z+63
-    adc  r19, r3
-    sbc  r3, r3
-    push r3
-    push r19
+    push r12
     push r18
+    push r11
+    push r16
+    push r4
+    push r5
+    push r9
+    push r8
+    adc  r24, r3
+    ldd  r18, Z+61
+    adc  r25, r18
+    ldd  r18, Z+62
+    adc  r6, r18
+    ldd  r18, Z+63
+    adc  r7, r18
+    sbc  r18, r18
+    push r18
+    push r7
+    push r6
     push r25
     push r24
     push r23
@@ -4352,14 +4359,14 @@ avrgen_secp256k1_reduce:
     push r29
     push r28
     push r0
-    push r11
-    push r7
+    push r17
+    push r2
     push r1
     push r21
     push r20
-    push r17
+    push r10
+    push r19
     push r13
-    push r5
     ;   da = a_hi - a_lo, as sign and magnitude
     ldd  r28, Z+36
     ldd  r29, Z+37
@@ -4486,11 +4493,11 @@ avrgen_secp256k1_reduce:
     ;! D15[0:8] = |D14[8:16] - D14[0:8]|
     ;     L = a_lo * b_lo (8 by 8 bytes, complement-karatsuba)
     ;       L = a_lo * b_lo (4 by 4 bytes, row-scanning)
-    ldd  r29, Z+54
+    ldd  r24, Z+54
     ldd  r10, Z+53
     ldd  r11, Z+52
     ldd  r8, Z+51
-    mul  r18, r29
+    mul  r18, r24
     movw r6, r0             ;: P19[0]=r6
     mul  r18, r11
     movw r4, r0
@@ -4519,7 +4526,7 @@ avrgen_secp256k1_reduce:
     adc  r5, r1
     adc  r3, r26
     adc  r27, r2
-    mul  r19, r29
+    mul  r19, r24
     movw r16, r0
     mul  r19, r11
     add  r7, r16            ;: P19[1]=r7
@@ -4534,7 +4541,7 @@ avrgen_secp256k1_reduce:
     adc  r3, r1
     adc  r27, r16
     adc  r17, r2
-    mul  r20, r29
+    mul  r20, r24
     movw r14, r0
     mul  r20, r11
     add  r4, r14            ;: P19[2]=r4
@@ -4549,7 +4556,7 @@ avrgen_secp256k1_reduce:
     adc  r27, r1
     adc  r17, r14
     adc  r15, r2
-    mul  r21, r29
+    mul  r21, r24
     movw r12, r0
     mul  r21, r11
     add  r5, r12            ;: P19[3]=r5
@@ -4577,86 +4584,86 @@ avrgen_secp256k1_reduce:
     ldd  r26, Z+60
     mul  r22, r26
     movw r12, r0
-    ldd  r16, Z+58
-    mul  r22, r16
+    ldd  r29, Z+58
+    mul  r22, r29
     add  r3, r12            ;: P20[0]=r3
     adc  r27, r13
     adc  r17, r0
     adc  r15, r1
-    clr  r24
-    adc  r24, r24
+    clr  r14
+    adc  r14, r14
     ldd  r28, Z+59
     mul  r22, r28
     movw r12, r0
-    ldd  r14, Z+57
-    mul  r22, r14
+    ldd  r16, Z+57
+    mul  r22, r16
     add  r27, r12
     adc  r17, r13
     adc  r15, r0
-    adc  r24, r1
+    adc  r14, r1
     mul  r23, r26
     movw r12, r0
-    mul  r23, r16
+    mul  r23, r29
     add  r27, r12           ;: P20[1]=r27
     adc  r17, r13
     adc  r15, r0
-    adc  r24, r1
+    adc  r14, r1
     clr  r22
     adc  r22, r22
     mul  r23, r28
     movw r12, r0
-    mul  r23, r14
+    mul  r23, r16
     add  r17, r12
     adc  r15, r13
-    adc  r24, r0
+    adc  r14, r0
     adc  r22, r1
     mul  r9, r26
     movw r12, r0
-    mul  r9, r16
+    mul  r9, r29
     add  r17, r12           ;: P20[2]=r17
     adc  r15, r13
-    adc  r24, r0
+    adc  r14, r0
     adc  r22, r1
     clr  r23
     adc  r23, r23
     mul  r9, r28
     movw r12, r0
-    mul  r9, r14
+    mul  r9, r16
     add  r15, r12
-    adc  r24, r13
+    adc  r14, r13
     adc  r22, r0
     adc  r23, r1
     mul  r25, r26
     movw r12, r0
-    mul  r25, r16
+    mul  r25, r29
     add  r15, r12           ;: P20[3]=r15
-    adc  r24, r13
+    adc  r14, r13
     adc  r22, r0
     adc  r23, r1
     clr  r9
     adc  r9, r9
     mul  r25, r28
     movw r12, r0
-    mul  r25, r14
-    add  r24, r12           ;: P20[4]=r24
+    mul  r25, r16
+    add  r14, r12           ;: P20[4]=r14
     adc  r22, r13           ;: P20[5]=r22
     adc  r23, r0            ;: P20[6]=r23
     adc  r9, r1             ;: P20[7]=r9
     ;! P20[0:8] = D14[4:8] * D1[4:8] + P19[4:8]
     ;       db = b_hi - b_lo times the sign of the other difference, wrapped
     asr  r2
-    sbc  r26, r29
+    sbc  r26, r24
     sbc  r28, r10
-    sbc  r16, r11
-    sbc  r14, r8
+    sbc  r29, r11
+    sbc  r16, r8
     sbc  r25, r25
     eor  r26, r2            ;: D17[0]=r26
     eor  r28, r2            ;: D17[1]=r28
-    eor  r16, r2            ;: D17[2]=r16
-    eor  r14, r2            ;: D17[3]=r14
+    eor  r29, r2            ;: D17[2]=r29
+    eor  r16, r2            ;: D17[3]=r16
     eor  r25, r2
     ;! D17[0:4] = (D1[4:8] - D1[0:4]) * sign(D16[0:4])
-    ;       M = da * db + its addend (4 by 4 bytes, row-scanning)
+    ;       M = da * db + L_lo (4 by 4 bytes, row-scanning)
     mul  r26, r18
     movw r12, r0
     mul  r26, r20
@@ -4692,38 +4699,38 @@ avrgen_secp256k1_reduce:
     adc  r5, r7
     adc  r2, r0
     adc  r26, r1
-    mul  r16, r18
+    mul  r29, r18
     movw r6, r0
-    mul  r16, r20
+    mul  r29, r20
     add  r4, r6             ;: P21[2]=r4
     adc  r5, r7
     adc  r2, r0
     adc  r26, r1
     clr  r28
     adc  r28, r28
-    mul  r16, r19
+    mul  r29, r19
     movw r6, r0
-    mul  r16, r21
+    mul  r29, r21
     add  r5, r6
     adc  r2, r7
     adc  r26, r0
     adc  r28, r1
-    mul  r14, r18
+    mul  r16, r18
     movw r6, r0
-    mul  r14, r20
+    mul  r16, r20
     add  r5, r6             ;: P21[3]=r5
     adc  r2, r7
     adc  r26, r0
     adc  r28, r1
-    clr  r16
-    adc  r16, r16
-    mul  r14, r19
+    clr  r29
+    adc  r29, r29
+    mul  r16, r19
     movw r6, r0
-    mul  r14, r21
+    mul  r16, r21
     add  r2, r6             ;: P21[4]=r2
     adc  r26, r7            ;: P21[5]=r26
     adc  r28, r0            ;: P21[6]=r28
-    adc  r16, r1            ;: P21[7]=r16
+    adc  r29, r1            ;: P21[7]=r29
     ;! P21[0:8] = D16[0:4] * D17[0:4] + P19[0:4]
     ;       correct M where a factor is negative
     and  r18, r25
@@ -4733,7 +4740,7 @@ avrgen_secp256k1_reduce:
     and  r20, r25
     sbc  r28, r20
     and  r21, r25
-    sbc  r16, r21
+    sbc  r29, r21
     sbc  r0, r0
     ;       sum the three products
     add  r12, r3            ;: K7[4]=r12
@@ -4744,19 +4751,19 @@ avrgen_secp256k1_reduce:
     std  Z+32, r4
     adc  r5, r15            ;: K7[7]=r5
     std  Z+31, r5
-    adc  r2, r24
+    adc  r2, r14
     adc  r26, r22
     adc  r28, r23
-    adc  r16, r9
-    clr  r14
-    adc  r0, r14
+    adc  r29, r9
+    clr  r16
+    adc  r0, r16
     mov  r1, r0
     asr  r1
     add  r2, r3             ;: K7[8]=r2
     adc  r26, r27           ;: K7[9]=r26
     adc  r28, r17           ;: K7[10]=r28
-    adc  r16, r15           ;: K7[11]=r16
-    adc  r24, r0            ;: K7[12]=r24
+    adc  r29, r15           ;: K7[11]=r29
+    adc  r14, r0            ;: K7[12]=r14
     adc  r22, r1            ;: K7[13]=r22
     adc  r23, r1            ;: K7[14]=r23
     adc  r9, r1             ;: K7[15]=r9
@@ -4775,8 +4782,8 @@ avrgen_secp256k1_reduce:
     std  Z+50, r2
     adc  r26, r19
     adc  r28, r0
-    adc  r16, r1
-    adc  r21, r14
+    adc  r29, r1
+    adc  r21, r16
     ldd  r18, Z+46
     mul  r27, r18
     movw r12, r0
@@ -4784,9 +4791,9 @@ avrgen_secp256k1_reduce:
     mul  r27, r19
     add  r26, r0
     adc  r28, r1
-    adc  r16, r20
-    adc  r24, r21
-    adc  r13, r14
+    adc  r29, r20
+    adc  r14, r21
+    adc  r13, r16
     ldd  r20, Z+44
     mul  r27, r20
     movw r6, r0
@@ -4795,14 +4802,14 @@ avrgen_secp256k1_reduce:
     add  r22, r0
     adc  r23, r1
     adc  r9, r6
-    adc  r7, r14
+    adc  r7, r16
     ldd  r6, Z+42
     mul  r27, r6
-    add  r24, r12
+    add  r14, r12
     adc  r22, r13
     adc  r23, r0
     adc  r9, r1
-    adc  r7, r14
+    adc  r7, r16
     ldd  r27, Z+41
     mul  r27, r25
     movw r12, r0
@@ -4812,30 +4819,30 @@ avrgen_secp256k1_reduce:
     add  r26, r12           ;: P22[1]=r26
     std  Z+49, r26
     adc  r28, r13
-    adc  r16, r0
-    adc  r24, r1
-    adc  r5, r14
+    adc  r29, r0
+    adc  r14, r1
+    adc  r5, r16
     mul  r27, r18
     movw r12, r0
     mul  r27, r19
     add  r28, r0
-    adc  r16, r1
-    adc  r24, r4
+    adc  r29, r1
+    adc  r14, r4
     adc  r22, r5
-    adc  r13, r14
+    adc  r13, r16
     mul  r27, r20
     movw r4, r0
     mul  r27, r21
     add  r23, r0
     adc  r9, r1
     adc  r7, r4
-    adc  r5, r14
+    adc  r5, r16
     mul  r27, r6
     add  r22, r12
     adc  r23, r13
     adc  r9, r0
     adc  r7, r1
-    adc  r5, r14
+    adc  r5, r16
     ldd  r4, Z+40
     mul  r4, r25
     movw r26, r0
@@ -4844,77 +4851,76 @@ avrgen_secp256k1_reduce:
     mul  r4, r17
     add  r28, r26           ;: P22[2]=r28
     std  Z+48, r28
-    adc  r16, r27
-    adc  r24, r0
+    adc  r29, r27
+    adc  r14, r0
     adc  r22, r1
-    adc  r13, r14
+    adc  r13, r16
     mul  r4, r18
     movw r26, r0
     mul  r4, r19
-    add  r16, r0
-    adc  r24, r1
+    add  r29, r0
+    adc  r14, r1
     adc  r22, r12
     adc  r23, r13
-    adc  r27, r14
+    adc  r27, r16
     mul  r4, r20
     movw r12, r0
     mul  r4, r21
     add  r9, r0
     adc  r7, r1
     adc  r5, r12
-    adc  r13, r14
+    adc  r13, r16
     mul  r4, r6
     add  r23, r26
     adc  r9, r27
     adc  r7, r0
     adc  r5, r1
-    adc  r13, r14
+    adc  r13, r16
     ldd  r4, Z+39
     mul  r4, r25
     movw r26, r0
     mul  r4, r15
     movw r2, r0
     mul  r4, r17
-    add  r16, r26           ;: P22[3]=r16
-    std  Z+47, r16
-    adc  r24, r27
+    add  r29, r26           ;: P22[3]=r29
+    std  Z+47, r29
+    adc  r14, r27
     adc  r22, r0
     adc  r23, r1
-    adc  r3, r14
+    adc  r3, r16
     mul  r4, r18
     movw r26, r0
     mul  r4, r19
-    add  r24, r0
+    add  r14, r0
     adc  r22, r1
     adc  r23, r2
     adc  r9, r3
-    adc  r27, r14
+    adc  r27, r16
     mul  r4, r20
     movw r2, r0
     mul  r4, r21
     add  r7, r0
     adc  r5, r1
     adc  r13, r2
-    adc  r3, r14
+    adc  r3, r16
     mul  r4, r6
     add  r9, r26
     adc  r7, r27
     adc  r5, r0
     adc  r13, r1
-    adc  r3, r14
+    adc  r3, r16
     ldd  r4, Z+38
     mul  r4, r25
     movw r26, r0
     mul  r4, r15
-    mov  r16, r29
     movw r28, r0
     mul  r4, r17
-    add  r24, r26           ;: P22[4]=r24
-    std  Z+46, r24
+    add  r14, r26           ;: P22[4]=r14
+    std  Z+46, r14
     adc  r22, r27
     adc  r23, r0
     adc  r9, r1
-    adc  r29, r14
+    adc  r29, r16
     mul  r4, r18
     movw r26, r0
     mul  r4, r19
@@ -4922,7 +4928,7 @@ avrgen_secp256k1_reduce:
     adc  r23, r1
     adc  r9, r28
     adc  r7, r29
-    adc  r27, r14
+    adc  r27, r16
     mul  r4, r20
     mov  r28, r0
     mov  r12, r1
@@ -4930,13 +4936,13 @@ avrgen_secp256k1_reduce:
     add  r5, r0
     adc  r13, r1
     adc  r3, r28
-    adc  r12, r14
+    adc  r12, r16
     mul  r4, r6
     add  r7, r26
     adc  r5, r27
     adc  r13, r0
     adc  r3, r1
-    adc  r12, r14
+    adc  r12, r16
     ldd  r4, Z+37
     mul  r4, r25
     movw r26, r0
@@ -4948,7 +4954,7 @@ avrgen_secp256k1_reduce:
     adc  r23, r27
     adc  r9, r0
     adc  r7, r1
-    adc  r29, r14
+    adc  r29, r16
     mul  r4, r18
     movw r26, r0
     mul  r4, r19
@@ -4956,25 +4962,25 @@ avrgen_secp256k1_reduce:
     adc  r9, r1
     adc  r7, r28
     adc  r5, r29
-    adc  r27, r14
+    adc  r27, r16
     mul  r4, r20
-    movw r28, r0
+    mov  r2, r0
+    mov  r14, r1
     mul  r4, r21
     add  r13, r0
     adc  r3, r1
-    adc  r12, r28
-    adc  r29, r14
+    adc  r12, r2
+    adc  r14, r16
     mul  r4, r6
     add  r5, r26
     adc  r13, r27
     adc  r3, r0
     adc  r12, r1
-    adc  r29, r14
+    adc  r14, r16
     ldd  r22, Z+36
     mul  r22, r25
     movw r26, r0
     mul  r22, r15
-    mov  r24, r29
     movw r28, r0
     mul  r22, r17
     add  r23, r26           ;: P22[6]=r23
@@ -4982,7 +4988,7 @@ avrgen_secp256k1_reduce:
     adc  r9, r27
     adc  r7, r0
     adc  r5, r1
-    adc  r29, r14
+    adc  r29, r16
     mul  r22, r18
     movw r26, r0
     mul  r22, r19
@@ -4990,20 +4996,20 @@ avrgen_secp256k1_reduce:
     adc  r7, r1
     adc  r5, r28
     adc  r13, r29
-    adc  r27, r14
+    adc  r27, r16
     mul  r22, r20
     movw r28, r0
     mul  r22, r21
     add  r3, r0
     adc  r12, r1
-    adc  r24, r28
-    adc  r29, r14
+    adc  r14, r28
+    adc  r29, r16
     mul  r22, r6
     add  r13, r26
     adc  r3, r27
     adc  r12, r0
-    adc  r24, r1
-    adc  r29, r14
+    adc  r14, r1
+    adc  r29, r16
     ldd  r28, Z+35
     mul  r28, r25
     movw r22, r0
@@ -5015,7 +5021,7 @@ avrgen_secp256k1_reduce:
     adc  r7, r23
     adc  r5, r0
     adc  r13, r1
-    adc  r27, r14
+    adc  r27, r16
     mul  r28, r18
     movw r22, r0
     mul  r28, r19
@@ -5026,42 +5032,42 @@ avrgen_secp256k1_reduce:
     adc  r13, r26           ;: P22[10]=r13
     std  Z+40, r13
     adc  r3, r27
-    adc  r23, r14
+    adc  r23, r16
     mul  r28, r20
     movw r26, r0
     mul  r28, r21
     add  r12, r0
-    adc  r24, r1
+    adc  r14, r1
     adc  r29, r26
-    adc  r27, r14
+    adc  r27, r16
     mul  r28, r6
     add  r3, r22            ;: P22[11]=r3
     std  Z+39, r3
     adc  r12, r23           ;: P22[12]=r12
     std  Z+38, r12
-    adc  r24, r0            ;: P22[13]=r24
-    std  Z+37, r24
+    adc  r14, r0            ;: P22[13]=r14
+    std  Z+37, r14
     adc  r29, r1            ;: P22[14]=r29
     std  Z+36, r29
-    adc  r27, r14           ;: P22[15]=r27
+    adc  r27, r16           ;: P22[15]=r27
     ;! P22[0:16] = D14[8:16] * D1[8:16] + K7[8:16]
     std  Z+35, r27
     ;     db = b_lo - b_hi, as sign and magnitude
     ldd  r9, Z+60
-    ldd  r24, Z+59
+    ldd  r14, Z+59
     ldd  r7, Z+58
     ldd  r22, Z+57
-    sub  r16, r25
+    sub  r24, r25
     sbc  r10, r19
     sbc  r11, r17
     sbc  r8, r15
     sbc  r9, r18
-    sbc  r24, r21
+    sbc  r14, r21
     sbc  r7, r6
     sbc  r22, r20
     sbc  r0, r0
-    eor  r16, r0
-    sub  r16, r0            ;: D18[0]=r16
+    eor  r24, r0
+    sub  r24, r0            ;: D18[0]=r24
     eor  r10, r0
     sbc  r10, r0            ;: D18[1]=r10
     eor  r11, r0
@@ -5070,19 +5076,19 @@ avrgen_secp256k1_reduce:
     sbc  r8, r0             ;: D18[3]=r8
     eor  r9, r0
     sbc  r9, r0             ;: D18[4]=r9
-    eor  r24, r0
-    sbc  r24, r0            ;: D18[5]=r24
+    eor  r14, r0
+    sbc  r14, r0            ;: D18[5]=r14
     eor  r7, r0
     sbc  r7, r0             ;: D18[6]=r7
     eor  r22, r0
     sbc  r22, r0            ;: D18[7]=r22
     ;! D18[0:8] = |D1[0:8] - D1[8:16]|
-    pop  r17
-    eor  r17, r0
+    pop  r25
+    eor  r25, r0
     ;     M = |da| * |db| (8 by 8 bytes, complement-karatsuba)
     ;       L = a_lo * b_lo (4 by 4 bytes, row-scanning)
     pop  r23
-    mul  r23, r16
+    mul  r23, r24
     movw r18, r0            ;: P23[0]=r18
     mul  r23, r11
     movw r20, r0
@@ -5092,7 +5098,7 @@ avrgen_secp256k1_reduce:
     add  r19, r0
     adc  r20, r1
     adc  r21, r26
-    adc  r27, r14
+    adc  r27, r16
     pop  r26
     mul  r26, r8
     movw r28, r0
@@ -5100,15 +5106,15 @@ avrgen_secp256k1_reduce:
     add  r20, r0
     adc  r21, r1
     adc  r27, r28
-    adc  r29, r14
-    mul  r26, r16
+    adc  r29, r16
+    mul  r26, r24
     movw r12, r0
     mul  r26, r11
     add  r19, r12           ;: P23[1]=r19
     adc  r20, r13
     adc  r21, r0
     adc  r27, r1
-    adc  r29, r14
+    adc  r29, r16
     pop  r28
     mul  r28, r8
     movw r12, r0
@@ -5116,15 +5122,15 @@ avrgen_secp256k1_reduce:
     add  r21, r0
     adc  r27, r1
     adc  r29, r12
-    adc  r13, r14
-    mul  r28, r16
+    adc  r13, r16
+    mul  r28, r24
     movw r4, r0
     mul  r28, r11
     add  r20, r4            ;: P23[2]=r20
     adc  r21, r5
     adc  r27, r0
     adc  r29, r1
-    adc  r13, r14
+    adc  r13, r16
     pop  r12
     mul  r12, r8
     movw r4, r0
@@ -5132,49 +5138,49 @@ avrgen_secp256k1_reduce:
     add  r27, r0
     adc  r29, r1
     adc  r13, r4
-    adc  r5, r14
-    mul  r12, r16
+    adc  r5, r16
+    mul  r12, r24
     movw r2, r0
     mul  r12, r11
     add  r21, r2            ;: P23[3]=r21
     adc  r27, r3            ;: P23[4]=r27
     adc  r29, r0            ;: P23[5]=r29
     adc  r13, r1            ;: P23[6]=r13
-    adc  r5, r14            ;: P23[7]=r5
+    adc  r5, r16            ;: P23[7]=r5
     ;! P23[0:8] = D15[0:4] * D18[0:4]
     ;       da = a_lo - a_hi, as sign and magnitude
-    pop  r14
-    sub  r23, r14
+    pop  r16
+    sub  r23, r16
     pop  r6
     sbc  r26, r6
     pop  r15
     sbc  r28, r15
-    pop  r25
-    push r17
-    sbc  r12, r25
-    sbc  r17, r17
-    eor  r23, r17
-    sub  r23, r17           ;: D19[0]=r23
-    eor  r26, r17
-    sbc  r26, r17           ;: D19[1]=r26
-    eor  r28, r17
-    sbc  r28, r17           ;: D19[2]=r28
-    eor  r12, r17
-    sbc  r12, r17           ;: D19[3]=r12
+    pop  r17
+    push r25
+    sbc  r12, r17
+    sbc  r25, r25
+    eor  r23, r25
+    sub  r23, r25           ;: D19[0]=r23
+    eor  r26, r25
+    sbc  r26, r25           ;: D19[1]=r26
+    eor  r28, r25
+    sbc  r28, r25           ;: D19[2]=r28
+    eor  r12, r25
+    sbc  r12, r25           ;: D19[3]=r12
     ;! D19[0:4] = |D15[0:4] - D15[4:8]|
     ;       H = a_hi * b_hi + L_hi (4 by 4 bytes, row-scanning)
-    mul  r14, r9
+    mul  r16, r9
     movw r2, r0
-    mul  r14, r7
+    mul  r16, r7
     add  r27, r2            ;: P24[0]=r27
     adc  r29, r3
     adc  r13, r0
     adc  r5, r1
     clr  r4
     adc  r4, r4
-    mul  r14, r24
+    mul  r16, r14
     movw r2, r0
-    mul  r14, r22
+    mul  r16, r22
     add  r29, r2
     adc  r13, r3
     adc  r5, r0
@@ -5186,66 +5192,66 @@ avrgen_secp256k1_reduce:
     adc  r13, r3
     adc  r5, r0
     adc  r4, r1
-    clr  r14
-    adc  r14, r14
-    mul  r6, r24
+    clr  r16
+    adc  r16, r16
+    mul  r6, r14
     movw r2, r0
     mul  r6, r22
     add  r13, r2
     adc  r5, r3
     adc  r4, r0
-    adc  r14, r1
+    adc  r16, r1
     mul  r15, r9
     movw r2, r0
     mul  r15, r7
     add  r13, r2            ;: P24[2]=r13
     adc  r5, r3
     adc  r4, r0
-    adc  r14, r1
+    adc  r16, r1
     clr  r6
     adc  r6, r6
-    mul  r15, r24
+    mul  r15, r14
     movw r2, r0
     mul  r15, r22
     add  r5, r2
     adc  r4, r3
-    adc  r14, r0
+    adc  r16, r0
     adc  r6, r1
-    mul  r25, r9
+    mul  r17, r9
     movw r2, r0
-    mul  r25, r7
+    mul  r17, r7
     add  r5, r2             ;: P24[3]=r5
     adc  r4, r3
-    adc  r14, r0
+    adc  r16, r0
     adc  r6, r1
     clr  r15
     adc  r15, r15
-    mul  r25, r24
+    mul  r17, r14
     movw r2, r0
-    mul  r25, r22
+    mul  r17, r22
     add  r4, r2             ;: P24[4]=r4
-    adc  r14, r3            ;: P24[5]=r14
+    adc  r16, r3            ;: P24[5]=r16
     adc  r6, r0             ;: P24[6]=r6
     adc  r15, r1            ;: P24[7]=r15
     ;! P24[0:8] = D15[4:8] * D18[4:8] + P23[4:8]
     ;       db = b_hi - b_lo times the sign of the other difference, wrapped
-    asr  r17
-    sbc  r9, r16
-    sbc  r24, r10
+    asr  r25
+    sbc  r9, r24
+    sbc  r14, r10
     sbc  r7, r11
     sbc  r22, r8
-    sbc  r25, r25
-    eor  r9, r17            ;: D20[0]=r9
-    eor  r24, r17           ;: D20[1]=r24
-    eor  r7, r17            ;: D20[2]=r7
-    eor  r22, r17           ;: D20[3]=r22
-    eor  r25, r17
+    sbc  r17, r17
+    eor  r9, r25            ;: D20[0]=r9
+    eor  r14, r25           ;: D20[1]=r14
+    eor  r7, r25            ;: D20[2]=r7
+    eor  r22, r25           ;: D20[3]=r22
+    eor  r17, r25
     ;! D20[0:4] = (D18[4:8] - D18[0:4]) * sign(D19[0:4])
     ;       M = da * db (4 by 4 bytes, row-scanning)
     mul  r9, r23
-    movw r16, r0            ;: P25[0]=r16
+    movw r24, r0            ;: P25[0]=r24
     mul  r9, r26
-    add  r17, r0
+    add  r25, r0
     clr  r10
     clr  r11
     movw r2, r10
@@ -5256,17 +5262,17 @@ avrgen_secp256k1_reduce:
     mul  r9, r12
     add  r3, r0
     adc  r10, r1
-    mul  r24, r23
+    mul  r14, r23
     movw r8, r0
-    mul  r24, r28
-    add  r17, r8            ;: P25[1]=r17
+    mul  r14, r28
+    add  r25, r8            ;: P25[1]=r25
     adc  r2, r9
     adc  r3, r0
     adc  r10, r1
     adc  r11, r11
-    mul  r24, r26
+    mul  r14, r26
     movw r8, r0
-    mul  r24, r12
+    mul  r14, r12
     add  r2, r8
     adc  r3, r9
     adc  r10, r0
@@ -5278,22 +5284,22 @@ avrgen_secp256k1_reduce:
     adc  r3, r9
     adc  r10, r0
     adc  r11, r1
-    clr  r24
-    adc  r24, r24
+    clr  r14
+    adc  r14, r14
     mul  r7, r26
     movw r8, r0
     mul  r7, r12
     add  r3, r8
     adc  r10, r9
     adc  r11, r0
-    adc  r24, r1
+    adc  r14, r1
     mul  r22, r23
     movw r8, r0
     mul  r22, r28
     add  r3, r8             ;: P25[3]=r3
     adc  r10, r9
     adc  r11, r0
-    adc  r24, r1
+    adc  r14, r1
     clr  r7
     adc  r7, r7
     mul  r22, r26
@@ -5301,42 +5307,42 @@ avrgen_secp256k1_reduce:
     mul  r22, r12
     add  r10, r8            ;: P25[4]=r10
     adc  r11, r9            ;: P25[5]=r11
-    adc  r24, r0            ;: P25[6]=r24
+    adc  r14, r0            ;: P25[6]=r14
     adc  r7, r1             ;: P25[7]=r7
     ;! P25[0:8] = D19[0:4] * D20[0:4]
     ;       correct M where a factor is negative
-    and  r23, r25
+    and  r23, r17
     sub  r10, r23
-    and  r26, r25
+    and  r26, r17
     sbc  r11, r26
-    and  r28, r25
-    sbc  r24, r28
-    and  r12, r25
+    and  r28, r17
+    sbc  r14, r28
+    and  r12, r17
     sbc  r7, r12
     sbc  r0, r0
     ;       sum the three products
-    add  r16, r27
-    adc  r17, r29
+    add  r24, r27
+    adc  r25, r29
     adc  r2, r13
     adc  r3, r5
     adc  r10, r4
-    adc  r11, r14
-    adc  r24, r6
+    adc  r11, r16
+    adc  r14, r6
     adc  r7, r15
     clr  r1
     adc  r0, r1
     mov  r12, r0
     asr  r12
-    add  r16, r18           ;: K8[4]=r16
-    adc  r17, r19           ;: K8[5]=r17
+    add  r24, r18           ;: K8[4]=r24
+    adc  r25, r19           ;: K8[5]=r25
     adc  r2, r20            ;: K8[6]=r2
     adc  r3, r21            ;: K8[7]=r3
     adc  r10, r27           ;: K8[8]=r10
     adc  r11, r29           ;: K8[9]=r11
-    adc  r24, r13           ;: K8[10]=r24
+    adc  r14, r13           ;: K8[10]=r14
     adc  r7, r5             ;: K8[11]=r7
     adc  r4, r0             ;: K8[12]=r4
-    adc  r14, r12           ;: K8[13]=r14
+    adc  r16, r12           ;: K8[13]=r16
     adc  r6, r12            ;: K8[14]=r6
     adc  r15, r12           ;: K8[15]=r15
     ;! {P23[0:4], K8[4:16]} = D15[0:8] * D18[0:8]
@@ -5344,8 +5350,8 @@ avrgen_secp256k1_reduce:
     pop  r0
     asr  r0
     eor  r18, r0
-    pop  r25
-    adc  r18, r25
+    pop  r17
+    adc  r18, r17
     eor  r19, r0
     ldd  r5, Z+53
     adc  r19, r5
@@ -5355,12 +5361,12 @@ avrgen_secp256k1_reduce:
     eor  r21, r0
     ldd  r23, Z+51
     adc  r21, r23
-    eor  r16, r0
+    eor  r24, r0
     ldd  r26, Z+34
-    adc  r16, r26
-    eor  r17, r0
+    adc  r24, r26
+    eor  r25, r0
     ldd  r26, Z+33
-    adc  r17, r26
+    adc  r25, r26
     eor  r2, r0
     ldd  r26, Z+32
     adc  r2, r26
@@ -5373,18 +5379,18 @@ avrgen_secp256k1_reduce:
     eor  r11, r0
     ldd  r27, Z+49
     adc  r11, r27
-    eor  r24, r0
+    eor  r14, r0
     ldd  r28, Z+48
-    adc  r24, r28
+    adc  r14, r28
     eor  r7, r0
     ldd  r29, Z+47
     adc  r7, r29
     eor  r4, r0
     ldd  r12, Z+46
     adc  r4, r12
-    eor  r14, r0
+    eor  r16, r0
     ldd  r13, Z+45
-    adc  r14, r13
+    adc  r16, r13
     eor  r6, r0
     ldd  r8, Z+44
     adc  r6, r8
@@ -5398,8 +5404,8 @@ avrgen_secp256k1_reduce:
     adc  r19, r27           ;: K9[9]=r19
     adc  r20, r28           ;: K9[10]=r20
     adc  r21, r29           ;: K9[11]=r21
-    adc  r16, r12           ;: K9[12]=r16
-    adc  r17, r13           ;: K9[13]=r17
+    adc  r24, r12           ;: K9[12]=r24
+    adc  r25, r13           ;: K9[13]=r25
     adc  r2, r8             ;: K9[14]=r2
     adc  r3, r9             ;: K9[15]=r3
     ldd  r26, Z+42
@@ -5407,13 +5413,13 @@ avrgen_secp256k1_reduce:
     ldd  r27, Z+41
     adc  r11, r27           ;: K9[17]=r11
     ldd  r28, Z+40
-    adc  r24, r28           ;: K9[18]=r24
+    adc  r14, r28           ;: K9[18]=r14
     ldd  r29, Z+39
     adc  r7, r29            ;: K9[19]=r7
     ldd  r12, Z+38
     adc  r4, r12            ;: K9[20]=r4
     ldd  r13, Z+37
-    adc  r14, r13           ;: K9[21]=r14
+    adc  r16, r13           ;: K9[21]=r16
     ldd  r8, Z+36
     adc  r6, r8             ;: K9[22]=r6
     ldd  r9, Z+35
@@ -5431,9 +5437,9 @@ avrgen_secp256k1_reduce:
     clr  r0
     bld  r0, 0
     neg  r0
-    eor  r25, r0
+    eor  r17, r0
     ldd  r1, Z+16
-    sbc  r1, r25            ;: K10[16]=r1
+    sbc  r1, r17            ;: K10[16]=r1
     std  Z+16, r1
     eor  r5, r0
     ldd  r1, Z+17
@@ -5449,24 +5455,24 @@ avrgen_secp256k1_reduce:
     std  Z+19, r1
     ldd  r1, Z+34
     eor  r1, r0
-    ldd  r25, Z+20
-    sbc  r25, r1            ;: K10[20]=r25
-    std  Z+20, r25
+    ldd  r17, Z+20
+    sbc  r17, r1            ;: K10[20]=r17
+    std  Z+20, r17
     ldd  r1, Z+33
     eor  r1, r0
-    ldd  r25, Z+21
-    sbc  r25, r1            ;: K10[21]=r25
-    std  Z+21, r25
+    ldd  r17, Z+21
+    sbc  r17, r1            ;: K10[21]=r17
+    std  Z+21, r17
     ldd  r1, Z+32
     eor  r1, r0
-    ldd  r25, Z+22
-    sbc  r25, r1            ;: K10[22]=r25
-    std  Z+22, r25
+    ldd  r17, Z+22
+    sbc  r17, r1            ;: K10[22]=r17
+    std  Z+22, r17
     ldd  r1, Z+31
     eor  r1, r0
-    ldd  r25, Z+23
-    sbc  r25, r1            ;: K10[23]=r25
-    std  Z+23, r25
+    ldd  r17, Z+23
+    sbc  r17, r1            ;: K10[23]=r17
+    std  Z+23, r17
     eor  r18, r0
     ldd  r1, Z+24
     sbc  r1, r18            ;: K10[24]=r1
@@ -5483,13 +5489,13 @@ avrgen_secp256k1_reduce:
     ldd  r1, Z+27
     sbc  r1, r21            ;: K10[27]=r1
     std  Z+27, r1
-    eor  r16, r0
+    eor  r24, r0
     ldd  r1, Z+28
-    sbc  r1, r16            ;: K10[28]=r1
+    sbc  r1, r24            ;: K10[28]=r1
     std  Z+28, r1
-    eor  r17, r0
+    eor  r25, r0
     ldd  r1, Z+29
-    sbc  r1, r17            ;: K10[29]=r1
+    sbc  r1, r25            ;: K10[29]=r1
     std  Z+29, r1
     eor  r2, r0
     ldd  r1, Z+30
@@ -5507,9 +5513,9 @@ avrgen_secp256k1_reduce:
     pop  r1
     sbc  r1, r11            ;: K10[33]=r1
     std  Z+33, r1
-    eor  r24, r0
+    eor  r14, r0
     pop  r1
-    sbc  r1, r24            ;: K10[34]=r1
+    sbc  r1, r14            ;: K10[34]=r1
     std  Z+34, r1
     eor  r7, r0
     pop  r1
@@ -5519,9 +5525,9 @@ avrgen_secp256k1_reduce:
     pop  r1
     sbc  r1, r4             ;: K10[36]=r1
     std  Z+36, r1
-    eor  r14, r0
+    eor  r16, r0
     pop  r1
-    sbc  r1, r14            ;: K10[37]=r1
+    sbc  r1, r16            ;: K10[37]=r1
     std  Z+37, r1
     eor  r6, r0
     pop  r1
@@ -6296,2201 +6302,2201 @@ avrgen_secp256k1_reduce:
     ; square of 32 bytes, karatsuba
     ;   L = a_lo^2 (16 bytes, sbd)
     ;     cross products of column 1
-    ld   r8, Y
-    ldd  r9, Y+1
-    mul  r8, r9
-    movw r20, r0
-    ;     cross products of column 2
-    ldd  r18, Y+2
-    mul  r8, r18
-    add  r21, r0
-    clr  r12
-    clr  r13
-    movw r26, r12
-    adc  r26, r1
-    ;     cross products of column 3
-    ldd  r19, Y+3
-    mul  r8, r19
-    add  r26, r0
-    adc  r27, r1
-    mul  r9, r18
-    add  r26, r0
-    adc  r27, r1
-    movw r4, r12
-    adc  r4, r4
-    ;     cross products of column 4
-    ldd  r14, Y+4
-    mul  r8, r14
-    add  r27, r0
-    adc  r4, r1
-    mul  r9, r19
-    add  r27, r0
-    adc  r4, r1
-    adc  r5, r5
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r8, r8
-    movw r22, r0            ;: S1[0]=r22
-    st   Z, r22
-    mul  r18, r18
-    movw r10, r0
-    lsl  r20
-    rol  r21
-    rol  r26
-    movw r24, r12
-    adc  r10, r24
-    mul  r9, r9
-    add  r20, r23           ;: S1[1]=r20
-    std  Z+1, r20
-    adc  r21, r0            ;: S1[2]=r21
-    std  Z+2, r21
-    adc  r26, r1            ;: S1[3]=r26
-    std  Z+3, r26
-    adc  r10, r24
-    ;     cross products of column 5
-    ldd  r15, Y+5
-    mul  r8, r15
-    add  r4, r0
-    adc  r5, r1
-    mul  r9, r14
-    add  r4, r0
-    adc  r5, r1
-    adc  r25, r25
-    mul  r18, r19
-    add  r4, r0
-    adc  r5, r1
-    adc  r25, r24
-    ;     cross products of column 6
-    ldd  r26, Y+6
-    mul  r8, r26
-    add  r5, r0
-    adc  r25, r1
-    movw r20, r12
-    adc  r20, r20
-    mul  r9, r15
-    add  r5, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r18, r14
-    add  r5, r0
-    adc  r25, r1
-    adc  r20, r24
-    ;     cross products of column 7
-    ldd  r22, Y+7
-    mul  r8, r22
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r21
-    mul  r9, r26
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r24
-    mul  r18, r15
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r24
-    mul  r19, r14
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r24
-    ;     cross products of column 8
-    ldd  r23, Y+8
-    mul  r8, r23
-    add  r20, r0
-    adc  r21, r1
-    movw r6, r12
-    adc  r6, r6
-    mul  r9, r22
-    add  r20, r0
-    adc  r21, r1
-    adc  r6, r24
-    mul  r18, r26
-    add  r20, r0
-    adc  r21, r1
-    adc  r6, r24
-    mul  r19, r15
-    add  r20, r0
-    adc  r21, r1
-    adc  r6, r24
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r14, r14
-    movw r16, r0
-    lsl  r27
-    rol  r4
-    rol  r5
-    rol  r25
-    adc  r16, r24
-    mul  r19, r19
-    add  r27, r10           ;: S1[4]=r27
-    std  Z+4, r27
-    adc  r4, r11            ;: S1[5]=r4
-    std  Z+5, r4
-    adc  r5, r0             ;: S1[6]=r5
-    std  Z+6, r5
-    adc  r25, r1            ;: S1[7]=r25
-    std  Z+7, r25
-    adc  r16, r24
-    ;     cross products of column 9
-    ldd  r27, Y+9
-    mul  r8, r27
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r7
-    mul  r9, r23
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r24
-    mul  r18, r22
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r24
-    mul  r19, r26
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r24
+    ld   r14, Y
+    ldd  r15, Y+1
     mul  r14, r15
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r24
-    ;     cross products of column 10
-    ldd  r25, Y+10
-    mul  r8, r25
-    add  r6, r0
-    adc  r7, r1
-    movw r4, r12
-    adc  r4, r4
-    mul  r9, r27
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r24
-    mul  r18, r23
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r24
-    mul  r19, r22
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r24
-    mul  r14, r26
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r24
-    ;     cross products of column 11
-    ldd  r10, Y+11
-    mul  r8, r10
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r5
-    mul  r9, r25
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    mul  r18, r27
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    mul  r19, r23
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    mul  r14, r22
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    mul  r15, r26
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    ;     cross products of column 12
-    ldd  r11, Y+12
-    mul  r8, r11
-    add  r4, r0
-    adc  r5, r1
+    movw r24, r0
+    ;     cross products of column 2
+    ldd  r16, Y+2
+    mul  r14, r16
+    add  r25, r0
+    clr  r18
+    clr  r19
+    movw r22, r18
+    adc  r22, r1
+    ;     cross products of column 3
+    ldd  r17, Y+3
+    mul  r14, r17
+    add  r22, r0
+    adc  r23, r1
+    mul  r15, r16
+    add  r22, r0
+    adc  r23, r1
+    movw r12, r18
     adc  r12, r12
-    mul  r9, r10
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r18, r25
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r19, r27
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r14, r23
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r15, r22
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r26, r26
-    movw r2, r0
-    lsl  r20
-    rol  r21
-    rol  r6
-    rol  r7
-    adc  r2, r24
-    mul  r15, r15
-    add  r20, r16           ;: S1[8]=r20
-    std  Z+8, r20
-    adc  r21, r17           ;: S1[9]=r21
-    std  Z+9, r21
-    adc  r6, r0             ;: S1[10]=r6
-    std  Z+10, r6
-    adc  r7, r1             ;: S1[11]=r7
-    std  Z+11, r7
-    adc  r2, r24
-    ;     cross products of column 13
-    ldd  r21, Y+13
-    mul  r8, r21
-    add  r5, r0
+    ;     cross products of column 4
+    ldd  r10, Y+4
+    mul  r14, r10
+    add  r23, r0
+    adc  r12, r1
+    mul  r15, r17
+    add  r23, r0
     adc  r12, r1
     adc  r13, r13
-    mul  r9, r11
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r18, r10
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r19, r25
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r14, r27
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r15, r23
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r26, r22
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    ;     cross products of column 14
-    ldd  r20, Y+14
-    mul  r8, r20
-    add  r12, r0
-    adc  r13, r1
-    clr  r6
-    adc  r6, r6
-    mul  r9, r21
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r18, r11
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r19, r10
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r14, r25
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r15, r27
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r26, r23
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    ;     cross products of column 15
-    ldd  r7, Y+15
-    mul  r8, r7
-    add  r13, r0
-    adc  r6, r1
-    clr  r8
-    adc  r8, r8
-    mul  r9, r20
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r18, r21
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r19, r11
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r14, r10
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r15, r25
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r26, r27
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r22, r23
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    ;     cross products of column 16
-    mul  r9, r7
-    add  r6, r0
-    adc  r8, r1
-    clr  r9
-    adc  r9, r9
-    mul  r18, r20
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r19, r21
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
+    ;     double, and add the squares of bytes 0 to 1
+    mul  r14, r14
+    movw r6, r0             ;: S1[0]=r6
+    st   Z, r6
+    mul  r16, r16
+    movw r26, r0
+    lsl  r24
+    rol  r25
+    rol  r22
+    movw r8, r18
+    adc  r26, r8
+    mul  r15, r15
+    add  r24, r7            ;: S1[1]=r24
+    std  Z+1, r24
+    adc  r25, r0            ;: S1[2]=r25
+    std  Z+2, r25
+    adc  r22, r1            ;: S1[3]=r22
+    std  Z+3, r22
+    adc  r26, r8
+    ;     cross products of column 5
+    ldd  r11, Y+5
     mul  r14, r11
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
+    add  r12, r0
+    adc  r13, r1
     mul  r15, r10
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r26, r25
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r22, r27
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r23, r23
-    movw r16, r0
-    lsl  r4
-    rol  r5
+    add  r12, r0
+    adc  r13, r1
+    adc  r9, r9
+    mul  r16, r17
+    add  r12, r0
+    adc  r13, r1
+    adc  r9, r8
+    ;     cross products of column 6
+    ldd  r22, Y+6
+    mul  r14, r22
+    add  r13, r0
+    adc  r9, r1
+    movw r24, r18
+    adc  r24, r24
+    mul  r15, r11
+    add  r13, r0
+    adc  r9, r1
+    adc  r24, r8
+    mul  r16, r10
+    add  r13, r0
+    adc  r9, r1
+    adc  r24, r8
+    ;     cross products of column 7
+    ldd  r6, Y+7
+    mul  r14, r6
+    add  r9, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r15, r22
+    add  r9, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r16, r11
+    add  r9, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r17, r10
+    add  r9, r0
+    adc  r24, r1
+    adc  r25, r8
+    ;     cross products of column 8
+    ldd  r7, Y+8
+    mul  r14, r7
+    add  r24, r0
+    adc  r25, r1
+    movw r2, r18
+    adc  r2, r2
+    mul  r15, r6
+    add  r24, r0
+    adc  r25, r1
+    adc  r2, r8
+    mul  r16, r22
+    add  r24, r0
+    adc  r25, r1
+    adc  r2, r8
+    mul  r17, r11
+    add  r24, r0
+    adc  r25, r1
+    adc  r2, r8
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r10, r10
+    movw r4, r0
+    lsl  r23
     rol  r12
     rol  r13
-    adc  r16, r24
-    mul  r22, r22
-    add  r4, r2             ;: S1[12]=r4
-    std  Z+12, r4
-    adc  r5, r3             ;: S1[13]=r5
-    std  Z+13, r5
-    adc  r12, r0            ;: S1[14]=r12
-    std  Z+14, r12
-    adc  r13, r1            ;: S1[15]=r13
-    std  Z+15, r13
-    adc  r16, r24
-    ;     cross products of column 17
-    mul  r18, r7
-    add  r8, r0
-    adc  r9, r1
-    clr  r4
-    clr  r5
-    movw r12, r4
+    rol  r9
+    adc  r4, r8
+    mul  r17, r17
+    add  r23, r26           ;: S1[4]=r23
+    std  Z+4, r23
+    adc  r12, r27           ;: S1[5]=r12
+    std  Z+5, r12
+    adc  r13, r0            ;: S1[6]=r13
+    std  Z+6, r13
+    adc  r9, r1             ;: S1[7]=r9
+    std  Z+7, r9
+    adc  r4, r8
+    ;     cross products of column 9
+    ldd  r23, Y+9
+    mul  r14, r23
+    add  r25, r0
+    adc  r2, r1
+    adc  r3, r3
+    mul  r15, r7
+    add  r25, r0
+    adc  r2, r1
+    adc  r3, r8
+    mul  r16, r6
+    add  r25, r0
+    adc  r2, r1
+    adc  r3, r8
+    mul  r17, r22
+    add  r25, r0
+    adc  r2, r1
+    adc  r3, r8
+    mul  r10, r11
+    add  r25, r0
+    adc  r2, r1
+    adc  r3, r8
+    ;     cross products of column 10
+    ldd  r9, Y+10
+    mul  r14, r9
+    add  r2, r0
+    adc  r3, r1
+    movw r12, r18
     adc  r12, r12
-    mul  r19, r20
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r14, r21
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r15, r11
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r26, r10
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r22, r25
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r23, r27
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    ;     cross products of column 18
-    mul  r19, r7
-    add  r9, r0
+    mul  r15, r23
+    add  r2, r0
+    adc  r3, r1
+    adc  r12, r8
+    mul  r16, r7
+    add  r2, r0
+    adc  r3, r1
+    adc  r12, r8
+    mul  r17, r6
+    add  r2, r0
+    adc  r3, r1
+    adc  r12, r8
+    mul  r10, r22
+    add  r2, r0
+    adc  r3, r1
+    adc  r12, r8
+    ;     cross products of column 11
+    ldd  r20, Y+11
+    mul  r14, r20
+    add  r3, r0
     adc  r12, r1
     adc  r13, r13
-    mul  r14, r20
-    add  r9, r0
+    mul  r15, r9
+    add  r3, r0
     adc  r12, r1
-    adc  r13, r24
-    mul  r15, r21
-    add  r9, r0
+    adc  r13, r8
+    mul  r16, r23
+    add  r3, r0
     adc  r12, r1
-    adc  r13, r24
-    mul  r26, r11
-    add  r9, r0
+    adc  r13, r8
+    mul  r17, r7
+    add  r3, r0
     adc  r12, r1
-    adc  r13, r24
-    mul  r22, r10
-    add  r9, r0
+    adc  r13, r8
+    mul  r10, r6
+    add  r3, r0
     adc  r12, r1
-    adc  r13, r24
-    mul  r23, r25
-    add  r9, r0
+    adc  r13, r8
+    mul  r11, r22
+    add  r3, r0
     adc  r12, r1
-    adc  r13, r24
-    ;     cross products of column 19
-    mul  r14, r7
+    adc  r13, r8
+    ;     cross products of column 12
+    ldd  r21, Y+12
+    mul  r14, r21
     add  r12, r0
     adc  r13, r1
-    movw r18, r4
     adc  r18, r18
     mul  r15, r20
     add  r12, r0
     adc  r13, r1
-    adc  r18, r24
-    mul  r26, r21
+    adc  r18, r8
+    mul  r16, r9
     add  r12, r0
     adc  r13, r1
-    adc  r18, r24
-    mul  r22, r11
+    adc  r18, r8
+    mul  r17, r23
     add  r12, r0
     adc  r13, r1
-    adc  r18, r24
-    mul  r23, r10
+    adc  r18, r8
+    mul  r10, r7
     add  r12, r0
     adc  r13, r1
-    adc  r18, r24
-    mul  r27, r25
+    adc  r18, r8
+    mul  r11, r6
     add  r12, r0
     adc  r13, r1
-    adc  r18, r24
-    ;     cross products of column 20
-    mul  r15, r7
+    adc  r18, r8
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r22, r22
+    movw r26, r0
+    lsl  r24
+    rol  r25
+    rol  r2
+    rol  r3
+    adc  r26, r8
+    mul  r11, r11
+    add  r24, r4            ;: S1[8]=r24
+    std  Z+8, r24
+    adc  r25, r5            ;: S1[9]=r25
+    std  Z+9, r25
+    adc  r2, r0             ;: S1[10]=r2
+    std  Z+10, r2
+    adc  r3, r1             ;: S1[11]=r3
+    std  Z+11, r3
+    adc  r26, r8
+    ;     cross products of column 13
+    ldd  r24, Y+13
+    mul  r14, r24
     add  r13, r0
     adc  r18, r1
     adc  r19, r19
-    mul  r26, r20
+    mul  r15, r21
     add  r13, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r22, r21
+    adc  r19, r8
+    mul  r16, r20
     add  r13, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r23, r11
+    adc  r19, r8
+    mul  r17, r9
     add  r13, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r27, r10
+    adc  r19, r8
+    mul  r10, r23
     add  r13, r0
     adc  r18, r1
-    adc  r19, r24
-    ;     double, and add the squares of bytes 8 to 9
-    mul  r25, r25
-    movw r14, r0
-    lsl  r6
-    rol  r8
-    rol  r9
-    rol  r12
-    adc  r14, r24
-    mul  r27, r27
-    add  r6, r16            ;: S1[16]=r6
-    adc  r8, r17            ;: S1[17]=r8
-    adc  r9, r0             ;: S1[18]=r9
-    adc  r12, r1            ;: S1[19]=r12
-    adc  r14, r24
-    ;     cross products of column 21
-    mul  r26, r7
+    adc  r19, r8
+    mul  r11, r7
+    add  r13, r0
+    adc  r18, r1
+    adc  r19, r8
+    mul  r22, r6
+    add  r13, r0
+    adc  r18, r1
+    adc  r19, r8
+    ;     cross products of column 14
+    ldd  r3, Y+14
+    mul  r14, r3
     add  r18, r0
     adc  r19, r1
-    movw r16, r4
-    adc  r16, r16
-    mul  r22, r20
+    clr  r2
+    adc  r2, r2
+    mul  r15, r24
     add  r18, r0
     adc  r19, r1
-    adc  r16, r24
-    mul  r23, r21
+    adc  r2, r8
+    mul  r16, r21
     add  r18, r0
     adc  r19, r1
-    adc  r16, r24
-    mul  r27, r11
+    adc  r2, r8
+    mul  r17, r20
     add  r18, r0
     adc  r19, r1
-    adc  r16, r24
-    mul  r25, r10
+    adc  r2, r8
+    mul  r10, r9
     add  r18, r0
     adc  r19, r1
-    adc  r16, r24
-    ;     cross products of column 22
+    adc  r2, r8
+    mul  r11, r23
+    add  r18, r0
+    adc  r19, r1
+    adc  r2, r8
     mul  r22, r7
+    add  r18, r0
+    adc  r19, r1
+    adc  r2, r8
+    ;     cross products of column 15
+    ldd  r25, Y+15
+    mul  r14, r25
     add  r19, r0
-    adc  r16, r1
-    adc  r17, r17
-    mul  r23, r20
+    adc  r2, r1
+    clr  r14
+    adc  r14, r14
+    mul  r15, r3
     add  r19, r0
-    adc  r16, r1
-    adc  r17, r24
-    mul  r27, r21
+    adc  r2, r1
+    adc  r14, r8
+    mul  r16, r24
     add  r19, r0
-    adc  r16, r1
-    adc  r17, r24
-    mul  r25, r11
+    adc  r2, r1
+    adc  r14, r8
+    mul  r17, r21
     add  r19, r0
-    adc  r16, r1
-    adc  r17, r24
-    ;     cross products of column 23
-    mul  r23, r7
-    add  r16, r0
-    adc  r17, r1
-    movw r22, r4
-    adc  r22, r22
-    mul  r27, r20
-    add  r16, r0
-    adc  r17, r1
-    adc  r22, r24
-    mul  r25, r21
-    add  r16, r0
-    adc  r17, r1
-    adc  r22, r24
-    mul  r10, r11
-    add  r16, r0
-    adc  r17, r1
-    adc  r22, r24
-    ;     cross products of column 24
-    mul  r27, r7
-    add  r17, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r25, r20
-    add  r17, r0
-    adc  r22, r1
-    adc  r23, r24
+    adc  r2, r1
+    adc  r14, r8
+    mul  r10, r20
+    add  r19, r0
+    adc  r2, r1
+    adc  r14, r8
+    mul  r11, r9
+    add  r19, r0
+    adc  r2, r1
+    adc  r14, r8
+    mul  r22, r23
+    add  r19, r0
+    adc  r2, r1
+    adc  r14, r8
+    mul  r6, r7
+    add  r19, r0
+    adc  r2, r1
+    adc  r14, r8
+    ;     cross products of column 16
+    mul  r15, r25
+    add  r2, r0
+    adc  r14, r1
+    clr  r15
+    adc  r15, r15
+    mul  r16, r3
+    add  r2, r0
+    adc  r14, r1
+    adc  r15, r8
+    mul  r17, r24
+    add  r2, r0
+    adc  r14, r1
+    adc  r15, r8
     mul  r10, r21
-    add  r17, r0
-    adc  r22, r1
-    adc  r23, r24
-    ;     double, and add the squares of bytes 10 to 11
-    mul  r11, r11
-    movw r26, r0
-    lsl  r13
+    add  r2, r0
+    adc  r14, r1
+    adc  r15, r8
+    mul  r11, r20
+    add  r2, r0
+    adc  r14, r1
+    adc  r15, r8
+    mul  r22, r9
+    add  r2, r0
+    adc  r14, r1
+    adc  r15, r8
+    mul  r6, r23
+    add  r2, r0
+    adc  r14, r1
+    adc  r15, r8
+    ;     double, and add the squares of bytes 6 to 7
+    mul  r7, r7
+    movw r4, r0
+    lsl  r12
+    rol  r13
     rol  r18
     rol  r19
-    rol  r16
-    adc  r26, r24
-    mul  r10, r10
-    add  r13, r14           ;: S1[20]=r13
-    adc  r18, r15           ;: S1[21]=r18
-    adc  r19, r0            ;: S1[22]=r19
-    adc  r16, r1            ;: S1[23]=r16
-    adc  r26, r24
-    ;     cross products of column 25
-    mul  r25, r7
-    add  r22, r0
-    adc  r23, r1
-    movw r14, r4
-    adc  r14, r14
-    mul  r10, r20
-    add  r22, r0
-    adc  r23, r1
-    adc  r14, r24
+    adc  r4, r8
+    mul  r6, r6
+    add  r12, r26           ;: S1[12]=r12
+    std  Z+12, r12
+    adc  r13, r27           ;: S1[13]=r13
+    std  Z+13, r13
+    adc  r18, r0            ;: S1[14]=r18
+    std  Z+14, r18
+    adc  r19, r1            ;: S1[15]=r19
+    std  Z+15, r19
+    adc  r4, r8
+    ;     cross products of column 17
+    mul  r16, r25
+    add  r14, r0
+    adc  r15, r1
+    clr  r26
+    clr  r27
+    movw r12, r26
+    adc  r12, r12
+    mul  r17, r3
+    add  r14, r0
+    adc  r15, r1
+    adc  r12, r8
+    mul  r10, r24
+    add  r14, r0
+    adc  r15, r1
+    adc  r12, r8
     mul  r11, r21
-    add  r22, r0
-    adc  r23, r1
-    adc  r14, r24
-    ;     cross products of column 26
-    mul  r10, r7
-    add  r23, r0
-    adc  r14, r1
-    adc  r15, r15
-    mul  r11, r20
-    add  r23, r0
-    adc  r14, r1
-    adc  r15, r24
-    ;     cross products of column 27
-    mul  r11, r7
     add  r14, r0
     adc  r15, r1
-    mul  r21, r20
+    adc  r12, r8
+    mul  r22, r20
     add  r14, r0
     adc  r15, r1
-    movw r10, r4
-    adc  r10, r10
-    ;     cross products of column 28
-    mul  r21, r7
+    adc  r12, r8
+    mul  r6, r9
+    add  r14, r0
+    adc  r15, r1
+    adc  r12, r8
+    mul  r7, r23
+    add  r14, r0
+    adc  r15, r1
+    adc  r12, r8
+    ;     cross products of column 18
+    mul  r17, r25
     add  r15, r0
-    adc  r10, r1
-    ;     double, and add the squares of bytes 12 to 13
-    mul  r20, r20
-    movw r2, r0
-    lsl  r17
-    rol  r22
-    rol  r23
+    adc  r12, r1
+    adc  r13, r13
+    mul  r10, r3
+    add  r15, r0
+    adc  r12, r1
+    adc  r13, r8
+    mul  r11, r24
+    add  r15, r0
+    adc  r12, r1
+    adc  r13, r8
+    mul  r22, r21
+    add  r15, r0
+    adc  r12, r1
+    adc  r13, r8
+    mul  r6, r20
+    add  r15, r0
+    adc  r12, r1
+    adc  r13, r8
+    mul  r7, r9
+    add  r15, r0
+    adc  r12, r1
+    adc  r13, r8
+    ;     cross products of column 19
+    mul  r10, r25
+    add  r12, r0
+    adc  r13, r1
+    movw r16, r26
+    adc  r16, r16
+    mul  r11, r3
+    add  r12, r0
+    adc  r13, r1
+    adc  r16, r8
+    mul  r22, r24
+    add  r12, r0
+    adc  r13, r1
+    adc  r16, r8
+    mul  r6, r21
+    add  r12, r0
+    adc  r13, r1
+    adc  r16, r8
+    mul  r7, r20
+    add  r12, r0
+    adc  r13, r1
+    adc  r16, r8
+    mul  r23, r9
+    add  r12, r0
+    adc  r13, r1
+    adc  r16, r8
+    ;     cross products of column 20
+    mul  r11, r25
+    add  r13, r0
+    adc  r16, r1
+    adc  r17, r17
+    mul  r22, r3
+    add  r13, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r6, r24
+    add  r13, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r7, r21
+    add  r13, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r23, r20
+    add  r13, r0
+    adc  r16, r1
+    adc  r17, r8
+    ;     double, and add the squares of bytes 8 to 9
+    mul  r9, r9
+    movw r10, r0
+    lsl  r2
     rol  r14
-    adc  r2, r24
+    rol  r15
+    rol  r12
+    adc  r10, r8
+    mul  r23, r23
+    add  r2, r4             ;: S1[16]=r2
+    adc  r14, r5            ;: S1[17]=r14
+    adc  r15, r0            ;: S1[18]=r15
+    adc  r12, r1            ;: S1[19]=r12
+    adc  r10, r8
+    ;     cross products of column 21
+    mul  r22, r25
+    add  r16, r0
+    adc  r17, r1
+    movw r4, r26
+    adc  r4, r4
+    mul  r6, r3
+    add  r16, r0
+    adc  r17, r1
+    adc  r4, r8
+    mul  r7, r24
+    add  r16, r0
+    adc  r17, r1
+    adc  r4, r8
+    mul  r23, r21
+    add  r16, r0
+    adc  r17, r1
+    adc  r4, r8
+    mul  r9, r20
+    add  r16, r0
+    adc  r17, r1
+    adc  r4, r8
+    ;     cross products of column 22
+    mul  r6, r25
+    add  r17, r0
+    adc  r4, r1
+    adc  r5, r5
+    mul  r7, r3
+    add  r17, r0
+    adc  r4, r1
+    adc  r5, r8
+    mul  r23, r24
+    add  r17, r0
+    adc  r4, r1
+    adc  r5, r8
+    mul  r9, r21
+    add  r17, r0
+    adc  r4, r1
+    adc  r5, r8
+    ;     cross products of column 23
+    mul  r7, r25
+    add  r4, r0
+    adc  r5, r1
+    movw r6, r26
+    adc  r6, r6
+    mul  r23, r3
+    add  r4, r0
+    adc  r5, r1
+    adc  r6, r8
+    mul  r9, r24
+    add  r4, r0
+    adc  r5, r1
+    adc  r6, r8
+    mul  r20, r21
+    add  r4, r0
+    adc  r5, r1
+    adc  r6, r8
+    ;     cross products of column 24
+    mul  r23, r25
+    add  r5, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r9, r3
+    add  r5, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r20, r24
+    add  r5, r0
+    adc  r6, r1
+    adc  r7, r8
+    ;     double, and add the squares of bytes 10 to 11
     mul  r21, r21
-    add  r17, r26           ;: S1[24]=r17
-    adc  r22, r27           ;: S1[25]=r22
-    adc  r23, r0            ;: S1[26]=r23
-    adc  r14, r1            ;: S1[27]=r14
-    adc  r2, r24
-    ;     cross products of column 29
-    mul  r20, r7
+    movw r22, r0
+    lsl  r13
+    rol  r16
+    rol  r17
+    rol  r4
+    adc  r22, r8
+    mul  r20, r20
+    add  r13, r10           ;: S1[20]=r13
+    adc  r16, r11           ;: S1[21]=r16
+    adc  r17, r0            ;: S1[22]=r17
+    adc  r4, r1             ;: S1[23]=r4
+    adc  r22, r8
+    ;     cross products of column 25
+    mul  r9, r25
+    add  r6, r0
+    adc  r7, r1
+    movw r10, r26
+    adc  r10, r10
+    mul  r20, r3
+    add  r6, r0
+    adc  r7, r1
+    adc  r10, r8
+    mul  r21, r24
+    add  r6, r0
+    adc  r7, r1
+    adc  r10, r8
+    ;     cross products of column 26
+    mul  r20, r25
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r11
+    mul  r21, r3
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r8
+    ;     cross products of column 27
+    mul  r21, r25
     add  r10, r0
     adc  r11, r1
-    ;     double, and add the squares of bytes 14 to 15
-    lsl  r15
+    mul  r24, r3
+    add  r10, r0
+    adc  r11, r1
+    movw r20, r26
+    adc  r20, r20
+    ;     cross products of column 28
+    mul  r24, r25
+    add  r11, r0
+    adc  r20, r1
+    ;     double, and add the squares of bytes 12 to 13
+    mul  r3, r3
+    movw r18, r0
+    lsl  r5
+    rol  r6
+    rol  r7
     rol  r10
-    rol  r11
-    movw r20, r4
+    adc  r18, r8
+    mul  r24, r24
+    add  r5, r22            ;: S1[24]=r5
+    adc  r6, r23            ;: S1[25]=r6
+    adc  r7, r0             ;: S1[26]=r7
+    adc  r10, r1            ;: S1[27]=r10
+    adc  r18, r8
+    ;     cross products of column 29
+    mul  r3, r25
+    add  r20, r0
+    adc  r21, r1
+    ;     double, and add the squares of bytes 14 to 15
+    lsl  r11
     rol  r20
-    mul  r7, r7
-    add  r15, r2            ;: S1[28]=r15
-    adc  r10, r3            ;: S1[29]=r10
-    adc  r11, r0            ;: S1[30]=r11
-    adc  r20, r1            ;: S1[31]=r20
+    rol  r21
+    movw r22, r26
+    rol  r22
+    mul  r25, r25
+    add  r11, r18           ;: S1[28]=r11
+    adc  r20, r19           ;: S1[29]=r20
+    adc  r21, r0            ;: S1[30]=r21
+    adc  r22, r1            ;: S1[31]=r22
     ;! S1[0:32] = a[0:16] * a[0:16]
+    push r22
+    push r21
     push r20
     push r11
     push r10
-    push r15
-    push r14
-    push r23
-    push r22
+    push r7
+    push r6
     ;   H = a_hi^2 + L_hi (16 bytes, sbd)
     ;     cross products of column 1
     ldd  r10, Y+16
     ldd  r11, Y+17
     mul  r10, r11
-    movw r26, r0
+    movw r18, r0
     ;     cross products of column 2
-    ldd  r25, Y+18
-    mul  r10, r25
-    add  r27, r0
-    adc  r21, r1
+    ldd  r3, Y+18
+    mul  r10, r3
+    add  r19, r0
+    adc  r23, r1
     ;     cross products of column 3
-    ldd  r20, Y+19
-    mul  r10, r20
-    add  r21, r0
-    movw r22, r4
-    adc  r22, r1
-    mul  r11, r25
-    add  r21, r0
-    adc  r22, r1
-    adc  r23, r23
+    ldd  r22, Y+19
+    mul  r10, r22
+    add  r23, r0
+    movw r24, r26
+    adc  r24, r1
+    mul  r11, r3
+    add  r23, r0
+    adc  r24, r1
+    adc  r25, r25
     ;     cross products of column 4
-    ldd  r7, Y+20
-    mul  r10, r7
-    add  r22, r0
-    adc  r23, r1
-    mul  r11, r20
-    add  r22, r0
-    adc  r23, r1
-    adc  r4, r4
+    ldd  r9, Y+20
+    mul  r10, r9
+    add  r24, r0
+    adc  r25, r1
+    mul  r11, r22
+    add  r24, r0
+    adc  r25, r1
+    adc  r26, r26
     ;     double, and add the squares of bytes 0 to 1
     mul  r10, r10
-    movw r14, r0
-    mul  r25, r25
-    movw r2, r0
-    lsl  r26
-    rol  r27
-    rol  r21
-    adc  r2, r24
-    add  r14, r6            ;: S2[0]=r14
-    std  Z+31, r14
-    adc  r26, r8
-    adc  r27, r9
-    adc  r21, r12
-    adc  r2, r24
+    movw r20, r0
+    mul  r3, r3
+    movw r6, r0
+    lsl  r18
+    rol  r19
+    rol  r23
+    adc  r6, r8
+    add  r20, r2            ;: S2[0]=r20
+    std  Z+31, r20
+    adc  r18, r14
+    adc  r19, r15
+    adc  r23, r12
+    adc  r6, r8
     mul  r11, r11
-    add  r26, r15           ;: S2[1]=r26
-    std  Z+17, r26
-    adc  r27, r0            ;: S2[2]=r27
-    std  Z+18, r27
-    adc  r21, r1            ;: S2[3]=r21
-    std  Z+19, r21
-    adc  r2, r24
+    add  r18, r21           ;: S2[1]=r18
+    std  Z+17, r18
+    adc  r19, r0            ;: S2[2]=r19
+    std  Z+18, r19
+    adc  r23, r1            ;: S2[3]=r23
+    std  Z+19, r23
+    adc  r6, r8
     ;     cross products of column 5
-    ldd  r21, Y+21
-    mul  r10, r21
-    add  r23, r0
-    adc  r4, r1
-    mul  r11, r7
-    add  r23, r0
-    adc  r4, r1
-    adc  r5, r5
-    mul  r25, r20
-    add  r23, r0
-    adc  r4, r1
-    adc  r5, r24
+    ldd  r2, Y+21
+    mul  r10, r2
+    add  r25, r0
+    adc  r26, r1
+    mul  r11, r9
+    add  r25, r0
+    adc  r26, r1
+    adc  r27, r27
+    mul  r3, r22
+    add  r25, r0
+    adc  r26, r1
+    adc  r27, r8
     ;     cross products of column 6
-    ldd  r15, Y+22
-    mul  r10, r15
-    add  r4, r0
-    adc  r5, r1
+    ldd  r23, Y+22
+    mul  r10, r23
+    add  r26, r0
+    adc  r27, r1
     clr  r12
     adc  r12, r12
-    mul  r11, r21
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r25, r7
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
+    mul  r11, r2
+    add  r26, r0
+    adc  r27, r1
+    adc  r12, r8
+    mul  r3, r9
+    add  r26, r0
+    adc  r27, r1
+    adc  r12, r8
     ;     cross products of column 7
-    ldd  r14, Y+23
-    mul  r10, r14
-    add  r5, r0
+    ldd  r21, Y+23
+    mul  r10, r21
+    add  r27, r0
     adc  r12, r1
-    clr  r6
-    adc  r6, r6
-    mul  r11, r15
-    add  r5, r0
+    clr  r15
+    adc  r15, r15
+    mul  r11, r23
+    add  r27, r0
     adc  r12, r1
-    adc  r6, r24
-    mul  r25, r21
-    add  r5, r0
+    adc  r15, r8
+    mul  r3, r2
+    add  r27, r0
     adc  r12, r1
-    adc  r6, r24
-    mul  r20, r7
-    add  r5, r0
+    adc  r15, r8
+    mul  r22, r9
+    add  r27, r0
     adc  r12, r1
-    adc  r6, r24
+    adc  r15, r8
     ;     cross products of column 8
-    ldd  r26, Y+24
-    mul  r10, r26
+    ldd  r20, Y+24
+    mul  r10, r20
     add  r12, r0
-    adc  r6, r1
-    clr  r27
-    adc  r27, r27
-    mul  r11, r14
+    adc  r15, r1
+    clr  r14
+    adc  r14, r14
+    mul  r11, r21
     add  r12, r0
-    adc  r6, r1
-    adc  r27, r24
-    mul  r25, r15
+    adc  r15, r1
+    adc  r14, r8
+    mul  r3, r23
     add  r12, r0
-    adc  r6, r1
-    adc  r27, r24
-    mul  r20, r21
+    adc  r15, r1
+    adc  r14, r8
+    mul  r22, r2
     add  r12, r0
-    adc  r6, r1
-    adc  r27, r24
+    adc  r15, r1
+    adc  r14, r8
     ;     double, and add the squares of bytes 2 to 3
-    mul  r7, r7
-    movw r8, r0
-    lsl  r22
-    rol  r23
-    rol  r4
-    rol  r5
-    adc  r8, r24
-    add  r22, r13
-    adc  r23, r18
-    adc  r4, r19
-    adc  r5, r16
-    adc  r8, r24
-    mul  r20, r20
-    add  r22, r2            ;: S2[4]=r22
-    std  Z+20, r22
-    adc  r23, r3            ;: S2[5]=r23
-    std  Z+21, r23
-    adc  r4, r0             ;: S2[6]=r4
-    std  Z+22, r4
-    adc  r5, r1             ;: S2[7]=r5
-    std  Z+23, r5
-    adc  r8, r24
+    mul  r9, r9
+    movw r18, r0
+    lsl  r24
+    rol  r25
+    rol  r26
+    rol  r27
+    adc  r18, r8
+    add  r24, r13
+    adc  r25, r16
+    adc  r26, r17
+    adc  r27, r4
+    adc  r18, r8
+    mul  r22, r22
+    add  r24, r6            ;: S2[4]=r24
+    std  Z+20, r24
+    adc  r25, r7            ;: S2[5]=r25
+    std  Z+21, r25
+    adc  r26, r0            ;: S2[6]=r26
+    std  Z+22, r26
+    adc  r27, r1            ;: S2[7]=r27
+    std  Z+23, r27
+    adc  r18, r8
     ;     cross products of column 9
-    ldd  r5, Y+25
-    mul  r10, r5
-    add  r6, r0
-    adc  r27, r1
-    clr  r18
-    clr  r19
-    movw r22, r18
-    adc  r22, r22
-    mul  r11, r26
-    add  r6, r0
-    adc  r27, r1
-    adc  r22, r24
-    mul  r25, r14
-    add  r6, r0
-    adc  r27, r1
-    adc  r22, r24
-    mul  r20, r15
-    add  r6, r0
-    adc  r27, r1
-    adc  r22, r24
-    mul  r7, r21
-    add  r6, r0
-    adc  r27, r1
-    adc  r22, r24
+    ldd  r13, Y+25
+    mul  r10, r13
+    add  r15, r0
+    adc  r14, r1
+    clr  r6
+    clr  r7
+    movw r24, r6
+    adc  r24, r24
+    mul  r11, r20
+    add  r15, r0
+    adc  r14, r1
+    adc  r24, r8
+    mul  r3, r21
+    add  r15, r0
+    adc  r14, r1
+    adc  r24, r8
+    mul  r22, r23
+    add  r15, r0
+    adc  r14, r1
+    adc  r24, r8
+    mul  r9, r2
+    add  r15, r0
+    adc  r14, r1
+    adc  r24, r8
     ;     cross products of column 10
     ldd  r4, Y+26
     mul  r10, r4
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r11, r5
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r25, r26
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r20, r14
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r7, r15
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r24
+    add  r14, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r11, r13
+    add  r14, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r3, r20
+    add  r14, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r22, r21
+    add  r14, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r9, r23
+    add  r14, r0
+    adc  r24, r1
+    adc  r25, r8
     ;     cross products of column 11
     ldd  r16, Y+27
     mul  r10, r16
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r18
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r6
     mul  r11, r4
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r25, r5
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r20, r26
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r7, r14
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r21, r15
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r3, r13
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r22, r20
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r9, r21
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r2, r23
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
     ;     cross products of column 12
-    ldd  r13, Y+28
-    mul  r10, r13
-    add  r23, r0
+    ldd  r17, Y+28
+    mul  r10, r17
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r11, r16
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r3, r4
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r22, r13
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r9, r20
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r2, r21
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r23, r23
+    movw r26, r0
+    lsl  r12
+    rol  r15
+    rol  r14
+    rol  r24
+    adc  r26, r8
+    add  r12, r5
+    pop  r0
+    adc  r15, r0
+    pop  r0
+    adc  r14, r0
+    pop  r0
+    adc  r24, r0
+    adc  r26, r8
+    mul  r2, r2
+    add  r12, r18           ;: S2[8]=r12
+    std  Z+24, r12
+    adc  r15, r19           ;: S2[9]=r15
+    std  Z+25, r15
+    adc  r14, r0            ;: S2[10]=r14
+    std  Z+26, r14
+    adc  r24, r1            ;: S2[11]=r24
+    std  Z+27, r24
+    adc  r26, r8
+    ;     cross products of column 13
+    ldd  r14, Y+29
+    mul  r10, r14
+    add  r6, r0
+    adc  r7, r1
+    clr  r18
+    clr  r19
+    clr  r24
+    clr  r5
+    adc  r24, r24
+    mul  r11, r17
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r3, r16
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r22, r4
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r9, r13
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r2, r20
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r23, r21
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    ;     cross products of column 14
+    ldd  r12, Y+30
+    mul  r10, r12
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r5
+    mul  r11, r14
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r3, r17
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r22, r16
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r9, r4
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r2, r13
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r23, r20
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    ;     cross products of column 15
+    ldd  r15, Y+31
+    mul  r10, r15
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r18
+    mul  r11, r12
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    mul  r3, r14
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    mul  r22, r17
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    mul  r9, r16
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    mul  r2, r4
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    mul  r23, r13
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    mul  r21, r20
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    ;     cross products of column 16
+    mul  r11, r15
+    add  r5, r0
     adc  r18, r1
     adc  r19, r19
-    mul  r11, r16
-    add  r23, r0
+    mul  r3, r12
+    add  r5, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r25, r4
-    add  r23, r0
+    adc  r19, r8
+    mul  r22, r14
+    add  r5, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r20, r5
-    add  r23, r0
+    adc  r19, r8
+    mul  r9, r17
+    add  r5, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r7, r26
-    add  r23, r0
+    adc  r19, r8
+    mul  r2, r16
+    add  r5, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r21, r14
-    add  r23, r0
+    adc  r19, r8
+    mul  r23, r4
+    add  r5, r0
     adc  r18, r1
-    adc  r19, r24
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r15, r15
-    movw r2, r0
-    lsl  r12
+    adc  r19, r8
+    mul  r21, r13
+    add  r5, r0
+    adc  r18, r1
+    adc  r19, r8
+    ;     double, and add the squares of bytes 6 to 7
+    mul  r20, r20
+    movw r10, r0
+    lsl  r25
     rol  r6
-    rol  r27
-    rol  r22
-    adc  r2, r24
-    add  r12, r17
+    rol  r7
+    rol  r24
+    adc  r10, r8
+    pop  r0
+    add  r25, r0
     pop  r0
     adc  r6, r0
     pop  r0
-    adc  r27, r0
+    adc  r7, r0
     pop  r0
-    adc  r22, r0
-    adc  r2, r24
+    adc  r24, r0
+    adc  r10, r8
     mul  r21, r21
-    add  r12, r8            ;: S2[8]=r12
-    std  Z+24, r12
-    adc  r6, r9             ;: S2[9]=r6
-    std  Z+25, r6
-    adc  r27, r0            ;: S2[10]=r27
-    std  Z+26, r27
-    adc  r22, r1            ;: S2[11]=r22
-    std  Z+27, r22
-    adc  r2, r24
-    ;     cross products of column 13
-    ldd  r17, Y+29
-    mul  r10, r17
-    add  r18, r0
-    adc  r19, r1
-    clr  r8
-    clr  r9
-    clr  r22
-    clr  r12
-    adc  r22, r22
-    mul  r11, r13
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r25, r16
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r20, r4
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r7, r5
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r21, r26
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r15, r14
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    ;     cross products of column 14
-    ldd  r27, Y+30
-    mul  r10, r27
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r12
-    mul  r11, r17
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r25, r13
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r20, r16
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r7, r4
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r21, r5
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r15, r26
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    ;     cross products of column 15
-    ldd  r6, Y+31
-    mul  r10, r6
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r8
-    mul  r11, r27
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r25, r17
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r20, r13
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r7, r16
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r21, r4
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r15, r5
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r14, r26
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    ;     cross products of column 16
-    mul  r11, r6
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r9
-    mul  r25, r27
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r20, r17
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r7, r13
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r21, r16
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r15, r4
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r14, r5
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r26, r26
-    movw r10, r0
-    lsl  r23
-    rol  r18
-    rol  r19
-    rol  r22
-    adc  r10, r24
-    pop  r0
-    add  r23, r0
-    pop  r0
-    adc  r18, r0
-    pop  r0
-    adc  r19, r0
-    pop  r0
-    adc  r22, r0
-    adc  r10, r24
-    mul  r14, r14
-    add  r23, r2            ;: S2[12]=r23
-    std  Z+28, r23
-    adc  r18, r3            ;: S2[13]=r18
-    std  Z+29, r18
-    adc  r19, r0            ;: S2[14]=r19
-    std  Z+50, r19
-    adc  r22, r1            ;: S2[15]=r22
-    std  Z+51, r22
-    adc  r10, r24
+    add  r25, r26           ;: S2[12]=r25
+    std  Z+28, r25
+    adc  r6, r27            ;: S2[13]=r6
+    std  Z+29, r6
+    adc  r7, r0             ;: S2[14]=r7
+    std  Z+50, r7
+    adc  r24, r1            ;: S2[15]=r24
+    std  Z+51, r24
+    adc  r10, r8
     ;     cross products of column 17
-    mul  r25, r6
-    add  r8, r0
-    adc  r9, r1
-    clr  r18
-    clr  r19
-    movw r22, r18
-    adc  r22, r22
-    mul  r20, r27
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r7, r17
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r21, r13
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r15, r16
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r14, r4
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r26, r5
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
+    mul  r3, r15
+    add  r18, r0
+    adc  r19, r1
+    clr  r6
+    clr  r7
+    movw r24, r6
+    adc  r24, r24
+    mul  r22, r12
+    add  r18, r0
+    adc  r19, r1
+    adc  r24, r8
+    mul  r9, r14
+    add  r18, r0
+    adc  r19, r1
+    adc  r24, r8
+    mul  r2, r17
+    add  r18, r0
+    adc  r19, r1
+    adc  r24, r8
+    mul  r23, r16
+    add  r18, r0
+    adc  r19, r1
+    adc  r24, r8
+    mul  r21, r4
+    add  r18, r0
+    adc  r19, r1
+    adc  r24, r8
+    mul  r20, r13
+    add  r18, r0
+    adc  r19, r1
+    adc  r24, r8
     ;     cross products of column 18
-    mul  r20, r6
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r7, r27
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r21, r17
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r15, r13
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r14, r16
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r26, r4
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
+    mul  r22, r15
+    add  r19, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r9, r12
+    add  r19, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r2, r14
+    add  r19, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r23, r17
+    add  r19, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r21, r16
+    add  r19, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r20, r4
+    add  r19, r0
+    adc  r24, r1
+    adc  r25, r8
     ;     cross products of column 19
-    mul  r7, r6
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r18
-    mul  r21, r27
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r15, r17
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r14, r13
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r26, r16
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r5, r4
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
+    mul  r9, r15
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r6
+    mul  r2, r12
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r23, r14
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r21, r17
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r20, r16
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r13, r4
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
     ;     cross products of column 20
-    mul  r21, r6
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r19
-    mul  r15, r27
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r14, r17
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r26, r13
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r5, r16
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
+    mul  r2, r15
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r23, r12
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r21, r14
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r20, r17
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r13, r16
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
     ;     double, and add the squares of bytes 8 to 9
     mul  r4, r4
-    movw r2, r0
-    lsl  r12
-    rol  r8
-    rol  r9
-    rol  r22
-    adc  r2, r24
-    mul  r5, r5
-    add  r12, r10           ;: S2[16]=r12
-    adc  r8, r11            ;: S2[17]=r8
-    adc  r9, r0             ;: S2[18]=r9
-    adc  r22, r1            ;: S2[19]=r22
-    push r22
-    push r9
-    push r8
-    push r12
-    adc  r2, r24
-    ;     cross products of column 21
-    mul  r15, r6
-    add  r18, r0
-    adc  r19, r1
-    clr  r8
-    clr  r9
-    clr  r22
-    clr  r12
-    adc  r22, r22
-    mul  r14, r27
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r26, r17
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r5, r13
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r4, r16
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    ;     cross products of column 22
-    mul  r14, r6
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r12
-    mul  r26, r27
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r5, r17
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r4, r13
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    ;     cross products of column 23
-    mul  r26, r6
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r8
-    mul  r5, r27
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r4, r17
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r16, r13
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    ;     cross products of column 24
-    mul  r5, r6
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r9
-    mul  r4, r27
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r16, r17
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    ;     double, and add the squares of bytes 10 to 11
+    movw r26, r0
+    lsl  r5
+    rol  r18
+    rol  r19
+    rol  r24
+    adc  r26, r8
     mul  r13, r13
-    movw r10, r0
-    lsl  r23
-    rol  r18
-    rol  r19
-    rol  r22
-    adc  r10, r24
-    mul  r16, r16
-    add  r23, r2            ;: S2[20]=r23
-    std  Z+36, r23
-    adc  r18, r3            ;: S2[21]=r18
-    std  Z+37, r18
-    adc  r19, r0            ;: S2[22]=r19
-    std  Z+38, r19
-    adc  r22, r1            ;: S2[23]=r22
-    std  Z+39, r22
-    adc  r10, r24
-    ;     cross products of column 25
-    mul  r4, r6
-    add  r8, r0
-    adc  r9, r1
-    clr  r18
-    clr  r19
-    movw r2, r18
-    adc  r2, r2
-    mul  r16, r27
-    add  r8, r0
-    adc  r9, r1
-    adc  r2, r24
-    mul  r13, r17
-    add  r8, r0
-    adc  r9, r1
-    adc  r2, r24
-    ;     cross products of column 26
-    mul  r16, r6
-    add  r9, r0
-    adc  r2, r1
-    adc  r3, r3
-    mul  r13, r27
-    add  r9, r0
-    adc  r2, r1
-    adc  r3, r24
-    ;     cross products of column 27
-    mul  r13, r6
-    add  r2, r0
-    adc  r3, r1
-    mul  r17, r27
-    add  r2, r0
-    adc  r3, r1
-    adc  r18, r18
-    ;     cross products of column 28
-    mul  r17, r6
-    add  r3, r0
-    adc  r18, r1
-    ;     double, and add the squares of bytes 12 to 13
-    mul  r27, r27
-    movw r22, r0
-    lsl  r12
-    rol  r8
-    rol  r9
-    rol  r2
-    adc  r22, r24
-    mul  r17, r17
-    add  r12, r10           ;: S2[24]=r12
-    std  Z+40, r12
-    adc  r8, r11            ;: S2[25]=r8
-    std  Z+41, r8
-    adc  r9, r0             ;: S2[26]=r9
-    std  Z+42, r9
-    adc  r2, r1             ;: S2[27]=r2
-    std  Z+43, r2
-    adc  r22, r24
-    ;     cross products of column 29
-    mul  r27, r6
-    add  r18, r0
-    adc  r19, r1
-    ;     double, and add the squares of bytes 14 to 15
-    lsl  r3
-    rol  r18
-    rol  r19
+    add  r5, r10            ;: S2[16]=r5
+    adc  r18, r11           ;: S2[17]=r18
+    adc  r19, r0            ;: S2[18]=r19
+    adc  r24, r1            ;: S2[19]=r24
+    push r24
+    push r19
+    push r18
+    push r5
+    adc  r26, r8
+    ;     cross products of column 21
+    mul  r23, r15
+    add  r6, r0
+    adc  r7, r1
     clr  r10
     clr  r11
-    movw r8, r10
-    rol  r8
-    mul  r6, r6
-    add  r3, r22            ;: S2[28]=r3
-    std  Z+44, r3
-    adc  r18, r23           ;: S2[29]=r18
-    std  Z+45, r18
-    adc  r19, r0            ;: S2[30]=r19
-    std  Z+46, r19
-    adc  r8, r1             ;: S2[31]=r8
+    clr  r24
+    clr  r5
+    adc  r24, r24
+    mul  r21, r12
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r20, r14
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r13, r17
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r4, r16
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    ;     cross products of column 22
+    mul  r21, r15
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r5
+    mul  r20, r12
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r13, r14
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r4, r17
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    ;     cross products of column 23
+    mul  r20, r15
+    add  r24, r0
+    adc  r5, r1
+    adc  r10, r10
+    mul  r13, r12
+    add  r24, r0
+    adc  r5, r1
+    adc  r10, r8
+    mul  r4, r14
+    add  r24, r0
+    adc  r5, r1
+    adc  r10, r8
+    mul  r16, r17
+    add  r24, r0
+    adc  r5, r1
+    adc  r10, r8
+    ;     cross products of column 24
+    mul  r13, r15
+    add  r5, r0
+    adc  r10, r1
+    adc  r11, r11
+    mul  r4, r12
+    add  r5, r0
+    adc  r10, r1
+    adc  r11, r8
+    mul  r16, r14
+    add  r5, r0
+    adc  r10, r1
+    adc  r11, r8
+    ;     double, and add the squares of bytes 10 to 11
+    mul  r17, r17
+    movw r18, r0
+    lsl  r25
+    rol  r6
+    rol  r7
+    rol  r24
+    adc  r18, r8
+    mul  r16, r16
+    add  r25, r26           ;: S2[20]=r25
+    std  Z+36, r25
+    adc  r6, r27            ;: S2[21]=r6
+    std  Z+37, r6
+    adc  r7, r0             ;: S2[22]=r7
+    std  Z+38, r7
+    adc  r24, r1            ;: S2[23]=r24
+    std  Z+39, r24
+    adc  r18, r8
+    ;     cross products of column 25
+    mul  r4, r15
+    add  r10, r0
+    adc  r11, r1
+    clr  r6
+    clr  r7
+    movw r26, r6
+    adc  r26, r26
+    mul  r16, r12
+    add  r10, r0
+    adc  r11, r1
+    adc  r26, r8
+    mul  r17, r14
+    add  r10, r0
+    adc  r11, r1
+    adc  r26, r8
+    ;     cross products of column 26
+    mul  r16, r15
+    add  r11, r0
+    adc  r26, r1
+    adc  r27, r27
+    mul  r17, r12
+    add  r11, r0
+    adc  r26, r1
+    adc  r27, r8
+    ;     cross products of column 27
+    mul  r17, r15
+    add  r26, r0
+    adc  r27, r1
+    mul  r14, r12
+    add  r26, r0
+    adc  r27, r1
+    adc  r6, r6
+    ;     cross products of column 28
+    mul  r14, r15
+    add  r27, r0
+    adc  r6, r1
+    ;     double, and add the squares of bytes 12 to 13
+    mul  r12, r12
+    movw r24, r0
+    lsl  r5
+    rol  r10
+    rol  r11
+    rol  r26
+    adc  r24, r8
+    mul  r14, r14
+    add  r5, r18            ;: S2[24]=r5
+    std  Z+40, r5
+    adc  r10, r19           ;: S2[25]=r10
+    std  Z+41, r10
+    adc  r11, r0            ;: S2[26]=r11
+    std  Z+42, r11
+    adc  r26, r1            ;: S2[27]=r26
+    std  Z+43, r26
+    adc  r24, r8
+    ;     cross products of column 29
+    mul  r12, r15
+    add  r6, r0
+    adc  r7, r1
+    ;     double, and add the squares of bytes 14 to 15
+    lsl  r27
+    rol  r6
+    rol  r7
+    clr  r18
+    clr  r19
+    movw r10, r18
+    rol  r10
+    mul  r15, r15
+    add  r27, r24           ;: S2[28]=r27
+    std  Z+44, r27
+    adc  r6, r25            ;: S2[29]=r6
+    std  Z+45, r6
+    adc  r7, r0             ;: S2[30]=r7
+    std  Z+46, r7
+    adc  r10, r1            ;: S2[31]=r10
     ;! S2[0:32] = a[16:32] * a[16:32] + S1[16:32]
-    std  Z+47, r8
+    std  Z+47, r10
     ;   d = |a_lo - a_hi|
-    ldd  r12, Y+16
-    ldd  r8, Y+17
+    ldd  r7, Y+16
+    ldd  r6, Y+17
     ld   r0, Y
-    sub  r12, r0
+    sub  r7, r0
     ldd  r0, Y+1
-    sbc  r8, r0
+    sbc  r6, r0
     ldd  r0, Y+2
-    sbc  r25, r0
+    sbc  r3, r0
     ldd  r0, Y+3
-    sbc  r20, r0
+    sbc  r22, r0
     ldd  r0, Y+4
-    sbc  r7, r0
+    sbc  r9, r0
     ldd  r0, Y+5
-    sbc  r21, r0
+    sbc  r2, r0
     ldd  r0, Y+6
-    sbc  r15, r0
+    sbc  r23, r0
     ldd  r0, Y+7
-    sbc  r14, r0
+    sbc  r21, r0
     ldd  r0, Y+8
-    sbc  r26, r0
+    sbc  r20, r0
     ldd  r0, Y+9
-    sbc  r5, r0
+    sbc  r13, r0
     ldd  r0, Y+10
     sbc  r4, r0
     ldd  r0, Y+11
     sbc  r16, r0
     ldd  r0, Y+12
-    sbc  r13, r0
-    ldd  r0, Y+13
     sbc  r17, r0
+    ldd  r0, Y+13
+    sbc  r14, r0
     ldd  r0, Y+14
-    sbc  r27, r0
+    sbc  r12, r0
     ldd  r0, Y+15
-    sbc  r6, r0
+    sbc  r15, r0
     sbc  r0, r0
-    eor  r12, r0
-    sub  r12, r0            ;: D1[0]=r12
-    eor  r8, r0
-    sbc  r8, r0             ;: D1[1]=r8
-    eor  r25, r0
-    sbc  r25, r0            ;: D1[2]=r25
-    eor  r20, r0
-    sbc  r20, r0            ;: D1[3]=r20
     eor  r7, r0
-    sbc  r7, r0             ;: D1[4]=r7
+    sub  r7, r0             ;: D1[0]=r7
+    eor  r6, r0
+    sbc  r6, r0             ;: D1[1]=r6
+    eor  r3, r0
+    sbc  r3, r0             ;: D1[2]=r3
+    eor  r22, r0
+    sbc  r22, r0            ;: D1[3]=r22
+    eor  r9, r0
+    sbc  r9, r0             ;: D1[4]=r9
+    eor  r2, r0
+    sbc  r2, r0             ;: D1[5]=r2
+    eor  r23, r0
+    sbc  r23, r0            ;: D1[6]=r23
     eor  r21, r0
-    sbc  r21, r0            ;: D1[5]=r21
-    eor  r15, r0
-    sbc  r15, r0            ;: D1[6]=r15
-    eor  r14, r0
-    sbc  r14, r0            ;: D1[7]=r14
-    eor  r26, r0
-    sbc  r26, r0            ;: D1[8]=r26
-    eor  r5, r0
-    sbc  r5, r0             ;: D1[9]=r5
+    sbc  r21, r0            ;: D1[7]=r21
+    eor  r20, r0
+    sbc  r20, r0            ;: D1[8]=r20
+    eor  r13, r0
+    sbc  r13, r0            ;: D1[9]=r13
     eor  r4, r0
     sbc  r4, r0             ;: D1[10]=r4
     eor  r16, r0
     sbc  r16, r0            ;: D1[11]=r16
-    eor  r13, r0
-    sbc  r13, r0            ;: D1[12]=r13
     eor  r17, r0
-    sbc  r17, r0            ;: D1[13]=r17
-    eor  r27, r0
-    sbc  r27, r0            ;: D1[14]=r27
-    eor  r6, r0
-    sbc  r6, r0             ;: D1[15]=r6
+    sbc  r17, r0            ;: D1[12]=r17
+    eor  r14, r0
+    sbc  r14, r0            ;: D1[13]=r14
+    eor  r12, r0
+    sbc  r12, r0            ;: D1[14]=r12
+    eor  r15, r0
+    sbc  r15, r0            ;: D1[15]=r15
     ;! D1[0:16] = |a[16:32] - a[0:16]|
     ;   M = d^2 (16 bytes, sbd)
     ;     cross products of column 1
-    mul  r12, r8
-    movw r18, r0
+    mul  r7, r6
+    mov  r10, r0
+    mov  r5, r1
     ;     cross products of column 2
-    mul  r12, r25
-    add  r19, r0
-    adc  r9, r1
+    mul  r7, r3
+    add  r5, r0
+    adc  r11, r1
     ;     cross products of column 3
-    mul  r12, r20
-    add  r9, r0
-    movw r22, r10
-    adc  r22, r1
-    mul  r8, r25
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r23
+    mul  r7, r22
+    add  r11, r0
+    movw r24, r18
+    adc  r24, r1
+    mul  r6, r3
+    add  r11, r0
+    adc  r24, r1
+    adc  r25, r25
     ;     cross products of column 4
-    mul  r12, r7
-    add  r22, r0
-    adc  r23, r1
-    mul  r8, r20
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r10
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r12, r12
-    movw r28, r0            ;: S3[0]=r28
-    mul  r25, r25
-    movw r2, r0
-    lsl  r18
-    rol  r19
-    rol  r9
-    adc  r2, r24
-    mul  r8, r8
-    add  r18, r29           ;: S3[1]=r18
-    adc  r19, r0            ;: S3[2]=r19
-    adc  r9, r1             ;: S3[3]=r9
-    push r9
-    push r19
-    push r18
-    push r28
-    adc  r2, r24
-    ;     cross products of column 5
-    mul  r12, r21
-    add  r23, r0
-    adc  r10, r1
-    mul  r8, r7
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r11
-    mul  r25, r20
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r24
-    ;     cross products of column 6
-    mul  r12, r15
-    add  r10, r0
-    adc  r11, r1
-    clr  r9
-    adc  r9, r9
-    mul  r8, r21
-    add  r10, r0
-    adc  r11, r1
-    adc  r9, r24
-    mul  r25, r7
-    add  r10, r0
-    adc  r11, r1
-    adc  r9, r24
-    ;     cross products of column 7
-    mul  r12, r14
-    add  r11, r0
-    adc  r9, r1
-    clr  r18
+    mul  r7, r9
+    add  r24, r0
+    adc  r25, r1
+    mul  r6, r22
+    add  r24, r0
+    adc  r25, r1
     adc  r18, r18
-    mul  r8, r15
-    add  r11, r0
-    adc  r9, r1
-    adc  r18, r24
-    mul  r25, r21
-    add  r11, r0
-    adc  r9, r1
-    adc  r18, r24
-    mul  r20, r7
-    add  r11, r0
-    adc  r9, r1
-    adc  r18, r24
-    ;     cross products of column 8
-    mul  r12, r26
-    add  r9, r0
-    adc  r18, r1
-    clr  r19
-    adc  r19, r19
-    mul  r8, r14
-    add  r9, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r25, r15
-    add  r9, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r20, r21
-    add  r9, r0
-    adc  r18, r1
-    adc  r19, r24
-    ;     double, and add the squares of bytes 2 to 3
+    ;     double, and add the squares of bytes 0 to 1
     mul  r7, r7
-    movw r28, r0
-    lsl  r22
-    rol  r23
-    rol  r10
+    movw r28, r0            ;: S3[0]=r28
+    mul  r3, r3
+    movw r26, r0
+    lsl  r10
+    rol  r5
     rol  r11
-    adc  r28, r24
-    mul  r20, r20
-    add  r22, r2            ;: S3[4]=r22
-    std  Z+49, r22
-    adc  r23, r3            ;: S3[5]=r23
-    std  Z+48, r23
-    adc  r10, r0            ;: S3[6]=r10
-    std  Z+35, r10
-    adc  r11, r1            ;: S3[7]=r11
-    std  Z+34, r11
-    adc  r28, r24
-    ;     cross products of column 9
-    mul  r12, r5
+    adc  r26, r8
+    mul  r6, r6
+    add  r10, r29           ;: S3[1]=r10
+    adc  r5, r0             ;: S3[2]=r5
+    adc  r11, r1            ;: S3[3]=r11
+    push r11
+    push r5
+    push r10
+    push r28
+    adc  r26, r8
+    ;     cross products of column 5
+    mul  r7, r2
+    add  r25, r0
+    adc  r18, r1
+    mul  r6, r9
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r19
+    mul  r3, r22
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r8
+    ;     cross products of column 6
+    mul  r7, r23
     add  r18, r0
     adc  r19, r1
-    clr  r10
-    clr  r11
-    movw r22, r10
-    adc  r22, r22
-    mul  r8, r26
+    clr  r5
+    adc  r5, r5
+    mul  r6, r2
     add  r18, r0
     adc  r19, r1
-    adc  r22, r24
-    mul  r25, r14
+    adc  r5, r8
+    mul  r3, r9
     add  r18, r0
     adc  r19, r1
-    adc  r22, r24
-    mul  r20, r15
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
+    adc  r5, r8
+    ;     cross products of column 7
     mul  r7, r21
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    ;     cross products of column 10
-    mul  r12, r4
     add  r19, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r8, r5
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r25, r26
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r20, r14
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r7, r15
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r24
-    ;     cross products of column 11
-    mul  r12, r16
-    add  r22, r0
-    adc  r23, r1
+    adc  r5, r1
+    clr  r10
     adc  r10, r10
-    mul  r8, r4
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    mul  r25, r5
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    mul  r20, r26
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    mul  r7, r14
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    mul  r21, r15
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    ;     cross products of column 12
-    mul  r12, r13
-    add  r23, r0
+    mul  r6, r23
+    add  r19, r0
+    adc  r5, r1
+    adc  r10, r8
+    mul  r3, r2
+    add  r19, r0
+    adc  r5, r1
+    adc  r10, r8
+    mul  r22, r9
+    add  r19, r0
+    adc  r5, r1
+    adc  r10, r8
+    ;     cross products of column 8
+    mul  r7, r20
+    add  r5, r0
     adc  r10, r1
+    clr  r11
     adc  r11, r11
-    mul  r8, r16
-    add  r23, r0
+    mul  r6, r21
+    add  r5, r0
     adc  r10, r1
-    adc  r11, r24
-    mul  r25, r4
-    add  r23, r0
+    adc  r11, r8
+    mul  r3, r23
+    add  r5, r0
     adc  r10, r1
-    adc  r11, r24
-    mul  r20, r5
-    add  r23, r0
+    adc  r11, r8
+    mul  r22, r2
+    add  r5, r0
     adc  r10, r1
-    adc  r11, r24
-    mul  r7, r26
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r24
-    mul  r21, r14
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r24
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r15, r15
-    movw r2, r0
-    lsl  r9
+    adc  r11, r8
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r9, r9
+    movw r28, r0
+    lsl  r24
+    rol  r25
     rol  r18
     rol  r19
-    rol  r22
-    adc  r2, r24
-    mul  r21, r21
-    add  r9, r28            ;: S3[8]=r9
-    adc  r18, r29           ;: S3[9]=r18
-    adc  r19, r0            ;: S3[10]=r19
-    std  Z+33, r19
-    adc  r22, r1            ;: S3[11]=r22
-    std  Z+32, r22
-    adc  r2, r24
-    ;     cross products of column 13
-    mul  r12, r17
+    adc  r28, r8
+    mul  r22, r22
+    add  r24, r26           ;: S3[4]=r24
+    std  Z+49, r24
+    adc  r25, r27           ;: S3[5]=r25
+    std  Z+48, r25
+    adc  r18, r0            ;: S3[6]=r18
+    std  Z+35, r18
+    adc  r19, r1            ;: S3[7]=r19
+    std  Z+34, r19
+    adc  r28, r8
+    ;     cross products of column 9
+    mul  r7, r13
     add  r10, r0
     adc  r11, r1
-    clr  r22
+    clr  r18
     clr  r19
+    movw r24, r18
+    adc  r24, r24
+    mul  r6, r20
+    add  r10, r0
+    adc  r11, r1
+    adc  r24, r8
+    mul  r3, r21
+    add  r10, r0
+    adc  r11, r1
+    adc  r24, r8
+    mul  r22, r23
+    add  r10, r0
+    adc  r11, r1
+    adc  r24, r8
+    mul  r9, r2
+    add  r10, r0
+    adc  r11, r1
+    adc  r24, r8
+    ;     cross products of column 10
+    mul  r7, r4
+    add  r11, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r6, r13
+    add  r11, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r3, r20
+    add  r11, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r22, r21
+    add  r11, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r9, r23
+    add  r11, r0
+    adc  r24, r1
+    adc  r25, r8
+    ;     cross products of column 11
+    mul  r7, r16
+    add  r24, r0
+    adc  r25, r1
+    adc  r18, r18
+    mul  r6, r4
+    add  r24, r0
+    adc  r25, r1
+    adc  r18, r8
+    mul  r3, r13
+    add  r24, r0
+    adc  r25, r1
+    adc  r18, r8
+    mul  r22, r20
+    add  r24, r0
+    adc  r25, r1
+    adc  r18, r8
+    mul  r9, r21
+    add  r24, r0
+    adc  r25, r1
+    adc  r18, r8
+    mul  r2, r23
+    add  r24, r0
+    adc  r25, r1
+    adc  r18, r8
+    ;     cross products of column 12
+    mul  r7, r17
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r19
+    mul  r6, r16
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r8
+    mul  r3, r4
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r8
+    mul  r22, r13
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r8
+    mul  r9, r20
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r8
+    mul  r2, r21
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r8
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r23, r23
+    movw r26, r0
+    lsl  r5
+    rol  r10
+    rol  r11
+    rol  r24
+    adc  r26, r8
+    mul  r2, r2
+    add  r5, r28            ;: S3[8]=r5
+    adc  r10, r29           ;: S3[9]=r10
+    adc  r11, r0            ;: S3[10]=r11
+    std  Z+33, r11
+    adc  r24, r1            ;: S3[11]=r24
+    std  Z+32, r24
+    adc  r26, r8
+    ;     cross products of column 13
+    mul  r7, r14
+    add  r18, r0
+    adc  r19, r1
+    clr  r24
+    clr  r11
     clr  r28
     clr  r29
     adc  r28, r28
-    mul  r8, r13
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r25, r16
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r20, r4
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r7, r5
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r21, r26
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r15, r14
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
+    mul  r6, r17
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r8
+    mul  r3, r16
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r8
+    mul  r22, r4
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r8
+    mul  r9, r13
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r8
+    mul  r2, r20
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r8
+    mul  r23, r21
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r8
     ;     cross products of column 14
-    mul  r12, r27
-    add  r11, r0
+    mul  r7, r12
+    add  r19, r0
     adc  r28, r1
     adc  r29, r29
-    mul  r8, r17
-    add  r11, r0
+    mul  r6, r14
+    add  r19, r0
     adc  r28, r1
-    adc  r29, r24
-    mul  r25, r13
-    add  r11, r0
+    adc  r29, r8
+    mul  r3, r17
+    add  r19, r0
     adc  r28, r1
-    adc  r29, r24
-    mul  r20, r16
-    add  r11, r0
+    adc  r29, r8
+    mul  r22, r16
+    add  r19, r0
     adc  r28, r1
-    adc  r29, r24
-    mul  r7, r4
-    add  r11, r0
+    adc  r29, r8
+    mul  r9, r4
+    add  r19, r0
     adc  r28, r1
-    adc  r29, r24
-    mul  r21, r5
-    add  r11, r0
+    adc  r29, r8
+    mul  r2, r13
+    add  r19, r0
     adc  r28, r1
-    adc  r29, r24
-    mul  r15, r26
-    add  r11, r0
+    adc  r29, r8
+    mul  r23, r20
+    add  r19, r0
     adc  r28, r1
-    adc  r29, r24
+    adc  r29, r8
     ;     cross products of column 15
-    mul  r12, r6
+    mul  r7, r15
     add  r28, r0
     adc  r29, r1
-    adc  r22, r22
-    mul  r8, r27
+    adc  r24, r24
+    mul  r6, r12
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
-    mul  r25, r17
+    adc  r24, r8
+    mul  r3, r14
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
-    mul  r20, r13
+    adc  r24, r8
+    mul  r22, r17
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
-    mul  r7, r16
+    adc  r24, r8
+    mul  r9, r16
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
-    mul  r21, r4
+    adc  r24, r8
+    mul  r2, r4
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
-    mul  r15, r5
+    adc  r24, r8
+    mul  r23, r13
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
-    mul  r14, r26
+    adc  r24, r8
+    mul  r21, r20
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
+    adc  r24, r8
     ;     cross products of column 16
-    mul  r8, r6
+    mul  r6, r15
     add  r29, r0
-    adc  r22, r1
-    adc  r19, r19
-    mul  r25, r27
+    adc  r24, r1
+    adc  r11, r11
+    mul  r3, r12
     add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r20, r17
+    adc  r24, r1
+    adc  r11, r8
+    mul  r22, r14
     add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r7, r13
+    adc  r24, r1
+    adc  r11, r8
+    mul  r9, r17
     add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r21, r16
+    adc  r24, r1
+    adc  r11, r8
+    mul  r2, r16
     add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r15, r4
+    adc  r24, r1
+    adc  r11, r8
+    mul  r23, r4
     add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r14, r5
-    add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r26, r26
-    mov  r12, r9
-    movw r8, r0
-    lsl  r23
-    rol  r10
-    rol  r11
-    rol  r28
-    adc  r8, r24
-    mul  r14, r14
-    add  r23, r2            ;: S3[12]=r23
-    adc  r10, r3            ;: S3[13]=r10
-    adc  r11, r0            ;: S3[14]=r11
-    adc  r28, r1            ;: S3[15]=r28
-    adc  r8, r24
-    ;     cross products of column 17
-    mul  r25, r6
-    add  r22, r0
-    adc  r19, r1
-    clr  r25
-    adc  r25, r25
-    mul  r20, r27
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    mul  r7, r17
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
+    adc  r24, r1
+    adc  r11, r8
     mul  r21, r13
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    mul  r15, r16
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    mul  r14, r4
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    mul  r26, r5
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    ;     cross products of column 18
-    mul  r20, r6
-    add  r19, r0
-    adc  r25, r1
-    clr  r20
-    adc  r20, r20
-    mul  r7, r27
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r21, r17
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r15, r13
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r14, r16
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r26, r4
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    ;     cross products of column 19
-    mul  r7, r6
-    add  r25, r0
-    adc  r20, r1
-    clr  r7
-    adc  r7, r7
-    mul  r21, r27
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    mul  r15, r17
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    mul  r14, r13
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    mul  r26, r16
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    mul  r5, r4
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    ;     cross products of column 20
-    mul  r21, r6
-    add  r20, r0
-    adc  r7, r1
-    clr  r21
-    adc  r21, r21
-    mul  r15, r27
-    add  r20, r0
-    adc  r7, r1
-    adc  r21, r24
-    mul  r14, r17
-    add  r20, r0
-    adc  r7, r1
-    adc  r21, r24
-    mul  r26, r13
-    add  r20, r0
-    adc  r7, r1
-    adc  r21, r24
-    mul  r5, r16
-    add  r20, r0
-    adc  r7, r1
-    adc  r21, r24
-    ;     double, and add the squares of bytes 8 to 9
-    mul  r4, r4
-    movw r2, r0
-    lsl  r29
-    rol  r22
+    add  r29, r0
+    adc  r24, r1
+    adc  r11, r8
+    ;     double, and add the squares of bytes 6 to 7
+    mul  r20, r20
+    movw r6, r0
+    lsl  r25
+    rol  r18
     rol  r19
-    rol  r25
-    adc  r2, r24
-    mul  r5, r5
-    add  r29, r8            ;: S3[16]=r29
-    adc  r22, r9            ;: S3[17]=r22
-    adc  r19, r0            ;: S3[18]=r19
-    adc  r25, r1            ;: S3[19]=r25
-    adc  r2, r24
-    ;     cross products of column 21
-    mul  r15, r6
-    add  r7, r0
-    adc  r21, r1
+    rol  r28
+    adc  r6, r8
+    mul  r21, r21
+    add  r25, r26           ;: S3[12]=r25
+    adc  r18, r27           ;: S3[13]=r18
+    adc  r19, r0            ;: S3[14]=r19
+    adc  r28, r1            ;: S3[15]=r28
+    adc  r6, r8
+    ;     cross products of column 17
+    mul  r3, r15
+    add  r24, r0
+    adc  r11, r1
+    clr  r3
+    adc  r3, r3
+    mul  r22, r12
+    add  r24, r0
+    adc  r11, r1
+    adc  r3, r8
+    mul  r9, r14
+    add  r24, r0
+    adc  r11, r1
+    adc  r3, r8
+    mul  r2, r17
+    add  r24, r0
+    adc  r11, r1
+    adc  r3, r8
+    mul  r23, r16
+    add  r24, r0
+    adc  r11, r1
+    adc  r3, r8
+    mul  r21, r4
+    add  r24, r0
+    adc  r11, r1
+    adc  r3, r8
+    mul  r20, r13
+    add  r24, r0
+    adc  r11, r1
+    adc  r3, r8
+    ;     cross products of column 18
+    mul  r22, r15
+    add  r11, r0
+    adc  r3, r1
+    clr  r22
+    adc  r22, r22
+    mul  r9, r12
+    add  r11, r0
+    adc  r3, r1
+    adc  r22, r8
+    mul  r2, r14
+    add  r11, r0
+    adc  r3, r1
+    adc  r22, r8
+    mul  r23, r17
+    add  r11, r0
+    adc  r3, r1
+    adc  r22, r8
+    mul  r21, r16
+    add  r11, r0
+    adc  r3, r1
+    adc  r22, r8
+    mul  r20, r4
+    add  r11, r0
+    adc  r3, r1
+    adc  r22, r8
+    ;     cross products of column 19
+    mul  r9, r15
+    add  r3, r0
+    adc  r22, r1
     clr  r9
     adc  r9, r9
-    mul  r14, r27
-    add  r7, r0
-    adc  r21, r1
-    adc  r9, r24
-    mul  r26, r17
-    add  r7, r0
-    adc  r21, r1
-    adc  r9, r24
-    mul  r5, r13
-    add  r7, r0
-    adc  r21, r1
-    adc  r9, r24
-    mul  r4, r16
-    add  r7, r0
-    adc  r21, r1
-    adc  r9, r24
-    ;     cross products of column 22
-    mul  r14, r6
-    add  r21, r0
+    mul  r2, r12
+    add  r3, r0
+    adc  r22, r1
+    adc  r9, r8
+    mul  r23, r14
+    add  r3, r0
+    adc  r22, r1
+    adc  r9, r8
+    mul  r21, r17
+    add  r3, r0
+    adc  r22, r1
+    adc  r9, r8
+    mul  r20, r16
+    add  r3, r0
+    adc  r22, r1
+    adc  r9, r8
+    mul  r13, r4
+    add  r3, r0
+    adc  r22, r1
+    adc  r9, r8
+    ;     cross products of column 20
+    mul  r2, r15
+    add  r22, r0
     adc  r9, r1
-    clr  r8
-    adc  r8, r8
-    mul  r26, r27
-    add  r21, r0
+    clr  r2
+    adc  r2, r2
+    mul  r23, r12
+    add  r22, r0
     adc  r9, r1
-    adc  r8, r24
-    mul  r5, r17
-    add  r21, r0
+    adc  r2, r8
+    mul  r21, r14
+    add  r22, r0
     adc  r9, r1
-    adc  r8, r24
-    mul  r4, r13
-    add  r21, r0
+    adc  r2, r8
+    mul  r20, r17
+    add  r22, r0
     adc  r9, r1
-    adc  r8, r24
-    ;     cross products of column 23
-    mul  r26, r6
-    add  r9, r0
-    adc  r8, r1
-    clr  r26
-    adc  r26, r26
-    mul  r5, r27
-    add  r9, r0
-    adc  r8, r1
-    adc  r26, r24
-    mul  r4, r17
-    add  r9, r0
-    adc  r8, r1
-    adc  r26, r24
-    mul  r16, r13
-    add  r9, r0
-    adc  r8, r1
-    adc  r26, r24
-    ;     cross products of column 24
-    mul  r5, r6
-    add  r8, r0
-    adc  r26, r1
-    clr  r5
-    adc  r5, r5
-    mul  r4, r27
-    add  r8, r0
-    adc  r26, r1
-    adc  r5, r24
-    mul  r16, r17
-    add  r8, r0
-    adc  r26, r1
-    adc  r5, r24
-    ;     double, and add the squares of bytes 10 to 11
+    adc  r2, r8
+    mul  r13, r16
+    add  r22, r0
+    adc  r9, r1
+    adc  r2, r8
+    ;     double, and add the squares of bytes 8 to 9
+    mul  r4, r4
+    movw r26, r0
+    lsl  r29
+    rol  r24
+    rol  r11
+    rol  r3
+    adc  r26, r8
     mul  r13, r13
-    movw r14, r0
-    lsl  r20
-    rol  r7
-    rol  r21
+    add  r29, r6            ;: S3[16]=r29
+    adc  r24, r7            ;: S3[17]=r24
+    adc  r11, r0            ;: S3[18]=r11
+    adc  r3, r1             ;: S3[19]=r3
+    adc  r26, r8
+    ;     cross products of column 21
+    mul  r23, r15
+    add  r9, r0
+    adc  r2, r1
+    clr  r23
+    adc  r23, r23
+    mul  r21, r12
+    add  r9, r0
+    adc  r2, r1
+    adc  r23, r8
+    mul  r20, r14
+    add  r9, r0
+    adc  r2, r1
+    adc  r23, r8
+    mul  r13, r17
+    add  r9, r0
+    adc  r2, r1
+    adc  r23, r8
+    mul  r4, r16
+    add  r9, r0
+    adc  r2, r1
+    adc  r23, r8
+    ;     cross products of column 22
+    mul  r21, r15
+    add  r2, r0
+    adc  r23, r1
+    clr  r7
+    adc  r7, r7
+    mul  r20, r12
+    add  r2, r0
+    adc  r23, r1
+    adc  r7, r8
+    mul  r13, r14
+    add  r2, r0
+    adc  r23, r1
+    adc  r7, r8
+    mul  r4, r17
+    add  r2, r0
+    adc  r23, r1
+    adc  r7, r8
+    ;     cross products of column 23
+    mul  r20, r15
+    add  r23, r0
+    adc  r7, r1
+    clr  r6
+    adc  r6, r6
+    mul  r13, r12
+    add  r23, r0
+    adc  r7, r1
+    adc  r6, r8
+    mul  r4, r14
+    add  r23, r0
+    adc  r7, r1
+    adc  r6, r8
+    mul  r16, r17
+    add  r23, r0
+    adc  r7, r1
+    adc  r6, r8
+    ;     cross products of column 24
+    mul  r13, r15
+    add  r7, r0
+    adc  r6, r1
+    clr  r13
+    adc  r13, r13
+    mul  r4, r12
+    add  r7, r0
+    adc  r6, r1
+    adc  r13, r8
+    mul  r16, r14
+    add  r7, r0
+    adc  r6, r1
+    adc  r13, r8
+    ;     double, and add the squares of bytes 10 to 11
+    mul  r17, r17
+    movw r20, r0
+    lsl  r22
     rol  r9
-    adc  r14, r24
+    rol  r2
+    rol  r23
+    adc  r20, r8
     mul  r16, r16
-    add  r20, r2            ;: S3[20]=r20
-    adc  r7, r3             ;: S3[21]=r7
-    adc  r21, r0            ;: S3[22]=r21
-    adc  r9, r1             ;: S3[23]=r9
-    adc  r14, r24
+    add  r22, r26           ;: S3[20]=r22
+    adc  r9, r27            ;: S3[21]=r9
+    adc  r2, r0             ;: S3[22]=r2
+    adc  r23, r1            ;: S3[23]=r23
+    adc  r20, r8
     ;     cross products of column 25
-    mul  r4, r6
-    add  r26, r0
-    adc  r5, r1
+    mul  r4, r15
+    add  r6, r0
+    adc  r13, r1
     clr  r4
     adc  r4, r4
-    mul  r16, r27
-    add  r26, r0
-    adc  r5, r1
-    adc  r4, r24
-    mul  r13, r17
-    add  r26, r0
-    adc  r5, r1
-    adc  r4, r24
+    mul  r16, r12
+    add  r6, r0
+    adc  r13, r1
+    adc  r4, r8
+    mul  r17, r14
+    add  r6, r0
+    adc  r13, r1
+    adc  r4, r8
     ;     cross products of column 26
-    mul  r16, r6
-    add  r5, r0
+    mul  r16, r15
+    add  r13, r0
     adc  r4, r1
     clr  r16
     adc  r16, r16
-    mul  r13, r27
-    add  r5, r0
-    adc  r4, r1
-    adc  r16, r24
-    ;     cross products of column 27
-    mul  r13, r6
-    add  r4, r0
-    adc  r16, r1
-    mul  r17, r27
-    add  r4, r0
-    adc  r16, r1
-    clr  r13
-    adc  r13, r13
-    ;     cross products of column 28
-    mul  r17, r6
-    add  r16, r0
-    adc  r13, r1
-    ;     double, and add the squares of bytes 12 to 13
-    mul  r27, r27
-    movw r2, r0
-    lsl  r8
-    rol  r26
-    rol  r5
-    rol  r4
-    adc  r2, r24
-    mul  r17, r17
-    add  r8, r14            ;: S3[24]=r8
-    adc  r26, r15           ;: S3[25]=r26
-    adc  r5, r0             ;: S3[26]=r5
-    adc  r4, r1             ;: S3[27]=r4
-    adc  r2, r24
-    ;     cross products of column 29
-    mul  r27, r6
+    mul  r17, r12
     add  r13, r0
+    adc  r4, r1
+    adc  r16, r8
+    ;     cross products of column 27
+    mul  r17, r15
+    add  r4, r0
+    adc  r16, r1
+    mul  r14, r12
+    add  r4, r0
+    adc  r16, r1
     clr  r17
+    adc  r17, r17
+    ;     cross products of column 28
+    mul  r14, r15
+    add  r16, r0
     adc  r17, r1
+    ;     double, and add the squares of bytes 12 to 13
+    mul  r12, r12
+    movw r26, r0
+    lsl  r7
+    rol  r6
+    rol  r13
+    rol  r4
+    adc  r26, r8
+    mul  r14, r14
+    add  r7, r20            ;: S3[24]=r7
+    adc  r6, r21            ;: S3[25]=r6
+    adc  r13, r0            ;: S3[26]=r13
+    adc  r4, r1             ;: S3[27]=r4
+    adc  r26, r8
+    ;     cross products of column 29
+    mul  r12, r15
+    add  r17, r0
+    clr  r14
+    adc  r14, r1
     ;     double, and add the squares of bytes 14 to 15
     lsl  r16
-    rol  r13
     rol  r17
-    clr  r27
-    rol  r27
-    mul  r6, r6
-    add  r16, r2            ;: S3[28]=r16
-    adc  r13, r3            ;: S3[29]=r13
-    adc  r17, r0            ;: S3[30]=r17
-    adc  r27, r1            ;: S3[31]=r27
+    rol  r14
+    clr  r12
+    rol  r12
+    mul  r15, r15
+    add  r16, r26           ;: S3[28]=r16
+    adc  r17, r27           ;: S3[29]=r17
+    adc  r14, r0            ;: S3[30]=r14
+    adc  r12, r1            ;: S3[31]=r12
     ;! S3[0:32] = D1[0:16] * D1[0:16]
     ;   sum the three products
     pop  r0
     ld   r1, Z
     sub  r1, r0
     pop  r0
-    ldd  r6, Z+1
-    sbc  r6, r0
+    ldd  r21, Z+1
+    sbc  r21, r0
     pop  r0
-    ldd  r24, Z+2
-    sbc  r24, r0
+    ldd  r8, Z+2
+    sbc  r8, r0
     pop  r0
-    ldd  r14, Z+3
-    sbc  r14, r0
+    ldd  r26, Z+3
+    sbc  r26, r0
     ldd  r0, Z+49
-    ldd  r15, Z+4
-    sbc  r15, r0
+    ldd  r27, Z+4
+    sbc  r27, r0
     ldd  r0, Z+48
-    ldd  r2, Z+5
-    sbc  r2, r0
+    ldd  r20, Z+5
+    sbc  r20, r0
     ldd  r0, Z+35
-    ldd  r3, Z+6
-    sbc  r3, r0
-    std  Z+35, r3
+    ldd  r15, Z+6
+    sbc  r15, r0
+    std  Z+35, r15
     ldd  r0, Z+34
-    ldd  r3, Z+7
-    sbc  r3, r0
+    ldd  r15, Z+7
+    sbc  r15, r0
     ldd  r0, Z+8
-    sbc  r0, r12
-    ldd  r12, Z+9
-    sbc  r12, r18
-    std  Z+34, r12
-    ldd  r18, Z+33
-    ldd  r12, Z+10
-    sbc  r12, r18
-    std  Z+33, r12
-    ldd  r18, Z+32
-    ldd  r12, Z+11
-    sbc  r12, r18
-    ldd  r18, Z+12
-    sbc  r18, r23
-    ldd  r23, Z+13
-    sbc  r23, r10
-    ldd  r10, Z+14
-    sbc  r10, r11
-    ldd  r11, Z+15
-    sbc  r11, r28
-    std  Z+32, r11
+    sbc  r0, r5
+    ldd  r5, Z+9
+    sbc  r5, r10
+    std  Z+34, r5
+    ldd  r10, Z+33
+    ldd  r5, Z+10
+    sbc  r5, r10
+    std  Z+33, r5
+    ldd  r10, Z+32
+    ldd  r5, Z+11
+    sbc  r5, r10
+    ldd  r10, Z+12
+    sbc  r10, r25
+    ldd  r25, Z+13
+    sbc  r25, r18
+    ldd  r18, Z+14
+    sbc  r18, r19
+    ldd  r19, Z+15
+    sbc  r19, r28
+    std  Z+32, r19
     ldd  r28, Z+31
-    mov  r11, r28
-    sbc  r11, r29
+    mov  r19, r28
+    sbc  r19, r29
     ldd  r29, Z+17
-    sbc  r29, r22
-    ldd  r22, Z+18
-    sbc  r22, r19
-    ldd  r19, Z+19
-    sbc  r19, r25
-    ldd  r25, Z+20
-    sbc  r25, r20
-    ldd  r20, Z+21
-    sbc  r20, r7
-    ldd  r7, Z+22
-    sbc  r7, r21
-    ldd  r21, Z+23
-    sbc  r21, r9
-    ldd  r9, Z+24
-    sbc  r9, r8
-    ldd  r8, Z+25
-    sbc  r8, r26
-    ldd  r26, Z+26
-    sbc  r26, r5
-    ldd  r5, Z+27
-    sbc  r5, r4
+    sbc  r29, r24
+    ldd  r24, Z+18
+    sbc  r24, r11
+    ldd  r11, Z+19
+    sbc  r11, r3
+    ldd  r3, Z+20
+    sbc  r3, r22
+    ldd  r22, Z+21
+    sbc  r22, r9
+    ldd  r9, Z+22
+    sbc  r9, r2
+    ldd  r2, Z+23
+    sbc  r2, r23
+    ldd  r23, Z+24
+    sbc  r23, r7
+    ldd  r7, Z+25
+    sbc  r7, r6
+    ldd  r6, Z+26
+    sbc  r6, r13
+    ldd  r13, Z+27
+    sbc  r13, r4
     ldd  r4, Z+28
     sbc  r4, r16
     ldd  r16, Z+29
-    sbc  r16, r13
-    ldd  r13, Z+50
-    sbc  r13, r17
-    ldd  r17, Z+51
-    sbc  r17, r27
-    sbc  r27, r27
+    sbc  r16, r17
+    ldd  r17, Z+50
+    sbc  r17, r14
+    ldd  r14, Z+51
+    sbc  r14, r12
+    sbc  r12, r12
     add  r1, r28            ;: K1[16]=r1
     std  Z+16, r1
     ldd  r1, Z+17
-    adc  r6, r1             ;: K1[17]=r6
-    std  Z+17, r6
+    adc  r21, r1            ;: K1[17]=r21
+    std  Z+17, r21
     ldd  r1, Z+18
-    adc  r24, r1            ;: K1[18]=r24
-    std  Z+18, r24
+    adc  r8, r1             ;: K1[18]=r8
+    std  Z+18, r8
     ldd  r1, Z+19
-    adc  r14, r1            ;: K1[19]=r14
-    std  Z+19, r14
+    adc  r26, r1            ;: K1[19]=r26
+    std  Z+19, r26
     ldd  r1, Z+20
-    adc  r15, r1            ;: K1[20]=r15
-    std  Z+20, r15
+    adc  r27, r1            ;: K1[20]=r27
+    std  Z+20, r27
     ldd  r1, Z+21
-    adc  r2, r1             ;: K1[21]=r2
-    std  Z+21, r2
+    adc  r20, r1            ;: K1[21]=r20
+    std  Z+21, r20
     ldd  r1, Z+35
-    ldd  r2, Z+22
-    adc  r1, r2             ;: K1[22]=r1
+    ldd  r28, Z+22
+    adc  r1, r28            ;: K1[22]=r1
     std  Z+22, r1
     ldd  r1, Z+23
-    adc  r3, r1             ;: K1[23]=r3
-    std  Z+23, r3
+    adc  r15, r1            ;: K1[23]=r15
+    std  Z+23, r15
     ldd  r1, Z+24
     adc  r0, r1             ;: K1[24]=r0
     std  Z+24, r0
@@ -8503,100 +8509,100 @@ avrgen_secp256k1_reduce:
     adc  r0, r1             ;: K1[26]=r0
     std  Z+26, r0
     ldd  r0, Z+27
-    adc  r12, r0            ;: K1[27]=r12
-    std  Z+27, r12
+    adc  r5, r0             ;: K1[27]=r5
+    std  Z+27, r5
     ldd  r0, Z+28
-    adc  r18, r0            ;: K1[28]=r18
-    std  Z+28, r18
+    adc  r10, r0            ;: K1[28]=r10
+    std  Z+28, r10
     ldd  r0, Z+29
-    adc  r23, r0            ;: K1[29]=r23
-    std  Z+29, r23
+    adc  r25, r0            ;: K1[29]=r25
+    std  Z+29, r25
     ldd  r0, Z+50
-    adc  r10, r0            ;: K1[30]=r10
-    std  Z+30, r10
+    adc  r18, r0            ;: K1[30]=r18
+    std  Z+30, r18
     ldd  r0, Z+32
     ldd  r1, Z+51
     adc  r0, r1             ;: K1[31]=r0
     std  Z+31, r0
     pop  r0
-    adc  r11, r0            ;: K1[32]=r11
-    std  Z+32, r11
+    adc  r19, r0            ;: K1[32]=r19
+    std  Z+32, r19
     pop  r1
     adc  r29, r1            ;: K1[33]=r29
     std  Z+33, r29
-    pop  r12
-    adc  r22, r12           ;: K1[34]=r22
-    std  Z+34, r22
-    pop  r10
-    adc  r19, r10           ;: K1[35]=r19
-    std  Z+35, r19
-    ldd  r22, Z+36
-    adc  r25, r22           ;: K1[36]=r25
-    std  Z+36, r25
-    ldd  r23, Z+37
-    adc  r20, r23           ;: K1[37]=r20
-    std  Z+37, r20
-    ldd  r6, Z+38
-    adc  r7, r6             ;: K1[38]=r7
-    std  Z+38, r7
-    ldd  r11, Z+39
-    adc  r21, r11           ;: K1[39]=r21
-    std  Z+39, r21
-    ldd  r7, Z+40
-    adc  r9, r7             ;: K1[40]=r9
-    std  Z+40, r9
-    ldd  r15, Z+41
-    adc  r8, r15            ;: K1[41]=r8
-    std  Z+41, r8
-    ldd  r14, Z+42
-    adc  r26, r14           ;: K1[42]=r26
-    std  Z+42, r26
+    pop  r27
+    adc  r24, r27           ;: K1[34]=r24
+    std  Z+34, r24
+    pop  r15
+    adc  r11, r15           ;: K1[35]=r11
+    std  Z+35, r11
+    ldd  r8, Z+36
+    adc  r3, r8             ;: K1[36]=r3
+    std  Z+36, r3
+    ldd  r3, Z+37
+    adc  r22, r3            ;: K1[37]=r22
+    std  Z+37, r22
+    ldd  r18, Z+38
+    adc  r9, r18            ;: K1[38]=r9
+    std  Z+38, r9
+    ldd  r21, Z+39
+    adc  r2, r21            ;: K1[39]=r2
+    std  Z+39, r2
+    ldd  r2, Z+40
+    adc  r23, r2            ;: K1[40]=r23
+    std  Z+40, r23
+    ldd  r19, Z+41
+    adc  r7, r19            ;: K1[41]=r7
+    std  Z+41, r7
+    ldd  r5, Z+42
+    adc  r6, r5             ;: K1[42]=r6
+    std  Z+42, r6
     ldd  r26, Z+43
-    adc  r5, r26            ;: K1[43]=r5
-    std  Z+43, r5
-    ldd  r5, Z+44
-    adc  r4, r5             ;: K1[44]=r4
+    adc  r13, r26           ;: K1[43]=r13
+    std  Z+43, r13
+    ldd  r11, Z+44
+    adc  r4, r11            ;: K1[44]=r4
     std  Z+44, r4
     ldd  r4, Z+45
     adc  r16, r4            ;: K1[45]=r16
     std  Z+45, r16
     ldd  r16, Z+46
-    adc  r13, r16           ;: K1[46]=r13
-    std  Z+46, r13
+    adc  r17, r16           ;: K1[46]=r17
+    std  Z+46, r17
     ldd  r13, Z+47
-    adc  r17, r13           ;: K1[47]=r17
-    std  Z+47, r17
-    adc  r0, r27            ;: K1[48]=r0
+    adc  r14, r13           ;: K1[47]=r14
+    std  Z+47, r14
+    adc  r0, r12            ;: K1[48]=r0
     std  Z+48, r0
-    adc  r1, r27            ;: K1[49]=r1
+    adc  r1, r12            ;: K1[49]=r1
     std  Z+49, r1
-    adc  r12, r27           ;: K1[50]=r12
-    std  Z+50, r12
-    adc  r10, r27           ;: K1[51]=r10
-    std  Z+51, r10
-    adc  r22, r27           ;: K1[52]=r22
-    std  Z+52, r22
-    adc  r23, r27           ;: K1[53]=r23
-    std  Z+53, r23
-    adc  r6, r27            ;: K1[54]=r6
-    std  Z+54, r6
-    adc  r11, r27           ;: K1[55]=r11
-    std  Z+55, r11
-    adc  r7, r27            ;: K1[56]=r7
-    std  Z+56, r7
-    adc  r15, r27           ;: K1[57]=r15
-    std  Z+57, r15
-    adc  r14, r27           ;: K1[58]=r14
-    std  Z+58, r14
-    adc  r26, r27           ;: K1[59]=r26
+    adc  r27, r12           ;: K1[50]=r27
+    std  Z+50, r27
+    adc  r15, r12           ;: K1[51]=r15
+    std  Z+51, r15
+    adc  r8, r12            ;: K1[52]=r8
+    std  Z+52, r8
+    adc  r3, r12            ;: K1[53]=r3
+    std  Z+53, r3
+    adc  r18, r12           ;: K1[54]=r18
+    std  Z+54, r18
+    adc  r21, r12           ;: K1[55]=r21
+    std  Z+55, r21
+    adc  r2, r12            ;: K1[56]=r2
+    std  Z+56, r2
+    adc  r19, r12           ;: K1[57]=r19
+    std  Z+57, r19
+    adc  r5, r12            ;: K1[58]=r5
+    std  Z+58, r5
+    adc  r26, r12           ;: K1[59]=r26
     std  Z+59, r26
-    adc  r5, r27            ;: K1[60]=r5
-    std  Z+60, r5
-    adc  r4, r27            ;: K1[61]=r4
+    adc  r11, r12           ;: K1[60]=r11
+    std  Z+60, r11
+    adc  r4, r12            ;: K1[61]=r4
     std  Z+61, r4
-    adc  r16, r27           ;: K1[62]=r16
+    adc  r16, r12           ;: K1[62]=r16
     std  Z+62, r16
-    adc  r13, r27           ;: K1[63]=r13
+    adc  r13, r12           ;: K1[63]=r13
     ;! {S1[0:16], K1[16:64]} = a[0:32] * a[0:32]
     std  Z+63, r13
     ; return

@@ -1,4 +1,4 @@
-; avrgen build wrote this file as sqr256.S and may replace or delete it.
+; avrgen build wrote this file as sqr256.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_sqr256
 ;
@@ -22,6 +22,14 @@
 ;     avrgen sqr --bits 256 --branch-free
 ;
 ; SPDX-License-Identifier: 0BSD
+
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
 
     .section .text.avrgen_sqr256,"ax",@progbits
     .global avrgen_sqr256
@@ -52,2201 +60,2201 @@ avrgen_sqr256:
     ;   L = a_lo^2 (16 bytes, sbd)
     ;     cross products of column 1
     movw r28, r22
-    ld   r8, Y
-    ldd  r9, Y+1
-    mul  r8, r9
-    movw r20, r0
-    ;     cross products of column 2
-    ldd  r18, Y+2
-    mul  r8, r18
-    add  r21, r0
-    clr  r12
-    clr  r13
-    movw r26, r12
-    adc  r26, r1
-    ;     cross products of column 3
-    ldd  r19, Y+3
-    mul  r8, r19
-    add  r26, r0
-    adc  r27, r1
-    mul  r9, r18
-    add  r26, r0
-    adc  r27, r1
-    movw r4, r12
-    adc  r4, r4
-    ;     cross products of column 4
-    ldd  r14, Y+4
-    mul  r8, r14
-    add  r27, r0
-    adc  r4, r1
-    mul  r9, r19
-    add  r27, r0
-    adc  r4, r1
-    adc  r5, r5
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r8, r8
-    movw r22, r0            ;: S1[0]=r22
-    st   Z, r22
-    mul  r18, r18
-    movw r10, r0
-    lsl  r20
-    rol  r21
-    rol  r26
-    movw r24, r12
-    adc  r10, r24
-    mul  r9, r9
-    add  r20, r23           ;: S1[1]=r20
-    std  Z+1, r20
-    adc  r21, r0            ;: S1[2]=r21
-    std  Z+2, r21
-    adc  r26, r1            ;: S1[3]=r26
-    std  Z+3, r26
-    adc  r10, r24
-    ;     cross products of column 5
-    ldd  r15, Y+5
-    mul  r8, r15
-    add  r4, r0
-    adc  r5, r1
-    mul  r9, r14
-    add  r4, r0
-    adc  r5, r1
-    adc  r25, r25
-    mul  r18, r19
-    add  r4, r0
-    adc  r5, r1
-    adc  r25, r24
-    ;     cross products of column 6
-    ldd  r26, Y+6
-    mul  r8, r26
-    add  r5, r0
-    adc  r25, r1
-    movw r20, r12
-    adc  r20, r20
-    mul  r9, r15
-    add  r5, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r18, r14
-    add  r5, r0
-    adc  r25, r1
-    adc  r20, r24
-    ;     cross products of column 7
-    ldd  r22, Y+7
-    mul  r8, r22
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r21
-    mul  r9, r26
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r24
-    mul  r18, r15
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r24
-    mul  r19, r14
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r24
-    ;     cross products of column 8
-    ldd  r23, Y+8
-    mul  r8, r23
-    add  r20, r0
-    adc  r21, r1
-    movw r6, r12
-    adc  r6, r6
-    mul  r9, r22
-    add  r20, r0
-    adc  r21, r1
-    adc  r6, r24
-    mul  r18, r26
-    add  r20, r0
-    adc  r21, r1
-    adc  r6, r24
-    mul  r19, r15
-    add  r20, r0
-    adc  r21, r1
-    adc  r6, r24
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r14, r14
-    movw r16, r0
-    lsl  r27
-    rol  r4
-    rol  r5
-    rol  r25
-    adc  r16, r24
-    mul  r19, r19
-    add  r27, r10           ;: S1[4]=r27
-    std  Z+4, r27
-    adc  r4, r11            ;: S1[5]=r4
-    std  Z+5, r4
-    adc  r5, r0             ;: S1[6]=r5
-    std  Z+6, r5
-    adc  r25, r1            ;: S1[7]=r25
-    std  Z+7, r25
-    adc  r16, r24
-    ;     cross products of column 9
-    ldd  r27, Y+9
-    mul  r8, r27
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r7
-    mul  r9, r23
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r24
-    mul  r18, r22
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r24
-    mul  r19, r26
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r24
+    ld   r14, Y
+    ldd  r15, Y+1
     mul  r14, r15
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r24
-    ;     cross products of column 10
-    ldd  r25, Y+10
-    mul  r8, r25
-    add  r6, r0
-    adc  r7, r1
-    movw r4, r12
-    adc  r4, r4
-    mul  r9, r27
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r24
-    mul  r18, r23
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r24
-    mul  r19, r22
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r24
-    mul  r14, r26
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r24
-    ;     cross products of column 11
-    ldd  r10, Y+11
-    mul  r8, r10
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r5
-    mul  r9, r25
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    mul  r18, r27
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    mul  r19, r23
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    mul  r14, r22
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    mul  r15, r26
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    ;     cross products of column 12
-    ldd  r11, Y+12
-    mul  r8, r11
-    add  r4, r0
-    adc  r5, r1
+    movw r24, r0
+    ;     cross products of column 2
+    ldd  r16, Y+2
+    mul  r14, r16
+    add  r25, r0
+    clr  r18
+    clr  r19
+    movw r22, r18
+    adc  r22, r1
+    ;     cross products of column 3
+    ldd  r17, Y+3
+    mul  r14, r17
+    add  r22, r0
+    adc  r23, r1
+    mul  r15, r16
+    add  r22, r0
+    adc  r23, r1
+    movw r12, r18
     adc  r12, r12
-    mul  r9, r10
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r18, r25
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r19, r27
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r14, r23
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r15, r22
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r26, r26
-    movw r2, r0
-    lsl  r20
-    rol  r21
-    rol  r6
-    rol  r7
-    adc  r2, r24
-    mul  r15, r15
-    add  r20, r16           ;: S1[8]=r20
-    std  Z+8, r20
-    adc  r21, r17           ;: S1[9]=r21
-    std  Z+9, r21
-    adc  r6, r0             ;: S1[10]=r6
-    std  Z+10, r6
-    adc  r7, r1             ;: S1[11]=r7
-    std  Z+11, r7
-    adc  r2, r24
-    ;     cross products of column 13
-    ldd  r21, Y+13
-    mul  r8, r21
-    add  r5, r0
+    ;     cross products of column 4
+    ldd  r10, Y+4
+    mul  r14, r10
+    add  r23, r0
+    adc  r12, r1
+    mul  r15, r17
+    add  r23, r0
     adc  r12, r1
     adc  r13, r13
-    mul  r9, r11
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r18, r10
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r19, r25
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r14, r27
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r15, r23
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r26, r22
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    ;     cross products of column 14
-    ldd  r20, Y+14
-    mul  r8, r20
-    add  r12, r0
-    adc  r13, r1
-    clr  r6
-    adc  r6, r6
-    mul  r9, r21
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r18, r11
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r19, r10
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r14, r25
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r15, r27
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r26, r23
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    ;     cross products of column 15
-    ldd  r7, Y+15
-    mul  r8, r7
-    add  r13, r0
-    adc  r6, r1
-    clr  r8
-    adc  r8, r8
-    mul  r9, r20
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r18, r21
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r19, r11
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r14, r10
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r15, r25
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r26, r27
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r22, r23
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    ;     cross products of column 16
-    mul  r9, r7
-    add  r6, r0
-    adc  r8, r1
-    clr  r9
-    adc  r9, r9
-    mul  r18, r20
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r19, r21
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
+    ;     double, and add the squares of bytes 0 to 1
+    mul  r14, r14
+    movw r6, r0             ;: S1[0]=r6
+    st   Z, r6
+    mul  r16, r16
+    movw r26, r0
+    lsl  r24
+    rol  r25
+    rol  r22
+    movw r8, r18
+    adc  r26, r8
+    mul  r15, r15
+    add  r24, r7            ;: S1[1]=r24
+    std  Z+1, r24
+    adc  r25, r0            ;: S1[2]=r25
+    std  Z+2, r25
+    adc  r22, r1            ;: S1[3]=r22
+    std  Z+3, r22
+    adc  r26, r8
+    ;     cross products of column 5
+    ldd  r11, Y+5
     mul  r14, r11
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
+    add  r12, r0
+    adc  r13, r1
     mul  r15, r10
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r26, r25
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r22, r27
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r23, r23
-    movw r16, r0
-    lsl  r4
-    rol  r5
+    add  r12, r0
+    adc  r13, r1
+    adc  r9, r9
+    mul  r16, r17
+    add  r12, r0
+    adc  r13, r1
+    adc  r9, r8
+    ;     cross products of column 6
+    ldd  r22, Y+6
+    mul  r14, r22
+    add  r13, r0
+    adc  r9, r1
+    movw r24, r18
+    adc  r24, r24
+    mul  r15, r11
+    add  r13, r0
+    adc  r9, r1
+    adc  r24, r8
+    mul  r16, r10
+    add  r13, r0
+    adc  r9, r1
+    adc  r24, r8
+    ;     cross products of column 7
+    ldd  r6, Y+7
+    mul  r14, r6
+    add  r9, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r15, r22
+    add  r9, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r16, r11
+    add  r9, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r17, r10
+    add  r9, r0
+    adc  r24, r1
+    adc  r25, r8
+    ;     cross products of column 8
+    ldd  r7, Y+8
+    mul  r14, r7
+    add  r24, r0
+    adc  r25, r1
+    movw r2, r18
+    adc  r2, r2
+    mul  r15, r6
+    add  r24, r0
+    adc  r25, r1
+    adc  r2, r8
+    mul  r16, r22
+    add  r24, r0
+    adc  r25, r1
+    adc  r2, r8
+    mul  r17, r11
+    add  r24, r0
+    adc  r25, r1
+    adc  r2, r8
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r10, r10
+    movw r4, r0
+    lsl  r23
     rol  r12
     rol  r13
-    adc  r16, r24
-    mul  r22, r22
-    add  r4, r2             ;: S1[12]=r4
-    std  Z+12, r4
-    adc  r5, r3             ;: S1[13]=r5
-    std  Z+13, r5
-    adc  r12, r0            ;: S1[14]=r12
-    std  Z+14, r12
-    adc  r13, r1            ;: S1[15]=r13
-    std  Z+15, r13
-    adc  r16, r24
-    ;     cross products of column 17
-    mul  r18, r7
-    add  r8, r0
-    adc  r9, r1
-    clr  r4
-    clr  r5
-    movw r12, r4
+    rol  r9
+    adc  r4, r8
+    mul  r17, r17
+    add  r23, r26           ;: S1[4]=r23
+    std  Z+4, r23
+    adc  r12, r27           ;: S1[5]=r12
+    std  Z+5, r12
+    adc  r13, r0            ;: S1[6]=r13
+    std  Z+6, r13
+    adc  r9, r1             ;: S1[7]=r9
+    std  Z+7, r9
+    adc  r4, r8
+    ;     cross products of column 9
+    ldd  r23, Y+9
+    mul  r14, r23
+    add  r25, r0
+    adc  r2, r1
+    adc  r3, r3
+    mul  r15, r7
+    add  r25, r0
+    adc  r2, r1
+    adc  r3, r8
+    mul  r16, r6
+    add  r25, r0
+    adc  r2, r1
+    adc  r3, r8
+    mul  r17, r22
+    add  r25, r0
+    adc  r2, r1
+    adc  r3, r8
+    mul  r10, r11
+    add  r25, r0
+    adc  r2, r1
+    adc  r3, r8
+    ;     cross products of column 10
+    ldd  r9, Y+10
+    mul  r14, r9
+    add  r2, r0
+    adc  r3, r1
+    movw r12, r18
     adc  r12, r12
-    mul  r19, r20
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r14, r21
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r15, r11
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r26, r10
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r22, r25
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r23, r27
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    ;     cross products of column 18
-    mul  r19, r7
-    add  r9, r0
+    mul  r15, r23
+    add  r2, r0
+    adc  r3, r1
+    adc  r12, r8
+    mul  r16, r7
+    add  r2, r0
+    adc  r3, r1
+    adc  r12, r8
+    mul  r17, r6
+    add  r2, r0
+    adc  r3, r1
+    adc  r12, r8
+    mul  r10, r22
+    add  r2, r0
+    adc  r3, r1
+    adc  r12, r8
+    ;     cross products of column 11
+    ldd  r20, Y+11
+    mul  r14, r20
+    add  r3, r0
     adc  r12, r1
     adc  r13, r13
-    mul  r14, r20
-    add  r9, r0
+    mul  r15, r9
+    add  r3, r0
     adc  r12, r1
-    adc  r13, r24
-    mul  r15, r21
-    add  r9, r0
+    adc  r13, r8
+    mul  r16, r23
+    add  r3, r0
     adc  r12, r1
-    adc  r13, r24
-    mul  r26, r11
-    add  r9, r0
+    adc  r13, r8
+    mul  r17, r7
+    add  r3, r0
     adc  r12, r1
-    adc  r13, r24
-    mul  r22, r10
-    add  r9, r0
+    adc  r13, r8
+    mul  r10, r6
+    add  r3, r0
     adc  r12, r1
-    adc  r13, r24
-    mul  r23, r25
-    add  r9, r0
+    adc  r13, r8
+    mul  r11, r22
+    add  r3, r0
     adc  r12, r1
-    adc  r13, r24
-    ;     cross products of column 19
-    mul  r14, r7
+    adc  r13, r8
+    ;     cross products of column 12
+    ldd  r21, Y+12
+    mul  r14, r21
     add  r12, r0
     adc  r13, r1
-    movw r18, r4
     adc  r18, r18
     mul  r15, r20
     add  r12, r0
     adc  r13, r1
-    adc  r18, r24
-    mul  r26, r21
+    adc  r18, r8
+    mul  r16, r9
     add  r12, r0
     adc  r13, r1
-    adc  r18, r24
-    mul  r22, r11
+    adc  r18, r8
+    mul  r17, r23
     add  r12, r0
     adc  r13, r1
-    adc  r18, r24
-    mul  r23, r10
+    adc  r18, r8
+    mul  r10, r7
     add  r12, r0
     adc  r13, r1
-    adc  r18, r24
-    mul  r27, r25
+    adc  r18, r8
+    mul  r11, r6
     add  r12, r0
     adc  r13, r1
-    adc  r18, r24
-    ;     cross products of column 20
-    mul  r15, r7
+    adc  r18, r8
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r22, r22
+    movw r26, r0
+    lsl  r24
+    rol  r25
+    rol  r2
+    rol  r3
+    adc  r26, r8
+    mul  r11, r11
+    add  r24, r4            ;: S1[8]=r24
+    std  Z+8, r24
+    adc  r25, r5            ;: S1[9]=r25
+    std  Z+9, r25
+    adc  r2, r0             ;: S1[10]=r2
+    std  Z+10, r2
+    adc  r3, r1             ;: S1[11]=r3
+    std  Z+11, r3
+    adc  r26, r8
+    ;     cross products of column 13
+    ldd  r24, Y+13
+    mul  r14, r24
     add  r13, r0
     adc  r18, r1
     adc  r19, r19
-    mul  r26, r20
+    mul  r15, r21
     add  r13, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r22, r21
+    adc  r19, r8
+    mul  r16, r20
     add  r13, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r23, r11
+    adc  r19, r8
+    mul  r17, r9
     add  r13, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r27, r10
+    adc  r19, r8
+    mul  r10, r23
     add  r13, r0
     adc  r18, r1
-    adc  r19, r24
-    ;     double, and add the squares of bytes 8 to 9
-    mul  r25, r25
-    movw r14, r0
-    lsl  r6
-    rol  r8
-    rol  r9
-    rol  r12
-    adc  r14, r24
-    mul  r27, r27
-    add  r6, r16            ;: S1[16]=r6
-    adc  r8, r17            ;: S1[17]=r8
-    adc  r9, r0             ;: S1[18]=r9
-    adc  r12, r1            ;: S1[19]=r12
-    adc  r14, r24
-    ;     cross products of column 21
-    mul  r26, r7
+    adc  r19, r8
+    mul  r11, r7
+    add  r13, r0
+    adc  r18, r1
+    adc  r19, r8
+    mul  r22, r6
+    add  r13, r0
+    adc  r18, r1
+    adc  r19, r8
+    ;     cross products of column 14
+    ldd  r3, Y+14
+    mul  r14, r3
     add  r18, r0
     adc  r19, r1
-    movw r16, r4
-    adc  r16, r16
-    mul  r22, r20
+    clr  r2
+    adc  r2, r2
+    mul  r15, r24
     add  r18, r0
     adc  r19, r1
-    adc  r16, r24
-    mul  r23, r21
+    adc  r2, r8
+    mul  r16, r21
     add  r18, r0
     adc  r19, r1
-    adc  r16, r24
-    mul  r27, r11
+    adc  r2, r8
+    mul  r17, r20
     add  r18, r0
     adc  r19, r1
-    adc  r16, r24
-    mul  r25, r10
+    adc  r2, r8
+    mul  r10, r9
     add  r18, r0
     adc  r19, r1
-    adc  r16, r24
-    ;     cross products of column 22
+    adc  r2, r8
+    mul  r11, r23
+    add  r18, r0
+    adc  r19, r1
+    adc  r2, r8
     mul  r22, r7
+    add  r18, r0
+    adc  r19, r1
+    adc  r2, r8
+    ;     cross products of column 15
+    ldd  r25, Y+15
+    mul  r14, r25
     add  r19, r0
-    adc  r16, r1
-    adc  r17, r17
-    mul  r23, r20
+    adc  r2, r1
+    clr  r14
+    adc  r14, r14
+    mul  r15, r3
     add  r19, r0
-    adc  r16, r1
-    adc  r17, r24
-    mul  r27, r21
+    adc  r2, r1
+    adc  r14, r8
+    mul  r16, r24
     add  r19, r0
-    adc  r16, r1
-    adc  r17, r24
-    mul  r25, r11
+    adc  r2, r1
+    adc  r14, r8
+    mul  r17, r21
     add  r19, r0
-    adc  r16, r1
-    adc  r17, r24
-    ;     cross products of column 23
-    mul  r23, r7
-    add  r16, r0
-    adc  r17, r1
-    movw r22, r4
-    adc  r22, r22
-    mul  r27, r20
-    add  r16, r0
-    adc  r17, r1
-    adc  r22, r24
-    mul  r25, r21
-    add  r16, r0
-    adc  r17, r1
-    adc  r22, r24
-    mul  r10, r11
-    add  r16, r0
-    adc  r17, r1
-    adc  r22, r24
-    ;     cross products of column 24
-    mul  r27, r7
-    add  r17, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r25, r20
-    add  r17, r0
-    adc  r22, r1
-    adc  r23, r24
+    adc  r2, r1
+    adc  r14, r8
+    mul  r10, r20
+    add  r19, r0
+    adc  r2, r1
+    adc  r14, r8
+    mul  r11, r9
+    add  r19, r0
+    adc  r2, r1
+    adc  r14, r8
+    mul  r22, r23
+    add  r19, r0
+    adc  r2, r1
+    adc  r14, r8
+    mul  r6, r7
+    add  r19, r0
+    adc  r2, r1
+    adc  r14, r8
+    ;     cross products of column 16
+    mul  r15, r25
+    add  r2, r0
+    adc  r14, r1
+    clr  r15
+    adc  r15, r15
+    mul  r16, r3
+    add  r2, r0
+    adc  r14, r1
+    adc  r15, r8
+    mul  r17, r24
+    add  r2, r0
+    adc  r14, r1
+    adc  r15, r8
     mul  r10, r21
-    add  r17, r0
-    adc  r22, r1
-    adc  r23, r24
-    ;     double, and add the squares of bytes 10 to 11
-    mul  r11, r11
-    movw r26, r0
-    lsl  r13
+    add  r2, r0
+    adc  r14, r1
+    adc  r15, r8
+    mul  r11, r20
+    add  r2, r0
+    adc  r14, r1
+    adc  r15, r8
+    mul  r22, r9
+    add  r2, r0
+    adc  r14, r1
+    adc  r15, r8
+    mul  r6, r23
+    add  r2, r0
+    adc  r14, r1
+    adc  r15, r8
+    ;     double, and add the squares of bytes 6 to 7
+    mul  r7, r7
+    movw r4, r0
+    lsl  r12
+    rol  r13
     rol  r18
     rol  r19
-    rol  r16
-    adc  r26, r24
-    mul  r10, r10
-    add  r13, r14           ;: S1[20]=r13
-    adc  r18, r15           ;: S1[21]=r18
-    adc  r19, r0            ;: S1[22]=r19
-    adc  r16, r1            ;: S1[23]=r16
-    adc  r26, r24
-    ;     cross products of column 25
-    mul  r25, r7
-    add  r22, r0
-    adc  r23, r1
-    movw r14, r4
-    adc  r14, r14
-    mul  r10, r20
-    add  r22, r0
-    adc  r23, r1
-    adc  r14, r24
+    adc  r4, r8
+    mul  r6, r6
+    add  r12, r26           ;: S1[12]=r12
+    std  Z+12, r12
+    adc  r13, r27           ;: S1[13]=r13
+    std  Z+13, r13
+    adc  r18, r0            ;: S1[14]=r18
+    std  Z+14, r18
+    adc  r19, r1            ;: S1[15]=r19
+    std  Z+15, r19
+    adc  r4, r8
+    ;     cross products of column 17
+    mul  r16, r25
+    add  r14, r0
+    adc  r15, r1
+    clr  r26
+    clr  r27
+    movw r12, r26
+    adc  r12, r12
+    mul  r17, r3
+    add  r14, r0
+    adc  r15, r1
+    adc  r12, r8
+    mul  r10, r24
+    add  r14, r0
+    adc  r15, r1
+    adc  r12, r8
     mul  r11, r21
-    add  r22, r0
-    adc  r23, r1
-    adc  r14, r24
-    ;     cross products of column 26
-    mul  r10, r7
-    add  r23, r0
-    adc  r14, r1
-    adc  r15, r15
-    mul  r11, r20
-    add  r23, r0
-    adc  r14, r1
-    adc  r15, r24
-    ;     cross products of column 27
-    mul  r11, r7
     add  r14, r0
     adc  r15, r1
-    mul  r21, r20
+    adc  r12, r8
+    mul  r22, r20
     add  r14, r0
     adc  r15, r1
-    movw r10, r4
-    adc  r10, r10
-    ;     cross products of column 28
-    mul  r21, r7
+    adc  r12, r8
+    mul  r6, r9
+    add  r14, r0
+    adc  r15, r1
+    adc  r12, r8
+    mul  r7, r23
+    add  r14, r0
+    adc  r15, r1
+    adc  r12, r8
+    ;     cross products of column 18
+    mul  r17, r25
     add  r15, r0
-    adc  r10, r1
-    ;     double, and add the squares of bytes 12 to 13
-    mul  r20, r20
-    movw r2, r0
-    lsl  r17
-    rol  r22
-    rol  r23
+    adc  r12, r1
+    adc  r13, r13
+    mul  r10, r3
+    add  r15, r0
+    adc  r12, r1
+    adc  r13, r8
+    mul  r11, r24
+    add  r15, r0
+    adc  r12, r1
+    adc  r13, r8
+    mul  r22, r21
+    add  r15, r0
+    adc  r12, r1
+    adc  r13, r8
+    mul  r6, r20
+    add  r15, r0
+    adc  r12, r1
+    adc  r13, r8
+    mul  r7, r9
+    add  r15, r0
+    adc  r12, r1
+    adc  r13, r8
+    ;     cross products of column 19
+    mul  r10, r25
+    add  r12, r0
+    adc  r13, r1
+    movw r16, r26
+    adc  r16, r16
+    mul  r11, r3
+    add  r12, r0
+    adc  r13, r1
+    adc  r16, r8
+    mul  r22, r24
+    add  r12, r0
+    adc  r13, r1
+    adc  r16, r8
+    mul  r6, r21
+    add  r12, r0
+    adc  r13, r1
+    adc  r16, r8
+    mul  r7, r20
+    add  r12, r0
+    adc  r13, r1
+    adc  r16, r8
+    mul  r23, r9
+    add  r12, r0
+    adc  r13, r1
+    adc  r16, r8
+    ;     cross products of column 20
+    mul  r11, r25
+    add  r13, r0
+    adc  r16, r1
+    adc  r17, r17
+    mul  r22, r3
+    add  r13, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r6, r24
+    add  r13, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r7, r21
+    add  r13, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r23, r20
+    add  r13, r0
+    adc  r16, r1
+    adc  r17, r8
+    ;     double, and add the squares of bytes 8 to 9
+    mul  r9, r9
+    movw r10, r0
+    lsl  r2
     rol  r14
-    adc  r2, r24
+    rol  r15
+    rol  r12
+    adc  r10, r8
+    mul  r23, r23
+    add  r2, r4             ;: S1[16]=r2
+    adc  r14, r5            ;: S1[17]=r14
+    adc  r15, r0            ;: S1[18]=r15
+    adc  r12, r1            ;: S1[19]=r12
+    adc  r10, r8
+    ;     cross products of column 21
+    mul  r22, r25
+    add  r16, r0
+    adc  r17, r1
+    movw r4, r26
+    adc  r4, r4
+    mul  r6, r3
+    add  r16, r0
+    adc  r17, r1
+    adc  r4, r8
+    mul  r7, r24
+    add  r16, r0
+    adc  r17, r1
+    adc  r4, r8
+    mul  r23, r21
+    add  r16, r0
+    adc  r17, r1
+    adc  r4, r8
+    mul  r9, r20
+    add  r16, r0
+    adc  r17, r1
+    adc  r4, r8
+    ;     cross products of column 22
+    mul  r6, r25
+    add  r17, r0
+    adc  r4, r1
+    adc  r5, r5
+    mul  r7, r3
+    add  r17, r0
+    adc  r4, r1
+    adc  r5, r8
+    mul  r23, r24
+    add  r17, r0
+    adc  r4, r1
+    adc  r5, r8
+    mul  r9, r21
+    add  r17, r0
+    adc  r4, r1
+    adc  r5, r8
+    ;     cross products of column 23
+    mul  r7, r25
+    add  r4, r0
+    adc  r5, r1
+    movw r6, r26
+    adc  r6, r6
+    mul  r23, r3
+    add  r4, r0
+    adc  r5, r1
+    adc  r6, r8
+    mul  r9, r24
+    add  r4, r0
+    adc  r5, r1
+    adc  r6, r8
+    mul  r20, r21
+    add  r4, r0
+    adc  r5, r1
+    adc  r6, r8
+    ;     cross products of column 24
+    mul  r23, r25
+    add  r5, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r9, r3
+    add  r5, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r20, r24
+    add  r5, r0
+    adc  r6, r1
+    adc  r7, r8
+    ;     double, and add the squares of bytes 10 to 11
     mul  r21, r21
-    add  r17, r26           ;: S1[24]=r17
-    adc  r22, r27           ;: S1[25]=r22
-    adc  r23, r0            ;: S1[26]=r23
-    adc  r14, r1            ;: S1[27]=r14
-    adc  r2, r24
-    ;     cross products of column 29
-    mul  r20, r7
+    movw r22, r0
+    lsl  r13
+    rol  r16
+    rol  r17
+    rol  r4
+    adc  r22, r8
+    mul  r20, r20
+    add  r13, r10           ;: S1[20]=r13
+    adc  r16, r11           ;: S1[21]=r16
+    adc  r17, r0            ;: S1[22]=r17
+    adc  r4, r1             ;: S1[23]=r4
+    adc  r22, r8
+    ;     cross products of column 25
+    mul  r9, r25
+    add  r6, r0
+    adc  r7, r1
+    movw r10, r26
+    adc  r10, r10
+    mul  r20, r3
+    add  r6, r0
+    adc  r7, r1
+    adc  r10, r8
+    mul  r21, r24
+    add  r6, r0
+    adc  r7, r1
+    adc  r10, r8
+    ;     cross products of column 26
+    mul  r20, r25
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r11
+    mul  r21, r3
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r8
+    ;     cross products of column 27
+    mul  r21, r25
     add  r10, r0
     adc  r11, r1
-    ;     double, and add the squares of bytes 14 to 15
-    lsl  r15
+    mul  r24, r3
+    add  r10, r0
+    adc  r11, r1
+    movw r20, r26
+    adc  r20, r20
+    ;     cross products of column 28
+    mul  r24, r25
+    add  r11, r0
+    adc  r20, r1
+    ;     double, and add the squares of bytes 12 to 13
+    mul  r3, r3
+    movw r18, r0
+    lsl  r5
+    rol  r6
+    rol  r7
     rol  r10
-    rol  r11
-    movw r20, r4
+    adc  r18, r8
+    mul  r24, r24
+    add  r5, r22            ;: S1[24]=r5
+    adc  r6, r23            ;: S1[25]=r6
+    adc  r7, r0             ;: S1[26]=r7
+    adc  r10, r1            ;: S1[27]=r10
+    adc  r18, r8
+    ;     cross products of column 29
+    mul  r3, r25
+    add  r20, r0
+    adc  r21, r1
+    ;     double, and add the squares of bytes 14 to 15
+    lsl  r11
     rol  r20
-    mul  r7, r7
-    add  r15, r2            ;: S1[28]=r15
-    adc  r10, r3            ;: S1[29]=r10
-    adc  r11, r0            ;: S1[30]=r11
-    adc  r20, r1            ;: S1[31]=r20
+    rol  r21
+    movw r22, r26
+    rol  r22
+    mul  r25, r25
+    add  r11, r18           ;: S1[28]=r11
+    adc  r20, r19           ;: S1[29]=r20
+    adc  r21, r0            ;: S1[30]=r21
+    adc  r22, r1            ;: S1[31]=r22
     ;! S1[0:32] = a[0:16] * a[0:16]
+    push r22
+    push r21
     push r20
     push r11
     push r10
-    push r15
-    push r14
-    push r23
-    push r22
+    push r7
+    push r6
     ;   H = a_hi^2 + L_hi (16 bytes, sbd)
     ;     cross products of column 1
     ldd  r10, Y+16
     ldd  r11, Y+17
     mul  r10, r11
-    movw r26, r0
+    movw r18, r0
     ;     cross products of column 2
-    ldd  r25, Y+18
-    mul  r10, r25
-    add  r27, r0
-    adc  r21, r1
+    ldd  r3, Y+18
+    mul  r10, r3
+    add  r19, r0
+    adc  r23, r1
     ;     cross products of column 3
-    ldd  r20, Y+19
-    mul  r10, r20
-    add  r21, r0
-    movw r22, r4
-    adc  r22, r1
-    mul  r11, r25
-    add  r21, r0
-    adc  r22, r1
-    adc  r23, r23
+    ldd  r22, Y+19
+    mul  r10, r22
+    add  r23, r0
+    movw r24, r26
+    adc  r24, r1
+    mul  r11, r3
+    add  r23, r0
+    adc  r24, r1
+    adc  r25, r25
     ;     cross products of column 4
-    ldd  r7, Y+20
-    mul  r10, r7
-    add  r22, r0
-    adc  r23, r1
-    mul  r11, r20
-    add  r22, r0
-    adc  r23, r1
-    adc  r4, r4
+    ldd  r9, Y+20
+    mul  r10, r9
+    add  r24, r0
+    adc  r25, r1
+    mul  r11, r22
+    add  r24, r0
+    adc  r25, r1
+    adc  r26, r26
     ;     double, and add the squares of bytes 0 to 1
     mul  r10, r10
-    movw r14, r0
-    mul  r25, r25
-    movw r2, r0
-    lsl  r26
-    rol  r27
-    rol  r21
-    adc  r2, r24
-    add  r14, r6            ;: S2[0]=r14
-    std  Z+31, r14
-    adc  r26, r8
-    adc  r27, r9
-    adc  r21, r12
-    adc  r2, r24
+    movw r20, r0
+    mul  r3, r3
+    movw r6, r0
+    lsl  r18
+    rol  r19
+    rol  r23
+    adc  r6, r8
+    add  r20, r2            ;: S2[0]=r20
+    std  Z+31, r20
+    adc  r18, r14
+    adc  r19, r15
+    adc  r23, r12
+    adc  r6, r8
     mul  r11, r11
-    add  r26, r15           ;: S2[1]=r26
-    std  Z+17, r26
-    adc  r27, r0            ;: S2[2]=r27
-    std  Z+18, r27
-    adc  r21, r1            ;: S2[3]=r21
-    std  Z+19, r21
-    adc  r2, r24
+    add  r18, r21           ;: S2[1]=r18
+    std  Z+17, r18
+    adc  r19, r0            ;: S2[2]=r19
+    std  Z+18, r19
+    adc  r23, r1            ;: S2[3]=r23
+    std  Z+19, r23
+    adc  r6, r8
     ;     cross products of column 5
-    ldd  r21, Y+21
-    mul  r10, r21
-    add  r23, r0
-    adc  r4, r1
-    mul  r11, r7
-    add  r23, r0
-    adc  r4, r1
-    adc  r5, r5
-    mul  r25, r20
-    add  r23, r0
-    adc  r4, r1
-    adc  r5, r24
+    ldd  r2, Y+21
+    mul  r10, r2
+    add  r25, r0
+    adc  r26, r1
+    mul  r11, r9
+    add  r25, r0
+    adc  r26, r1
+    adc  r27, r27
+    mul  r3, r22
+    add  r25, r0
+    adc  r26, r1
+    adc  r27, r8
     ;     cross products of column 6
-    ldd  r15, Y+22
-    mul  r10, r15
-    add  r4, r0
-    adc  r5, r1
+    ldd  r23, Y+22
+    mul  r10, r23
+    add  r26, r0
+    adc  r27, r1
     clr  r12
     adc  r12, r12
-    mul  r11, r21
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r25, r7
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
+    mul  r11, r2
+    add  r26, r0
+    adc  r27, r1
+    adc  r12, r8
+    mul  r3, r9
+    add  r26, r0
+    adc  r27, r1
+    adc  r12, r8
     ;     cross products of column 7
-    ldd  r14, Y+23
-    mul  r10, r14
-    add  r5, r0
+    ldd  r21, Y+23
+    mul  r10, r21
+    add  r27, r0
     adc  r12, r1
-    clr  r6
-    adc  r6, r6
-    mul  r11, r15
-    add  r5, r0
+    clr  r15
+    adc  r15, r15
+    mul  r11, r23
+    add  r27, r0
     adc  r12, r1
-    adc  r6, r24
-    mul  r25, r21
-    add  r5, r0
+    adc  r15, r8
+    mul  r3, r2
+    add  r27, r0
     adc  r12, r1
-    adc  r6, r24
-    mul  r20, r7
-    add  r5, r0
+    adc  r15, r8
+    mul  r22, r9
+    add  r27, r0
     adc  r12, r1
-    adc  r6, r24
+    adc  r15, r8
     ;     cross products of column 8
-    ldd  r26, Y+24
-    mul  r10, r26
+    ldd  r20, Y+24
+    mul  r10, r20
     add  r12, r0
-    adc  r6, r1
-    clr  r27
-    adc  r27, r27
-    mul  r11, r14
+    adc  r15, r1
+    clr  r14
+    adc  r14, r14
+    mul  r11, r21
     add  r12, r0
-    adc  r6, r1
-    adc  r27, r24
-    mul  r25, r15
+    adc  r15, r1
+    adc  r14, r8
+    mul  r3, r23
     add  r12, r0
-    adc  r6, r1
-    adc  r27, r24
-    mul  r20, r21
+    adc  r15, r1
+    adc  r14, r8
+    mul  r22, r2
     add  r12, r0
-    adc  r6, r1
-    adc  r27, r24
+    adc  r15, r1
+    adc  r14, r8
     ;     double, and add the squares of bytes 2 to 3
-    mul  r7, r7
-    movw r8, r0
-    lsl  r22
-    rol  r23
-    rol  r4
-    rol  r5
-    adc  r8, r24
-    add  r22, r13
-    adc  r23, r18
-    adc  r4, r19
-    adc  r5, r16
-    adc  r8, r24
-    mul  r20, r20
-    add  r22, r2            ;: S2[4]=r22
-    std  Z+20, r22
-    adc  r23, r3            ;: S2[5]=r23
-    std  Z+21, r23
-    adc  r4, r0             ;: S2[6]=r4
-    std  Z+22, r4
-    adc  r5, r1             ;: S2[7]=r5
-    std  Z+23, r5
-    adc  r8, r24
+    mul  r9, r9
+    movw r18, r0
+    lsl  r24
+    rol  r25
+    rol  r26
+    rol  r27
+    adc  r18, r8
+    add  r24, r13
+    adc  r25, r16
+    adc  r26, r17
+    adc  r27, r4
+    adc  r18, r8
+    mul  r22, r22
+    add  r24, r6            ;: S2[4]=r24
+    std  Z+20, r24
+    adc  r25, r7            ;: S2[5]=r25
+    std  Z+21, r25
+    adc  r26, r0            ;: S2[6]=r26
+    std  Z+22, r26
+    adc  r27, r1            ;: S2[7]=r27
+    std  Z+23, r27
+    adc  r18, r8
     ;     cross products of column 9
-    ldd  r5, Y+25
-    mul  r10, r5
-    add  r6, r0
-    adc  r27, r1
-    clr  r18
-    clr  r19
-    movw r22, r18
-    adc  r22, r22
-    mul  r11, r26
-    add  r6, r0
-    adc  r27, r1
-    adc  r22, r24
-    mul  r25, r14
-    add  r6, r0
-    adc  r27, r1
-    adc  r22, r24
-    mul  r20, r15
-    add  r6, r0
-    adc  r27, r1
-    adc  r22, r24
-    mul  r7, r21
-    add  r6, r0
-    adc  r27, r1
-    adc  r22, r24
+    ldd  r13, Y+25
+    mul  r10, r13
+    add  r15, r0
+    adc  r14, r1
+    clr  r6
+    clr  r7
+    movw r24, r6
+    adc  r24, r24
+    mul  r11, r20
+    add  r15, r0
+    adc  r14, r1
+    adc  r24, r8
+    mul  r3, r21
+    add  r15, r0
+    adc  r14, r1
+    adc  r24, r8
+    mul  r22, r23
+    add  r15, r0
+    adc  r14, r1
+    adc  r24, r8
+    mul  r9, r2
+    add  r15, r0
+    adc  r14, r1
+    adc  r24, r8
     ;     cross products of column 10
     ldd  r4, Y+26
     mul  r10, r4
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r11, r5
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r25, r26
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r20, r14
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r7, r15
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r24
+    add  r14, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r11, r13
+    add  r14, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r3, r20
+    add  r14, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r22, r21
+    add  r14, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r9, r23
+    add  r14, r0
+    adc  r24, r1
+    adc  r25, r8
     ;     cross products of column 11
     ldd  r16, Y+27
     mul  r10, r16
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r18
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r6
     mul  r11, r4
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r25, r5
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r20, r26
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r7, r14
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r21, r15
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r3, r13
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r22, r20
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r9, r21
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r2, r23
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
     ;     cross products of column 12
-    ldd  r13, Y+28
-    mul  r10, r13
-    add  r23, r0
+    ldd  r17, Y+28
+    mul  r10, r17
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r11, r16
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r3, r4
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r22, r13
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r9, r20
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r2, r21
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r23, r23
+    movw r26, r0
+    lsl  r12
+    rol  r15
+    rol  r14
+    rol  r24
+    adc  r26, r8
+    add  r12, r5
+    pop  r0
+    adc  r15, r0
+    pop  r0
+    adc  r14, r0
+    pop  r0
+    adc  r24, r0
+    adc  r26, r8
+    mul  r2, r2
+    add  r12, r18           ;: S2[8]=r12
+    std  Z+24, r12
+    adc  r15, r19           ;: S2[9]=r15
+    std  Z+25, r15
+    adc  r14, r0            ;: S2[10]=r14
+    std  Z+26, r14
+    adc  r24, r1            ;: S2[11]=r24
+    std  Z+27, r24
+    adc  r26, r8
+    ;     cross products of column 13
+    ldd  r14, Y+29
+    mul  r10, r14
+    add  r6, r0
+    adc  r7, r1
+    clr  r18
+    clr  r19
+    clr  r24
+    clr  r5
+    adc  r24, r24
+    mul  r11, r17
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r3, r16
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r22, r4
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r9, r13
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r2, r20
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r23, r21
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    ;     cross products of column 14
+    ldd  r12, Y+30
+    mul  r10, r12
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r5
+    mul  r11, r14
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r3, r17
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r22, r16
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r9, r4
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r2, r13
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r23, r20
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    ;     cross products of column 15
+    ldd  r15, Y+31
+    mul  r10, r15
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r18
+    mul  r11, r12
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    mul  r3, r14
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    mul  r22, r17
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    mul  r9, r16
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    mul  r2, r4
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    mul  r23, r13
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    mul  r21, r20
+    add  r24, r0
+    adc  r5, r1
+    adc  r18, r8
+    ;     cross products of column 16
+    mul  r11, r15
+    add  r5, r0
     adc  r18, r1
     adc  r19, r19
-    mul  r11, r16
-    add  r23, r0
+    mul  r3, r12
+    add  r5, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r25, r4
-    add  r23, r0
+    adc  r19, r8
+    mul  r22, r14
+    add  r5, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r20, r5
-    add  r23, r0
+    adc  r19, r8
+    mul  r9, r17
+    add  r5, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r7, r26
-    add  r23, r0
+    adc  r19, r8
+    mul  r2, r16
+    add  r5, r0
     adc  r18, r1
-    adc  r19, r24
-    mul  r21, r14
-    add  r23, r0
+    adc  r19, r8
+    mul  r23, r4
+    add  r5, r0
     adc  r18, r1
-    adc  r19, r24
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r15, r15
-    movw r2, r0
-    lsl  r12
+    adc  r19, r8
+    mul  r21, r13
+    add  r5, r0
+    adc  r18, r1
+    adc  r19, r8
+    ;     double, and add the squares of bytes 6 to 7
+    mul  r20, r20
+    movw r10, r0
+    lsl  r25
     rol  r6
-    rol  r27
-    rol  r22
-    adc  r2, r24
-    add  r12, r17
+    rol  r7
+    rol  r24
+    adc  r10, r8
+    pop  r0
+    add  r25, r0
     pop  r0
     adc  r6, r0
     pop  r0
-    adc  r27, r0
+    adc  r7, r0
     pop  r0
-    adc  r22, r0
-    adc  r2, r24
+    adc  r24, r0
+    adc  r10, r8
     mul  r21, r21
-    add  r12, r8            ;: S2[8]=r12
-    std  Z+24, r12
-    adc  r6, r9             ;: S2[9]=r6
-    std  Z+25, r6
-    adc  r27, r0            ;: S2[10]=r27
-    std  Z+26, r27
-    adc  r22, r1            ;: S2[11]=r22
-    std  Z+27, r22
-    adc  r2, r24
-    ;     cross products of column 13
-    ldd  r17, Y+29
-    mul  r10, r17
-    add  r18, r0
-    adc  r19, r1
-    clr  r8
-    clr  r9
-    clr  r22
-    clr  r12
-    adc  r22, r22
-    mul  r11, r13
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r25, r16
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r20, r4
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r7, r5
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r21, r26
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r15, r14
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    ;     cross products of column 14
-    ldd  r27, Y+30
-    mul  r10, r27
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r12
-    mul  r11, r17
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r25, r13
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r20, r16
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r7, r4
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r21, r5
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r15, r26
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    ;     cross products of column 15
-    ldd  r6, Y+31
-    mul  r10, r6
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r8
-    mul  r11, r27
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r25, r17
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r20, r13
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r7, r16
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r21, r4
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r15, r5
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r14, r26
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    ;     cross products of column 16
-    mul  r11, r6
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r9
-    mul  r25, r27
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r20, r17
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r7, r13
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r21, r16
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r15, r4
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r14, r5
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r26, r26
-    movw r10, r0
-    lsl  r23
-    rol  r18
-    rol  r19
-    rol  r22
-    adc  r10, r24
-    pop  r0
-    add  r23, r0
-    pop  r0
-    adc  r18, r0
-    pop  r0
-    adc  r19, r0
-    pop  r0
-    adc  r22, r0
-    adc  r10, r24
-    mul  r14, r14
-    add  r23, r2            ;: S2[12]=r23
-    std  Z+28, r23
-    adc  r18, r3            ;: S2[13]=r18
-    std  Z+29, r18
-    adc  r19, r0            ;: S2[14]=r19
-    std  Z+50, r19
-    adc  r22, r1            ;: S2[15]=r22
-    std  Z+51, r22
-    adc  r10, r24
+    add  r25, r26           ;: S2[12]=r25
+    std  Z+28, r25
+    adc  r6, r27            ;: S2[13]=r6
+    std  Z+29, r6
+    adc  r7, r0             ;: S2[14]=r7
+    std  Z+50, r7
+    adc  r24, r1            ;: S2[15]=r24
+    std  Z+51, r24
+    adc  r10, r8
     ;     cross products of column 17
-    mul  r25, r6
-    add  r8, r0
-    adc  r9, r1
-    clr  r18
-    clr  r19
-    movw r22, r18
-    adc  r22, r22
-    mul  r20, r27
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r7, r17
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r21, r13
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r15, r16
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r14, r4
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r26, r5
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
+    mul  r3, r15
+    add  r18, r0
+    adc  r19, r1
+    clr  r6
+    clr  r7
+    movw r24, r6
+    adc  r24, r24
+    mul  r22, r12
+    add  r18, r0
+    adc  r19, r1
+    adc  r24, r8
+    mul  r9, r14
+    add  r18, r0
+    adc  r19, r1
+    adc  r24, r8
+    mul  r2, r17
+    add  r18, r0
+    adc  r19, r1
+    adc  r24, r8
+    mul  r23, r16
+    add  r18, r0
+    adc  r19, r1
+    adc  r24, r8
+    mul  r21, r4
+    add  r18, r0
+    adc  r19, r1
+    adc  r24, r8
+    mul  r20, r13
+    add  r18, r0
+    adc  r19, r1
+    adc  r24, r8
     ;     cross products of column 18
-    mul  r20, r6
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r7, r27
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r21, r17
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r15, r13
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r14, r16
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r26, r4
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
+    mul  r22, r15
+    add  r19, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r9, r12
+    add  r19, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r2, r14
+    add  r19, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r23, r17
+    add  r19, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r21, r16
+    add  r19, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r20, r4
+    add  r19, r0
+    adc  r24, r1
+    adc  r25, r8
     ;     cross products of column 19
-    mul  r7, r6
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r18
-    mul  r21, r27
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r15, r17
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r14, r13
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r26, r16
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r5, r4
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
+    mul  r9, r15
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r6
+    mul  r2, r12
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r23, r14
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r21, r17
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r20, r16
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
+    mul  r13, r4
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r8
     ;     cross products of column 20
-    mul  r21, r6
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r19
-    mul  r15, r27
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r14, r17
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r26, r13
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r5, r16
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
+    mul  r2, r15
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r23, r12
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r21, r14
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r20, r17
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r13, r16
+    add  r25, r0
+    adc  r6, r1
+    adc  r7, r8
     ;     double, and add the squares of bytes 8 to 9
     mul  r4, r4
-    movw r2, r0
-    lsl  r12
-    rol  r8
-    rol  r9
-    rol  r22
-    adc  r2, r24
-    mul  r5, r5
-    add  r12, r10           ;: S2[16]=r12
-    adc  r8, r11            ;: S2[17]=r8
-    adc  r9, r0             ;: S2[18]=r9
-    adc  r22, r1            ;: S2[19]=r22
-    push r22
-    push r9
-    push r8
-    push r12
-    adc  r2, r24
-    ;     cross products of column 21
-    mul  r15, r6
-    add  r18, r0
-    adc  r19, r1
-    clr  r8
-    clr  r9
-    clr  r22
-    clr  r12
-    adc  r22, r22
-    mul  r14, r27
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r26, r17
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r5, r13
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r4, r16
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    ;     cross products of column 22
-    mul  r14, r6
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r12
-    mul  r26, r27
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r5, r17
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r4, r13
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    ;     cross products of column 23
-    mul  r26, r6
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r8
-    mul  r5, r27
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r4, r17
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r16, r13
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    ;     cross products of column 24
-    mul  r5, r6
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r9
-    mul  r4, r27
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r16, r17
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    ;     double, and add the squares of bytes 10 to 11
+    movw r26, r0
+    lsl  r5
+    rol  r18
+    rol  r19
+    rol  r24
+    adc  r26, r8
     mul  r13, r13
-    movw r10, r0
-    lsl  r23
-    rol  r18
-    rol  r19
-    rol  r22
-    adc  r10, r24
-    mul  r16, r16
-    add  r23, r2            ;: S2[20]=r23
-    std  Z+36, r23
-    adc  r18, r3            ;: S2[21]=r18
-    std  Z+37, r18
-    adc  r19, r0            ;: S2[22]=r19
-    std  Z+38, r19
-    adc  r22, r1            ;: S2[23]=r22
-    std  Z+39, r22
-    adc  r10, r24
-    ;     cross products of column 25
-    mul  r4, r6
-    add  r8, r0
-    adc  r9, r1
-    clr  r18
-    clr  r19
-    movw r2, r18
-    adc  r2, r2
-    mul  r16, r27
-    add  r8, r0
-    adc  r9, r1
-    adc  r2, r24
-    mul  r13, r17
-    add  r8, r0
-    adc  r9, r1
-    adc  r2, r24
-    ;     cross products of column 26
-    mul  r16, r6
-    add  r9, r0
-    adc  r2, r1
-    adc  r3, r3
-    mul  r13, r27
-    add  r9, r0
-    adc  r2, r1
-    adc  r3, r24
-    ;     cross products of column 27
-    mul  r13, r6
-    add  r2, r0
-    adc  r3, r1
-    mul  r17, r27
-    add  r2, r0
-    adc  r3, r1
-    adc  r18, r18
-    ;     cross products of column 28
-    mul  r17, r6
-    add  r3, r0
-    adc  r18, r1
-    ;     double, and add the squares of bytes 12 to 13
-    mul  r27, r27
-    movw r22, r0
-    lsl  r12
-    rol  r8
-    rol  r9
-    rol  r2
-    adc  r22, r24
-    mul  r17, r17
-    add  r12, r10           ;: S2[24]=r12
-    std  Z+40, r12
-    adc  r8, r11            ;: S2[25]=r8
-    std  Z+41, r8
-    adc  r9, r0             ;: S2[26]=r9
-    std  Z+42, r9
-    adc  r2, r1             ;: S2[27]=r2
-    std  Z+43, r2
-    adc  r22, r24
-    ;     cross products of column 29
-    mul  r27, r6
-    add  r18, r0
-    adc  r19, r1
-    ;     double, and add the squares of bytes 14 to 15
-    lsl  r3
-    rol  r18
-    rol  r19
+    add  r5, r10            ;: S2[16]=r5
+    adc  r18, r11           ;: S2[17]=r18
+    adc  r19, r0            ;: S2[18]=r19
+    adc  r24, r1            ;: S2[19]=r24
+    push r24
+    push r19
+    push r18
+    push r5
+    adc  r26, r8
+    ;     cross products of column 21
+    mul  r23, r15
+    add  r6, r0
+    adc  r7, r1
     clr  r10
     clr  r11
-    movw r8, r10
-    rol  r8
-    mul  r6, r6
-    add  r3, r22            ;: S2[28]=r3
-    std  Z+44, r3
-    adc  r18, r23           ;: S2[29]=r18
-    std  Z+45, r18
-    adc  r19, r0            ;: S2[30]=r19
-    std  Z+46, r19
-    adc  r8, r1             ;: S2[31]=r8
+    clr  r24
+    clr  r5
+    adc  r24, r24
+    mul  r21, r12
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r20, r14
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r13, r17
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    mul  r4, r16
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r8
+    ;     cross products of column 22
+    mul  r21, r15
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r5
+    mul  r20, r12
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r13, r14
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    mul  r4, r17
+    add  r7, r0
+    adc  r24, r1
+    adc  r5, r8
+    ;     cross products of column 23
+    mul  r20, r15
+    add  r24, r0
+    adc  r5, r1
+    adc  r10, r10
+    mul  r13, r12
+    add  r24, r0
+    adc  r5, r1
+    adc  r10, r8
+    mul  r4, r14
+    add  r24, r0
+    adc  r5, r1
+    adc  r10, r8
+    mul  r16, r17
+    add  r24, r0
+    adc  r5, r1
+    adc  r10, r8
+    ;     cross products of column 24
+    mul  r13, r15
+    add  r5, r0
+    adc  r10, r1
+    adc  r11, r11
+    mul  r4, r12
+    add  r5, r0
+    adc  r10, r1
+    adc  r11, r8
+    mul  r16, r14
+    add  r5, r0
+    adc  r10, r1
+    adc  r11, r8
+    ;     double, and add the squares of bytes 10 to 11
+    mul  r17, r17
+    movw r18, r0
+    lsl  r25
+    rol  r6
+    rol  r7
+    rol  r24
+    adc  r18, r8
+    mul  r16, r16
+    add  r25, r26           ;: S2[20]=r25
+    std  Z+36, r25
+    adc  r6, r27            ;: S2[21]=r6
+    std  Z+37, r6
+    adc  r7, r0             ;: S2[22]=r7
+    std  Z+38, r7
+    adc  r24, r1            ;: S2[23]=r24
+    std  Z+39, r24
+    adc  r18, r8
+    ;     cross products of column 25
+    mul  r4, r15
+    add  r10, r0
+    adc  r11, r1
+    clr  r6
+    clr  r7
+    movw r26, r6
+    adc  r26, r26
+    mul  r16, r12
+    add  r10, r0
+    adc  r11, r1
+    adc  r26, r8
+    mul  r17, r14
+    add  r10, r0
+    adc  r11, r1
+    adc  r26, r8
+    ;     cross products of column 26
+    mul  r16, r15
+    add  r11, r0
+    adc  r26, r1
+    adc  r27, r27
+    mul  r17, r12
+    add  r11, r0
+    adc  r26, r1
+    adc  r27, r8
+    ;     cross products of column 27
+    mul  r17, r15
+    add  r26, r0
+    adc  r27, r1
+    mul  r14, r12
+    add  r26, r0
+    adc  r27, r1
+    adc  r6, r6
+    ;     cross products of column 28
+    mul  r14, r15
+    add  r27, r0
+    adc  r6, r1
+    ;     double, and add the squares of bytes 12 to 13
+    mul  r12, r12
+    movw r24, r0
+    lsl  r5
+    rol  r10
+    rol  r11
+    rol  r26
+    adc  r24, r8
+    mul  r14, r14
+    add  r5, r18            ;: S2[24]=r5
+    std  Z+40, r5
+    adc  r10, r19           ;: S2[25]=r10
+    std  Z+41, r10
+    adc  r11, r0            ;: S2[26]=r11
+    std  Z+42, r11
+    adc  r26, r1            ;: S2[27]=r26
+    std  Z+43, r26
+    adc  r24, r8
+    ;     cross products of column 29
+    mul  r12, r15
+    add  r6, r0
+    adc  r7, r1
+    ;     double, and add the squares of bytes 14 to 15
+    lsl  r27
+    rol  r6
+    rol  r7
+    clr  r18
+    clr  r19
+    movw r10, r18
+    rol  r10
+    mul  r15, r15
+    add  r27, r24           ;: S2[28]=r27
+    std  Z+44, r27
+    adc  r6, r25            ;: S2[29]=r6
+    std  Z+45, r6
+    adc  r7, r0             ;: S2[30]=r7
+    std  Z+46, r7
+    adc  r10, r1            ;: S2[31]=r10
     ;! S2[0:32] = a[16:32] * a[16:32] + S1[16:32]
-    std  Z+47, r8
+    std  Z+47, r10
     ;   d = |a_lo - a_hi|
-    ldd  r12, Y+16
-    ldd  r8, Y+17
+    ldd  r7, Y+16
+    ldd  r6, Y+17
     ld   r0, Y
-    sub  r12, r0
+    sub  r7, r0
     ldd  r0, Y+1
-    sbc  r8, r0
+    sbc  r6, r0
     ldd  r0, Y+2
-    sbc  r25, r0
+    sbc  r3, r0
     ldd  r0, Y+3
-    sbc  r20, r0
+    sbc  r22, r0
     ldd  r0, Y+4
-    sbc  r7, r0
+    sbc  r9, r0
     ldd  r0, Y+5
-    sbc  r21, r0
+    sbc  r2, r0
     ldd  r0, Y+6
-    sbc  r15, r0
+    sbc  r23, r0
     ldd  r0, Y+7
-    sbc  r14, r0
+    sbc  r21, r0
     ldd  r0, Y+8
-    sbc  r26, r0
+    sbc  r20, r0
     ldd  r0, Y+9
-    sbc  r5, r0
+    sbc  r13, r0
     ldd  r0, Y+10
     sbc  r4, r0
     ldd  r0, Y+11
     sbc  r16, r0
     ldd  r0, Y+12
-    sbc  r13, r0
-    ldd  r0, Y+13
     sbc  r17, r0
+    ldd  r0, Y+13
+    sbc  r14, r0
     ldd  r0, Y+14
-    sbc  r27, r0
+    sbc  r12, r0
     ldd  r0, Y+15
-    sbc  r6, r0
+    sbc  r15, r0
     sbc  r0, r0
-    eor  r12, r0
-    sub  r12, r0            ;: D1[0]=r12
-    eor  r8, r0
-    sbc  r8, r0             ;: D1[1]=r8
-    eor  r25, r0
-    sbc  r25, r0            ;: D1[2]=r25
-    eor  r20, r0
-    sbc  r20, r0            ;: D1[3]=r20
     eor  r7, r0
-    sbc  r7, r0             ;: D1[4]=r7
+    sub  r7, r0             ;: D1[0]=r7
+    eor  r6, r0
+    sbc  r6, r0             ;: D1[1]=r6
+    eor  r3, r0
+    sbc  r3, r0             ;: D1[2]=r3
+    eor  r22, r0
+    sbc  r22, r0            ;: D1[3]=r22
+    eor  r9, r0
+    sbc  r9, r0             ;: D1[4]=r9
+    eor  r2, r0
+    sbc  r2, r0             ;: D1[5]=r2
+    eor  r23, r0
+    sbc  r23, r0            ;: D1[6]=r23
     eor  r21, r0
-    sbc  r21, r0            ;: D1[5]=r21
-    eor  r15, r0
-    sbc  r15, r0            ;: D1[6]=r15
-    eor  r14, r0
-    sbc  r14, r0            ;: D1[7]=r14
-    eor  r26, r0
-    sbc  r26, r0            ;: D1[8]=r26
-    eor  r5, r0
-    sbc  r5, r0             ;: D1[9]=r5
+    sbc  r21, r0            ;: D1[7]=r21
+    eor  r20, r0
+    sbc  r20, r0            ;: D1[8]=r20
+    eor  r13, r0
+    sbc  r13, r0            ;: D1[9]=r13
     eor  r4, r0
     sbc  r4, r0             ;: D1[10]=r4
     eor  r16, r0
     sbc  r16, r0            ;: D1[11]=r16
-    eor  r13, r0
-    sbc  r13, r0            ;: D1[12]=r13
     eor  r17, r0
-    sbc  r17, r0            ;: D1[13]=r17
-    eor  r27, r0
-    sbc  r27, r0            ;: D1[14]=r27
-    eor  r6, r0
-    sbc  r6, r0             ;: D1[15]=r6
+    sbc  r17, r0            ;: D1[12]=r17
+    eor  r14, r0
+    sbc  r14, r0            ;: D1[13]=r14
+    eor  r12, r0
+    sbc  r12, r0            ;: D1[14]=r12
+    eor  r15, r0
+    sbc  r15, r0            ;: D1[15]=r15
     ;! D1[0:16] = |a[16:32] - a[0:16]|
     ;   M = d^2 (16 bytes, sbd)
     ;     cross products of column 1
-    mul  r12, r8
-    movw r18, r0
+    mul  r7, r6
+    mov  r10, r0
+    mov  r5, r1
     ;     cross products of column 2
-    mul  r12, r25
-    add  r19, r0
-    adc  r9, r1
+    mul  r7, r3
+    add  r5, r0
+    adc  r11, r1
     ;     cross products of column 3
-    mul  r12, r20
-    add  r9, r0
-    movw r22, r10
-    adc  r22, r1
-    mul  r8, r25
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r23
+    mul  r7, r22
+    add  r11, r0
+    movw r24, r18
+    adc  r24, r1
+    mul  r6, r3
+    add  r11, r0
+    adc  r24, r1
+    adc  r25, r25
     ;     cross products of column 4
-    mul  r12, r7
-    add  r22, r0
-    adc  r23, r1
-    mul  r8, r20
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r10
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r12, r12
-    movw r28, r0            ;: S3[0]=r28
-    mul  r25, r25
-    movw r2, r0
-    lsl  r18
-    rol  r19
-    rol  r9
-    adc  r2, r24
-    mul  r8, r8
-    add  r18, r29           ;: S3[1]=r18
-    adc  r19, r0            ;: S3[2]=r19
-    adc  r9, r1             ;: S3[3]=r9
-    push r9
-    push r19
-    push r18
-    push r28
-    adc  r2, r24
-    ;     cross products of column 5
-    mul  r12, r21
-    add  r23, r0
-    adc  r10, r1
-    mul  r8, r7
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r11
-    mul  r25, r20
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r24
-    ;     cross products of column 6
-    mul  r12, r15
-    add  r10, r0
-    adc  r11, r1
-    clr  r9
-    adc  r9, r9
-    mul  r8, r21
-    add  r10, r0
-    adc  r11, r1
-    adc  r9, r24
-    mul  r25, r7
-    add  r10, r0
-    adc  r11, r1
-    adc  r9, r24
-    ;     cross products of column 7
-    mul  r12, r14
-    add  r11, r0
-    adc  r9, r1
-    clr  r18
+    mul  r7, r9
+    add  r24, r0
+    adc  r25, r1
+    mul  r6, r22
+    add  r24, r0
+    adc  r25, r1
     adc  r18, r18
-    mul  r8, r15
-    add  r11, r0
-    adc  r9, r1
-    adc  r18, r24
-    mul  r25, r21
-    add  r11, r0
-    adc  r9, r1
-    adc  r18, r24
-    mul  r20, r7
-    add  r11, r0
-    adc  r9, r1
-    adc  r18, r24
-    ;     cross products of column 8
-    mul  r12, r26
-    add  r9, r0
-    adc  r18, r1
-    clr  r19
-    adc  r19, r19
-    mul  r8, r14
-    add  r9, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r25, r15
-    add  r9, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r20, r21
-    add  r9, r0
-    adc  r18, r1
-    adc  r19, r24
-    ;     double, and add the squares of bytes 2 to 3
+    ;     double, and add the squares of bytes 0 to 1
     mul  r7, r7
-    movw r28, r0
-    lsl  r22
-    rol  r23
-    rol  r10
+    movw r28, r0            ;: S3[0]=r28
+    mul  r3, r3
+    movw r26, r0
+    lsl  r10
+    rol  r5
     rol  r11
-    adc  r28, r24
-    mul  r20, r20
-    add  r22, r2            ;: S3[4]=r22
-    std  Z+49, r22
-    adc  r23, r3            ;: S3[5]=r23
-    std  Z+48, r23
-    adc  r10, r0            ;: S3[6]=r10
-    std  Z+35, r10
-    adc  r11, r1            ;: S3[7]=r11
-    std  Z+34, r11
-    adc  r28, r24
-    ;     cross products of column 9
-    mul  r12, r5
+    adc  r26, r8
+    mul  r6, r6
+    add  r10, r29           ;: S3[1]=r10
+    adc  r5, r0             ;: S3[2]=r5
+    adc  r11, r1            ;: S3[3]=r11
+    push r11
+    push r5
+    push r10
+    push r28
+    adc  r26, r8
+    ;     cross products of column 5
+    mul  r7, r2
+    add  r25, r0
+    adc  r18, r1
+    mul  r6, r9
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r19
+    mul  r3, r22
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r8
+    ;     cross products of column 6
+    mul  r7, r23
     add  r18, r0
     adc  r19, r1
-    clr  r10
-    clr  r11
-    movw r22, r10
-    adc  r22, r22
-    mul  r8, r26
+    clr  r5
+    adc  r5, r5
+    mul  r6, r2
     add  r18, r0
     adc  r19, r1
-    adc  r22, r24
-    mul  r25, r14
+    adc  r5, r8
+    mul  r3, r9
     add  r18, r0
     adc  r19, r1
-    adc  r22, r24
-    mul  r20, r15
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
+    adc  r5, r8
+    ;     cross products of column 7
     mul  r7, r21
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    ;     cross products of column 10
-    mul  r12, r4
     add  r19, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r8, r5
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r25, r26
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r20, r14
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r7, r15
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r24
-    ;     cross products of column 11
-    mul  r12, r16
-    add  r22, r0
-    adc  r23, r1
+    adc  r5, r1
+    clr  r10
     adc  r10, r10
-    mul  r8, r4
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    mul  r25, r5
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    mul  r20, r26
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    mul  r7, r14
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    mul  r21, r15
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    ;     cross products of column 12
-    mul  r12, r13
-    add  r23, r0
+    mul  r6, r23
+    add  r19, r0
+    adc  r5, r1
+    adc  r10, r8
+    mul  r3, r2
+    add  r19, r0
+    adc  r5, r1
+    adc  r10, r8
+    mul  r22, r9
+    add  r19, r0
+    adc  r5, r1
+    adc  r10, r8
+    ;     cross products of column 8
+    mul  r7, r20
+    add  r5, r0
     adc  r10, r1
+    clr  r11
     adc  r11, r11
-    mul  r8, r16
-    add  r23, r0
+    mul  r6, r21
+    add  r5, r0
     adc  r10, r1
-    adc  r11, r24
-    mul  r25, r4
-    add  r23, r0
+    adc  r11, r8
+    mul  r3, r23
+    add  r5, r0
     adc  r10, r1
-    adc  r11, r24
-    mul  r20, r5
-    add  r23, r0
+    adc  r11, r8
+    mul  r22, r2
+    add  r5, r0
     adc  r10, r1
-    adc  r11, r24
-    mul  r7, r26
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r24
-    mul  r21, r14
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r24
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r15, r15
-    movw r2, r0
-    lsl  r9
+    adc  r11, r8
+    ;     double, and add the squares of bytes 2 to 3
+    mul  r9, r9
+    movw r28, r0
+    lsl  r24
+    rol  r25
     rol  r18
     rol  r19
-    rol  r22
-    adc  r2, r24
-    mul  r21, r21
-    add  r9, r28            ;: S3[8]=r9
-    adc  r18, r29           ;: S3[9]=r18
-    adc  r19, r0            ;: S3[10]=r19
-    std  Z+33, r19
-    adc  r22, r1            ;: S3[11]=r22
-    std  Z+32, r22
-    adc  r2, r24
-    ;     cross products of column 13
-    mul  r12, r17
+    adc  r28, r8
+    mul  r22, r22
+    add  r24, r26           ;: S3[4]=r24
+    std  Z+49, r24
+    adc  r25, r27           ;: S3[5]=r25
+    std  Z+48, r25
+    adc  r18, r0            ;: S3[6]=r18
+    std  Z+35, r18
+    adc  r19, r1            ;: S3[7]=r19
+    std  Z+34, r19
+    adc  r28, r8
+    ;     cross products of column 9
+    mul  r7, r13
     add  r10, r0
     adc  r11, r1
-    clr  r22
+    clr  r18
     clr  r19
+    movw r24, r18
+    adc  r24, r24
+    mul  r6, r20
+    add  r10, r0
+    adc  r11, r1
+    adc  r24, r8
+    mul  r3, r21
+    add  r10, r0
+    adc  r11, r1
+    adc  r24, r8
+    mul  r22, r23
+    add  r10, r0
+    adc  r11, r1
+    adc  r24, r8
+    mul  r9, r2
+    add  r10, r0
+    adc  r11, r1
+    adc  r24, r8
+    ;     cross products of column 10
+    mul  r7, r4
+    add  r11, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r6, r13
+    add  r11, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r3, r20
+    add  r11, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r22, r21
+    add  r11, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r9, r23
+    add  r11, r0
+    adc  r24, r1
+    adc  r25, r8
+    ;     cross products of column 11
+    mul  r7, r16
+    add  r24, r0
+    adc  r25, r1
+    adc  r18, r18
+    mul  r6, r4
+    add  r24, r0
+    adc  r25, r1
+    adc  r18, r8
+    mul  r3, r13
+    add  r24, r0
+    adc  r25, r1
+    adc  r18, r8
+    mul  r22, r20
+    add  r24, r0
+    adc  r25, r1
+    adc  r18, r8
+    mul  r9, r21
+    add  r24, r0
+    adc  r25, r1
+    adc  r18, r8
+    mul  r2, r23
+    add  r24, r0
+    adc  r25, r1
+    adc  r18, r8
+    ;     cross products of column 12
+    mul  r7, r17
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r19
+    mul  r6, r16
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r8
+    mul  r3, r4
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r8
+    mul  r22, r13
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r8
+    mul  r9, r20
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r8
+    mul  r2, r21
+    add  r25, r0
+    adc  r18, r1
+    adc  r19, r8
+    ;     double, and add the squares of bytes 4 to 5
+    mul  r23, r23
+    movw r26, r0
+    lsl  r5
+    rol  r10
+    rol  r11
+    rol  r24
+    adc  r26, r8
+    mul  r2, r2
+    add  r5, r28            ;: S3[8]=r5
+    adc  r10, r29           ;: S3[9]=r10
+    adc  r11, r0            ;: S3[10]=r11
+    std  Z+33, r11
+    adc  r24, r1            ;: S3[11]=r24
+    std  Z+32, r24
+    adc  r26, r8
+    ;     cross products of column 13
+    mul  r7, r14
+    add  r18, r0
+    adc  r19, r1
+    clr  r24
+    clr  r11
     clr  r28
     clr  r29
     adc  r28, r28
-    mul  r8, r13
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r25, r16
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r20, r4
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r7, r5
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r21, r26
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r15, r14
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
+    mul  r6, r17
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r8
+    mul  r3, r16
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r8
+    mul  r22, r4
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r8
+    mul  r9, r13
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r8
+    mul  r2, r20
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r8
+    mul  r23, r21
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r8
     ;     cross products of column 14
-    mul  r12, r27
-    add  r11, r0
+    mul  r7, r12
+    add  r19, r0
     adc  r28, r1
     adc  r29, r29
-    mul  r8, r17
-    add  r11, r0
+    mul  r6, r14
+    add  r19, r0
     adc  r28, r1
-    adc  r29, r24
-    mul  r25, r13
-    add  r11, r0
+    adc  r29, r8
+    mul  r3, r17
+    add  r19, r0
     adc  r28, r1
-    adc  r29, r24
-    mul  r20, r16
-    add  r11, r0
+    adc  r29, r8
+    mul  r22, r16
+    add  r19, r0
     adc  r28, r1
-    adc  r29, r24
-    mul  r7, r4
-    add  r11, r0
+    adc  r29, r8
+    mul  r9, r4
+    add  r19, r0
     adc  r28, r1
-    adc  r29, r24
-    mul  r21, r5
-    add  r11, r0
+    adc  r29, r8
+    mul  r2, r13
+    add  r19, r0
     adc  r28, r1
-    adc  r29, r24
-    mul  r15, r26
-    add  r11, r0
+    adc  r29, r8
+    mul  r23, r20
+    add  r19, r0
     adc  r28, r1
-    adc  r29, r24
+    adc  r29, r8
     ;     cross products of column 15
-    mul  r12, r6
+    mul  r7, r15
     add  r28, r0
     adc  r29, r1
-    adc  r22, r22
-    mul  r8, r27
+    adc  r24, r24
+    mul  r6, r12
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
-    mul  r25, r17
+    adc  r24, r8
+    mul  r3, r14
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
-    mul  r20, r13
+    adc  r24, r8
+    mul  r22, r17
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
-    mul  r7, r16
+    adc  r24, r8
+    mul  r9, r16
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
-    mul  r21, r4
+    adc  r24, r8
+    mul  r2, r4
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
-    mul  r15, r5
+    adc  r24, r8
+    mul  r23, r13
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
-    mul  r14, r26
+    adc  r24, r8
+    mul  r21, r20
     add  r28, r0
     adc  r29, r1
-    adc  r22, r24
+    adc  r24, r8
     ;     cross products of column 16
-    mul  r8, r6
+    mul  r6, r15
     add  r29, r0
-    adc  r22, r1
-    adc  r19, r19
-    mul  r25, r27
+    adc  r24, r1
+    adc  r11, r11
+    mul  r3, r12
     add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r20, r17
+    adc  r24, r1
+    adc  r11, r8
+    mul  r22, r14
     add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r7, r13
+    adc  r24, r1
+    adc  r11, r8
+    mul  r9, r17
     add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r21, r16
+    adc  r24, r1
+    adc  r11, r8
+    mul  r2, r16
     add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r15, r4
+    adc  r24, r1
+    adc  r11, r8
+    mul  r23, r4
     add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r14, r5
-    add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r26, r26
-    mov  r12, r9
-    movw r8, r0
-    lsl  r23
-    rol  r10
-    rol  r11
-    rol  r28
-    adc  r8, r24
-    mul  r14, r14
-    add  r23, r2            ;: S3[12]=r23
-    adc  r10, r3            ;: S3[13]=r10
-    adc  r11, r0            ;: S3[14]=r11
-    adc  r28, r1            ;: S3[15]=r28
-    adc  r8, r24
-    ;     cross products of column 17
-    mul  r25, r6
-    add  r22, r0
-    adc  r19, r1
-    clr  r25
-    adc  r25, r25
-    mul  r20, r27
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    mul  r7, r17
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
+    adc  r24, r1
+    adc  r11, r8
     mul  r21, r13
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    mul  r15, r16
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    mul  r14, r4
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    mul  r26, r5
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    ;     cross products of column 18
-    mul  r20, r6
-    add  r19, r0
-    adc  r25, r1
-    clr  r20
-    adc  r20, r20
-    mul  r7, r27
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r21, r17
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r15, r13
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r14, r16
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r26, r4
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    ;     cross products of column 19
-    mul  r7, r6
-    add  r25, r0
-    adc  r20, r1
-    clr  r7
-    adc  r7, r7
-    mul  r21, r27
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    mul  r15, r17
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    mul  r14, r13
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    mul  r26, r16
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    mul  r5, r4
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    ;     cross products of column 20
-    mul  r21, r6
-    add  r20, r0
-    adc  r7, r1
-    clr  r21
-    adc  r21, r21
-    mul  r15, r27
-    add  r20, r0
-    adc  r7, r1
-    adc  r21, r24
-    mul  r14, r17
-    add  r20, r0
-    adc  r7, r1
-    adc  r21, r24
-    mul  r26, r13
-    add  r20, r0
-    adc  r7, r1
-    adc  r21, r24
-    mul  r5, r16
-    add  r20, r0
-    adc  r7, r1
-    adc  r21, r24
-    ;     double, and add the squares of bytes 8 to 9
-    mul  r4, r4
-    movw r2, r0
-    lsl  r29
-    rol  r22
+    add  r29, r0
+    adc  r24, r1
+    adc  r11, r8
+    ;     double, and add the squares of bytes 6 to 7
+    mul  r20, r20
+    movw r6, r0
+    lsl  r25
+    rol  r18
     rol  r19
-    rol  r25
-    adc  r2, r24
-    mul  r5, r5
-    add  r29, r8            ;: S3[16]=r29
-    adc  r22, r9            ;: S3[17]=r22
-    adc  r19, r0            ;: S3[18]=r19
-    adc  r25, r1            ;: S3[19]=r25
-    adc  r2, r24
-    ;     cross products of column 21
-    mul  r15, r6
-    add  r7, r0
-    adc  r21, r1
+    rol  r28
+    adc  r6, r8
+    mul  r21, r21
+    add  r25, r26           ;: S3[12]=r25
+    adc  r18, r27           ;: S3[13]=r18
+    adc  r19, r0            ;: S3[14]=r19
+    adc  r28, r1            ;: S3[15]=r28
+    adc  r6, r8
+    ;     cross products of column 17
+    mul  r3, r15
+    add  r24, r0
+    adc  r11, r1
+    clr  r3
+    adc  r3, r3
+    mul  r22, r12
+    add  r24, r0
+    adc  r11, r1
+    adc  r3, r8
+    mul  r9, r14
+    add  r24, r0
+    adc  r11, r1
+    adc  r3, r8
+    mul  r2, r17
+    add  r24, r0
+    adc  r11, r1
+    adc  r3, r8
+    mul  r23, r16
+    add  r24, r0
+    adc  r11, r1
+    adc  r3, r8
+    mul  r21, r4
+    add  r24, r0
+    adc  r11, r1
+    adc  r3, r8
+    mul  r20, r13
+    add  r24, r0
+    adc  r11, r1
+    adc  r3, r8
+    ;     cross products of column 18
+    mul  r22, r15
+    add  r11, r0
+    adc  r3, r1
+    clr  r22
+    adc  r22, r22
+    mul  r9, r12
+    add  r11, r0
+    adc  r3, r1
+    adc  r22, r8
+    mul  r2, r14
+    add  r11, r0
+    adc  r3, r1
+    adc  r22, r8
+    mul  r23, r17
+    add  r11, r0
+    adc  r3, r1
+    adc  r22, r8
+    mul  r21, r16
+    add  r11, r0
+    adc  r3, r1
+    adc  r22, r8
+    mul  r20, r4
+    add  r11, r0
+    adc  r3, r1
+    adc  r22, r8
+    ;     cross products of column 19
+    mul  r9, r15
+    add  r3, r0
+    adc  r22, r1
     clr  r9
     adc  r9, r9
-    mul  r14, r27
-    add  r7, r0
-    adc  r21, r1
-    adc  r9, r24
-    mul  r26, r17
-    add  r7, r0
-    adc  r21, r1
-    adc  r9, r24
-    mul  r5, r13
-    add  r7, r0
-    adc  r21, r1
-    adc  r9, r24
-    mul  r4, r16
-    add  r7, r0
-    adc  r21, r1
-    adc  r9, r24
-    ;     cross products of column 22
-    mul  r14, r6
-    add  r21, r0
+    mul  r2, r12
+    add  r3, r0
+    adc  r22, r1
+    adc  r9, r8
+    mul  r23, r14
+    add  r3, r0
+    adc  r22, r1
+    adc  r9, r8
+    mul  r21, r17
+    add  r3, r0
+    adc  r22, r1
+    adc  r9, r8
+    mul  r20, r16
+    add  r3, r0
+    adc  r22, r1
+    adc  r9, r8
+    mul  r13, r4
+    add  r3, r0
+    adc  r22, r1
+    adc  r9, r8
+    ;     cross products of column 20
+    mul  r2, r15
+    add  r22, r0
     adc  r9, r1
-    clr  r8
-    adc  r8, r8
-    mul  r26, r27
-    add  r21, r0
+    clr  r2
+    adc  r2, r2
+    mul  r23, r12
+    add  r22, r0
     adc  r9, r1
-    adc  r8, r24
-    mul  r5, r17
-    add  r21, r0
+    adc  r2, r8
+    mul  r21, r14
+    add  r22, r0
     adc  r9, r1
-    adc  r8, r24
-    mul  r4, r13
-    add  r21, r0
+    adc  r2, r8
+    mul  r20, r17
+    add  r22, r0
     adc  r9, r1
-    adc  r8, r24
-    ;     cross products of column 23
-    mul  r26, r6
-    add  r9, r0
-    adc  r8, r1
-    clr  r26
-    adc  r26, r26
-    mul  r5, r27
-    add  r9, r0
-    adc  r8, r1
-    adc  r26, r24
-    mul  r4, r17
-    add  r9, r0
-    adc  r8, r1
-    adc  r26, r24
-    mul  r16, r13
-    add  r9, r0
-    adc  r8, r1
-    adc  r26, r24
-    ;     cross products of column 24
-    mul  r5, r6
-    add  r8, r0
-    adc  r26, r1
-    clr  r5
-    adc  r5, r5
-    mul  r4, r27
-    add  r8, r0
-    adc  r26, r1
-    adc  r5, r24
-    mul  r16, r17
-    add  r8, r0
-    adc  r26, r1
-    adc  r5, r24
-    ;     double, and add the squares of bytes 10 to 11
+    adc  r2, r8
+    mul  r13, r16
+    add  r22, r0
+    adc  r9, r1
+    adc  r2, r8
+    ;     double, and add the squares of bytes 8 to 9
+    mul  r4, r4
+    movw r26, r0
+    lsl  r29
+    rol  r24
+    rol  r11
+    rol  r3
+    adc  r26, r8
     mul  r13, r13
-    movw r14, r0
-    lsl  r20
-    rol  r7
-    rol  r21
+    add  r29, r6            ;: S3[16]=r29
+    adc  r24, r7            ;: S3[17]=r24
+    adc  r11, r0            ;: S3[18]=r11
+    adc  r3, r1             ;: S3[19]=r3
+    adc  r26, r8
+    ;     cross products of column 21
+    mul  r23, r15
+    add  r9, r0
+    adc  r2, r1
+    clr  r23
+    adc  r23, r23
+    mul  r21, r12
+    add  r9, r0
+    adc  r2, r1
+    adc  r23, r8
+    mul  r20, r14
+    add  r9, r0
+    adc  r2, r1
+    adc  r23, r8
+    mul  r13, r17
+    add  r9, r0
+    adc  r2, r1
+    adc  r23, r8
+    mul  r4, r16
+    add  r9, r0
+    adc  r2, r1
+    adc  r23, r8
+    ;     cross products of column 22
+    mul  r21, r15
+    add  r2, r0
+    adc  r23, r1
+    clr  r7
+    adc  r7, r7
+    mul  r20, r12
+    add  r2, r0
+    adc  r23, r1
+    adc  r7, r8
+    mul  r13, r14
+    add  r2, r0
+    adc  r23, r1
+    adc  r7, r8
+    mul  r4, r17
+    add  r2, r0
+    adc  r23, r1
+    adc  r7, r8
+    ;     cross products of column 23
+    mul  r20, r15
+    add  r23, r0
+    adc  r7, r1
+    clr  r6
+    adc  r6, r6
+    mul  r13, r12
+    add  r23, r0
+    adc  r7, r1
+    adc  r6, r8
+    mul  r4, r14
+    add  r23, r0
+    adc  r7, r1
+    adc  r6, r8
+    mul  r16, r17
+    add  r23, r0
+    adc  r7, r1
+    adc  r6, r8
+    ;     cross products of column 24
+    mul  r13, r15
+    add  r7, r0
+    adc  r6, r1
+    clr  r13
+    adc  r13, r13
+    mul  r4, r12
+    add  r7, r0
+    adc  r6, r1
+    adc  r13, r8
+    mul  r16, r14
+    add  r7, r0
+    adc  r6, r1
+    adc  r13, r8
+    ;     double, and add the squares of bytes 10 to 11
+    mul  r17, r17
+    movw r20, r0
+    lsl  r22
     rol  r9
-    adc  r14, r24
+    rol  r2
+    rol  r23
+    adc  r20, r8
     mul  r16, r16
-    add  r20, r2            ;: S3[20]=r20
-    adc  r7, r3             ;: S3[21]=r7
-    adc  r21, r0            ;: S3[22]=r21
-    adc  r9, r1             ;: S3[23]=r9
-    adc  r14, r24
+    add  r22, r26           ;: S3[20]=r22
+    adc  r9, r27            ;: S3[21]=r9
+    adc  r2, r0             ;: S3[22]=r2
+    adc  r23, r1            ;: S3[23]=r23
+    adc  r20, r8
     ;     cross products of column 25
-    mul  r4, r6
-    add  r26, r0
-    adc  r5, r1
+    mul  r4, r15
+    add  r6, r0
+    adc  r13, r1
     clr  r4
     adc  r4, r4
-    mul  r16, r27
-    add  r26, r0
-    adc  r5, r1
-    adc  r4, r24
-    mul  r13, r17
-    add  r26, r0
-    adc  r5, r1
-    adc  r4, r24
+    mul  r16, r12
+    add  r6, r0
+    adc  r13, r1
+    adc  r4, r8
+    mul  r17, r14
+    add  r6, r0
+    adc  r13, r1
+    adc  r4, r8
     ;     cross products of column 26
-    mul  r16, r6
-    add  r5, r0
+    mul  r16, r15
+    add  r13, r0
     adc  r4, r1
     clr  r16
     adc  r16, r16
-    mul  r13, r27
-    add  r5, r0
-    adc  r4, r1
-    adc  r16, r24
-    ;     cross products of column 27
-    mul  r13, r6
-    add  r4, r0
-    adc  r16, r1
-    mul  r17, r27
-    add  r4, r0
-    adc  r16, r1
-    clr  r13
-    adc  r13, r13
-    ;     cross products of column 28
-    mul  r17, r6
-    add  r16, r0
-    adc  r13, r1
-    ;     double, and add the squares of bytes 12 to 13
-    mul  r27, r27
-    movw r2, r0
-    lsl  r8
-    rol  r26
-    rol  r5
-    rol  r4
-    adc  r2, r24
-    mul  r17, r17
-    add  r8, r14            ;: S3[24]=r8
-    adc  r26, r15           ;: S3[25]=r26
-    adc  r5, r0             ;: S3[26]=r5
-    adc  r4, r1             ;: S3[27]=r4
-    adc  r2, r24
-    ;     cross products of column 29
-    mul  r27, r6
+    mul  r17, r12
     add  r13, r0
+    adc  r4, r1
+    adc  r16, r8
+    ;     cross products of column 27
+    mul  r17, r15
+    add  r4, r0
+    adc  r16, r1
+    mul  r14, r12
+    add  r4, r0
+    adc  r16, r1
     clr  r17
+    adc  r17, r17
+    ;     cross products of column 28
+    mul  r14, r15
+    add  r16, r0
     adc  r17, r1
+    ;     double, and add the squares of bytes 12 to 13
+    mul  r12, r12
+    movw r26, r0
+    lsl  r7
+    rol  r6
+    rol  r13
+    rol  r4
+    adc  r26, r8
+    mul  r14, r14
+    add  r7, r20            ;: S3[24]=r7
+    adc  r6, r21            ;: S3[25]=r6
+    adc  r13, r0            ;: S3[26]=r13
+    adc  r4, r1             ;: S3[27]=r4
+    adc  r26, r8
+    ;     cross products of column 29
+    mul  r12, r15
+    add  r17, r0
+    clr  r14
+    adc  r14, r1
     ;     double, and add the squares of bytes 14 to 15
     lsl  r16
-    rol  r13
     rol  r17
-    clr  r27
-    rol  r27
-    mul  r6, r6
-    add  r16, r2            ;: S3[28]=r16
-    adc  r13, r3            ;: S3[29]=r13
-    adc  r17, r0            ;: S3[30]=r17
-    adc  r27, r1            ;: S3[31]=r27
+    rol  r14
+    clr  r12
+    rol  r12
+    mul  r15, r15
+    add  r16, r26           ;: S3[28]=r16
+    adc  r17, r27           ;: S3[29]=r17
+    adc  r14, r0            ;: S3[30]=r14
+    adc  r12, r1            ;: S3[31]=r12
     ;! S3[0:32] = D1[0:16] * D1[0:16]
     ;   sum the three products
     pop  r0
     ld   r1, Z
     sub  r1, r0
     pop  r0
-    ldd  r6, Z+1
-    sbc  r6, r0
+    ldd  r21, Z+1
+    sbc  r21, r0
     pop  r0
-    ldd  r24, Z+2
-    sbc  r24, r0
+    ldd  r8, Z+2
+    sbc  r8, r0
     pop  r0
-    ldd  r14, Z+3
-    sbc  r14, r0
+    ldd  r26, Z+3
+    sbc  r26, r0
     ldd  r0, Z+49
-    ldd  r15, Z+4
-    sbc  r15, r0
+    ldd  r27, Z+4
+    sbc  r27, r0
     ldd  r0, Z+48
-    ldd  r2, Z+5
-    sbc  r2, r0
+    ldd  r20, Z+5
+    sbc  r20, r0
     ldd  r0, Z+35
-    ldd  r3, Z+6
-    sbc  r3, r0
-    std  Z+35, r3
+    ldd  r15, Z+6
+    sbc  r15, r0
+    std  Z+35, r15
     ldd  r0, Z+34
-    ldd  r3, Z+7
-    sbc  r3, r0
+    ldd  r15, Z+7
+    sbc  r15, r0
     ldd  r0, Z+8
-    sbc  r0, r12
-    ldd  r12, Z+9
-    sbc  r12, r18
-    std  Z+34, r12
-    ldd  r18, Z+33
-    ldd  r12, Z+10
-    sbc  r12, r18
-    std  Z+33, r12
-    ldd  r18, Z+32
-    ldd  r12, Z+11
-    sbc  r12, r18
-    ldd  r18, Z+12
-    sbc  r18, r23
-    ldd  r23, Z+13
-    sbc  r23, r10
-    ldd  r10, Z+14
-    sbc  r10, r11
-    ldd  r11, Z+15
-    sbc  r11, r28
-    std  Z+32, r11
+    sbc  r0, r5
+    ldd  r5, Z+9
+    sbc  r5, r10
+    std  Z+34, r5
+    ldd  r10, Z+33
+    ldd  r5, Z+10
+    sbc  r5, r10
+    std  Z+33, r5
+    ldd  r10, Z+32
+    ldd  r5, Z+11
+    sbc  r5, r10
+    ldd  r10, Z+12
+    sbc  r10, r25
+    ldd  r25, Z+13
+    sbc  r25, r18
+    ldd  r18, Z+14
+    sbc  r18, r19
+    ldd  r19, Z+15
+    sbc  r19, r28
+    std  Z+32, r19
     ldd  r28, Z+31
-    mov  r11, r28
-    sbc  r11, r29
+    mov  r19, r28
+    sbc  r19, r29
     ldd  r29, Z+17
-    sbc  r29, r22
-    ldd  r22, Z+18
-    sbc  r22, r19
-    ldd  r19, Z+19
-    sbc  r19, r25
-    ldd  r25, Z+20
-    sbc  r25, r20
-    ldd  r20, Z+21
-    sbc  r20, r7
-    ldd  r7, Z+22
-    sbc  r7, r21
-    ldd  r21, Z+23
-    sbc  r21, r9
-    ldd  r9, Z+24
-    sbc  r9, r8
-    ldd  r8, Z+25
-    sbc  r8, r26
-    ldd  r26, Z+26
-    sbc  r26, r5
-    ldd  r5, Z+27
-    sbc  r5, r4
+    sbc  r29, r24
+    ldd  r24, Z+18
+    sbc  r24, r11
+    ldd  r11, Z+19
+    sbc  r11, r3
+    ldd  r3, Z+20
+    sbc  r3, r22
+    ldd  r22, Z+21
+    sbc  r22, r9
+    ldd  r9, Z+22
+    sbc  r9, r2
+    ldd  r2, Z+23
+    sbc  r2, r23
+    ldd  r23, Z+24
+    sbc  r23, r7
+    ldd  r7, Z+25
+    sbc  r7, r6
+    ldd  r6, Z+26
+    sbc  r6, r13
+    ldd  r13, Z+27
+    sbc  r13, r4
     ldd  r4, Z+28
     sbc  r4, r16
     ldd  r16, Z+29
-    sbc  r16, r13
-    ldd  r13, Z+50
-    sbc  r13, r17
-    ldd  r17, Z+51
-    sbc  r17, r27
-    sbc  r27, r27
+    sbc  r16, r17
+    ldd  r17, Z+50
+    sbc  r17, r14
+    ldd  r14, Z+51
+    sbc  r14, r12
+    sbc  r12, r12
     add  r1, r28            ;: K1[16]=r1
     std  Z+16, r1
     ldd  r1, Z+17
-    adc  r6, r1             ;: K1[17]=r6
-    std  Z+17, r6
+    adc  r21, r1            ;: K1[17]=r21
+    std  Z+17, r21
     ldd  r1, Z+18
-    adc  r24, r1            ;: K1[18]=r24
-    std  Z+18, r24
+    adc  r8, r1             ;: K1[18]=r8
+    std  Z+18, r8
     ldd  r1, Z+19
-    adc  r14, r1            ;: K1[19]=r14
-    std  Z+19, r14
+    adc  r26, r1            ;: K1[19]=r26
+    std  Z+19, r26
     ldd  r1, Z+20
-    adc  r15, r1            ;: K1[20]=r15
-    std  Z+20, r15
+    adc  r27, r1            ;: K1[20]=r27
+    std  Z+20, r27
     ldd  r1, Z+21
-    adc  r2, r1             ;: K1[21]=r2
-    std  Z+21, r2
+    adc  r20, r1            ;: K1[21]=r20
+    std  Z+21, r20
     ldd  r1, Z+35
-    ldd  r2, Z+22
-    adc  r1, r2             ;: K1[22]=r1
+    ldd  r28, Z+22
+    adc  r1, r28            ;: K1[22]=r1
     std  Z+22, r1
     ldd  r1, Z+23
-    adc  r3, r1             ;: K1[23]=r3
-    std  Z+23, r3
+    adc  r15, r1            ;: K1[23]=r15
+    std  Z+23, r15
     ldd  r1, Z+24
     adc  r0, r1             ;: K1[24]=r0
     std  Z+24, r0
@@ -2259,100 +2267,100 @@ avrgen_sqr256:
     adc  r0, r1             ;: K1[26]=r0
     std  Z+26, r0
     ldd  r0, Z+27
-    adc  r12, r0            ;: K1[27]=r12
-    std  Z+27, r12
+    adc  r5, r0             ;: K1[27]=r5
+    std  Z+27, r5
     ldd  r0, Z+28
-    adc  r18, r0            ;: K1[28]=r18
-    std  Z+28, r18
+    adc  r10, r0            ;: K1[28]=r10
+    std  Z+28, r10
     ldd  r0, Z+29
-    adc  r23, r0            ;: K1[29]=r23
-    std  Z+29, r23
+    adc  r25, r0            ;: K1[29]=r25
+    std  Z+29, r25
     ldd  r0, Z+50
-    adc  r10, r0            ;: K1[30]=r10
-    std  Z+30, r10
+    adc  r18, r0            ;: K1[30]=r18
+    std  Z+30, r18
     ldd  r0, Z+32
     ldd  r1, Z+51
     adc  r0, r1             ;: K1[31]=r0
     std  Z+31, r0
     pop  r0
-    adc  r11, r0            ;: K1[32]=r11
-    std  Z+32, r11
+    adc  r19, r0            ;: K1[32]=r19
+    std  Z+32, r19
     pop  r1
     adc  r29, r1            ;: K1[33]=r29
     std  Z+33, r29
-    pop  r12
-    adc  r22, r12           ;: K1[34]=r22
-    std  Z+34, r22
-    pop  r10
-    adc  r19, r10           ;: K1[35]=r19
-    std  Z+35, r19
-    ldd  r22, Z+36
-    adc  r25, r22           ;: K1[36]=r25
-    std  Z+36, r25
-    ldd  r23, Z+37
-    adc  r20, r23           ;: K1[37]=r20
-    std  Z+37, r20
-    ldd  r6, Z+38
-    adc  r7, r6             ;: K1[38]=r7
-    std  Z+38, r7
-    ldd  r11, Z+39
-    adc  r21, r11           ;: K1[39]=r21
-    std  Z+39, r21
-    ldd  r7, Z+40
-    adc  r9, r7             ;: K1[40]=r9
-    std  Z+40, r9
-    ldd  r15, Z+41
-    adc  r8, r15            ;: K1[41]=r8
-    std  Z+41, r8
-    ldd  r14, Z+42
-    adc  r26, r14           ;: K1[42]=r26
-    std  Z+42, r26
+    pop  r27
+    adc  r24, r27           ;: K1[34]=r24
+    std  Z+34, r24
+    pop  r15
+    adc  r11, r15           ;: K1[35]=r11
+    std  Z+35, r11
+    ldd  r8, Z+36
+    adc  r3, r8             ;: K1[36]=r3
+    std  Z+36, r3
+    ldd  r3, Z+37
+    adc  r22, r3            ;: K1[37]=r22
+    std  Z+37, r22
+    ldd  r18, Z+38
+    adc  r9, r18            ;: K1[38]=r9
+    std  Z+38, r9
+    ldd  r21, Z+39
+    adc  r2, r21            ;: K1[39]=r2
+    std  Z+39, r2
+    ldd  r2, Z+40
+    adc  r23, r2            ;: K1[40]=r23
+    std  Z+40, r23
+    ldd  r19, Z+41
+    adc  r7, r19            ;: K1[41]=r7
+    std  Z+41, r7
+    ldd  r5, Z+42
+    adc  r6, r5             ;: K1[42]=r6
+    std  Z+42, r6
     ldd  r26, Z+43
-    adc  r5, r26            ;: K1[43]=r5
-    std  Z+43, r5
-    ldd  r5, Z+44
-    adc  r4, r5             ;: K1[44]=r4
+    adc  r13, r26           ;: K1[43]=r13
+    std  Z+43, r13
+    ldd  r11, Z+44
+    adc  r4, r11            ;: K1[44]=r4
     std  Z+44, r4
     ldd  r4, Z+45
     adc  r16, r4            ;: K1[45]=r16
     std  Z+45, r16
     ldd  r16, Z+46
-    adc  r13, r16           ;: K1[46]=r13
-    std  Z+46, r13
+    adc  r17, r16           ;: K1[46]=r17
+    std  Z+46, r17
     ldd  r13, Z+47
-    adc  r17, r13           ;: K1[47]=r17
-    std  Z+47, r17
-    adc  r0, r27            ;: K1[48]=r0
+    adc  r14, r13           ;: K1[47]=r14
+    std  Z+47, r14
+    adc  r0, r12            ;: K1[48]=r0
     std  Z+48, r0
-    adc  r1, r27            ;: K1[49]=r1
+    adc  r1, r12            ;: K1[49]=r1
     std  Z+49, r1
-    adc  r12, r27           ;: K1[50]=r12
-    std  Z+50, r12
-    adc  r10, r27           ;: K1[51]=r10
-    std  Z+51, r10
-    adc  r22, r27           ;: K1[52]=r22
-    std  Z+52, r22
-    adc  r23, r27           ;: K1[53]=r23
-    std  Z+53, r23
-    adc  r6, r27            ;: K1[54]=r6
-    std  Z+54, r6
-    adc  r11, r27           ;: K1[55]=r11
-    std  Z+55, r11
-    adc  r7, r27            ;: K1[56]=r7
-    std  Z+56, r7
-    adc  r15, r27           ;: K1[57]=r15
-    std  Z+57, r15
-    adc  r14, r27           ;: K1[58]=r14
-    std  Z+58, r14
-    adc  r26, r27           ;: K1[59]=r26
+    adc  r27, r12           ;: K1[50]=r27
+    std  Z+50, r27
+    adc  r15, r12           ;: K1[51]=r15
+    std  Z+51, r15
+    adc  r8, r12            ;: K1[52]=r8
+    std  Z+52, r8
+    adc  r3, r12            ;: K1[53]=r3
+    std  Z+53, r3
+    adc  r18, r12           ;: K1[54]=r18
+    std  Z+54, r18
+    adc  r21, r12           ;: K1[55]=r21
+    std  Z+55, r21
+    adc  r2, r12            ;: K1[56]=r2
+    std  Z+56, r2
+    adc  r19, r12           ;: K1[57]=r19
+    std  Z+57, r19
+    adc  r5, r12            ;: K1[58]=r5
+    std  Z+58, r5
+    adc  r26, r12           ;: K1[59]=r26
     std  Z+59, r26
-    adc  r5, r27            ;: K1[60]=r5
-    std  Z+60, r5
-    adc  r4, r27            ;: K1[61]=r4
+    adc  r11, r12           ;: K1[60]=r11
+    std  Z+60, r11
+    adc  r4, r12            ;: K1[61]=r4
     std  Z+61, r4
-    adc  r16, r27           ;: K1[62]=r16
+    adc  r16, r12           ;: K1[62]=r16
     std  Z+62, r16
-    adc  r13, r27           ;: K1[63]=r13
+    adc  r13, r12           ;: K1[63]=r13
     ;! {S1[0:16], K1[16:64]} = a[0:32] * a[0:32]
     std  Z+63, r13
     ; restore the caller's registers and return

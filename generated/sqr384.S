@@ -1,4 +1,4 @@
-; avrgen build wrote this file as sqr384.S and may replace or delete it.
+; avrgen build wrote this file as sqr384.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_sqr384
 ;
@@ -10,11 +10,11 @@
 ; Overlap:    r must not overlap a
 ; Timing:     branch-free, with the same instructions and data addresses for all operands
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Cycles:     6256 for the whole call, 6175 in the body
-; Flash:      4054 bytes
-; Stack:      100 bytes, with the return address
+; Cycles:     6030 for the whole call, 5947 in the body
+; Flash:      8922 bytes
+; Stack:      63 bytes, with the return address
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
-; Methods:    complement-karatsuba, karatsuba, row-squaring, sbd
+; Methods:    karatsuba, row-squaring, sbd
 ; Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
 ;             the timing, the cycles of the whole call, the flash and the stack
 ;
@@ -22,6 +22,14 @@
 ;     avrgen sqr --bits 384 --branch-free
 ;
 ; SPDX-License-Identifier: 0BSD
+
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
 
     .section .text.avrgen_sqr384,"ax",@progbits
     .global avrgen_sqr384
@@ -46,735 +54,4651 @@ avrgen_sqr384:
     push r17
     push r28
     push r29
-    ; open a frame of 72 bytes
-    in   r30, 61
-    in   r31, 62
-    subi r30, 72
-    sbci r31, 0
-    in   r0, 63
-    cli
-    out  62, r31
-    out  63, r0
-    out  61, r30
-    ; square of 48 bytes, complement-karatsuba
-    ;   L = the product of the low halves
+    ; point Z at the result
     movw r30, r24
+    ; square of 48 bytes, karatsuba
+    ;   L = a_lo^2 (24 bytes, karatsuba)
+    ;     L = a_lo^2 (12 bytes, row-squaring)
+    ;       cross products of byte 0
     movw r28, r22
-    push r22
-    push r23
-    push r24
-    push r25
-    rcall .Lavrgen_sqr384_sub1
-    pop  r25
-    pop  r24
-    pop  r23
-    pop  r22
-    ;! L[0:48] at r+0
-    ;! L[0:48] = a[0:24] * a[0:24]
-    ;   da = a_hi - a_lo, wrapped
-    movw r26, r22
-    adiw r26, 24
-    movw r30, r22
-    in   r28, 61
-    in   r29, 62
-    adiw r28, 49
-    ld   r0, X+
-    ld   r1, X+
-    ld   r18, X+
-    ld   r19, X+
-    ld   r20, X+
-    ld   r21, X+
-    ld   r16, X+
-    ld   r17, X+
-    ld   r14, X+
-    ld   r15, X+
-    ld   r12, X+
-    ld   r13, X+
-    ld   r10, Z+
-    sub  r0, r10
-    st   Y+, r0
-    ld   r0, Z+
-    sbc  r1, r0
-    st   Y+, r1
-    ld   r0, Z+
-    sbc  r18, r0
-    st   Y+, r18
-    ld   r0, Z+
-    sbc  r19, r0
-    st   Y+, r19
-    ld   r0, Z+
-    sbc  r20, r0
-    st   Y+, r20
-    ld   r0, Z+
-    sbc  r21, r0
-    st   Y+, r21
-    ld   r0, Z+
-    sbc  r16, r0
-    st   Y+, r16
-    ld   r0, Z+
-    sbc  r17, r0
-    st   Y+, r17
-    ld   r0, Z+
-    sbc  r14, r0
-    st   Y+, r14
-    ld   r0, Z+
-    sbc  r15, r0
-    st   Y+, r15
-    ld   r0, Z+
-    sbc  r12, r0
-    st   Y+, r12
-    ld   r0, Z+
-    sbc  r13, r0
-    st   Y+, r13
-    ld   r0, X+
-    ld   r1, X+
-    ld   r18, X+
-    ld   r19, X+
-    ld   r20, X+
-    ld   r21, X+
-    ld   r16, X+
-    ld   r17, X+
-    ld   r14, X+
-    ld   r15, X+
-    ld   r12, X+
-    ld   r13, X+
-    ld   r26, Z+
-    sbc  r0, r26
-    st   Y+, r0
-    ld   r0, Z+
-    sbc  r1, r0
-    st   Y+, r1
-    ld   r0, Z+
-    sbc  r18, r0
-    st   Y+, r18
-    ld   r0, Z+
-    sbc  r19, r0
-    st   Y+, r19
-    ld   r0, Z+
-    sbc  r20, r0
-    st   Y+, r20
-    ld   r0, Z+
-    sbc  r21, r0
-    st   Y+, r21
-    ld   r0, Z+
-    sbc  r16, r0
-    st   Y+, r16
-    ld   r0, Z+
-    sbc  r17, r0
-    st   Y+, r17
-    ld   r0, Z+
-    sbc  r14, r0
-    st   Y+, r14
-    ld   r0, Z+
-    sbc  r15, r0
-    st   Y+, r15
-    ld   r0, Z+
-    sbc  r12, r0
-    st   Y+, r12
-    ld   r0, Z+
-    sbc  r13, r0
-    st   Y+, r13
-    sbc  r0, r0
-    ;! Da[0:24] at frame+48
-    ;! Da[0:24] = a[24:48] - a[0:24]
-    ;   H = the product of the high halves
-    movw r30, r24
-    adiw r30, 48
-    movw r28, r22
-    adiw r28, 24
-    push r0
-    push r24
-    push r25
-    rcall .Lavrgen_sqr384_sub1
-    pop  r25
-    pop  r24
-    pop  r0
-    ;! H[0:48] at r+48
-    ;! H[0:48] = a[24:48] * a[24:48]
-    ;   M = the product of the differences
-    in   r30, 61
-    in   r31, 62
-    adiw r30, 1
-    in   r28, 61
-    in   r29, 62
-    adiw r28, 49
-    push r0
-    push r24
-    push r25
-    rcall .Lavrgen_sqr384_sub1
-    pop  r25
-    pop  r24
-    pop  r0
-    ;! M[0:48] at frame+0
-    ;! M[0:48] = Da[0:24] * Da[0:24]
-    ; square of 48 bytes, complement-karatsuba
-    movw r30, r24
-    adiw r30, 24
-    movw r28, r24
-    adiw r28, 48
-    in   r26, 61
-    in   r27, 62
-    adiw r26, 1
-    ;   s = L_hi + H_lo, and the second quarter = s + L_lo - M_lo
-    ld   r1, Z
-    ldd  r18, Z+1
-    ldd  r19, Z+2
-    ldd  r20, Z+3
-    ldd  r21, Z+4
-    ldd  r22, Z+5
-    ldd  r23, Z+6
-    ldd  r24, Z+7
-    ldd  r25, Z+8
-    ldd  r16, Z+9
-    ldd  r17, Z+10
-    ldd  r14, Z+11
-    ld   r15, Y
-    add  r1, r15
-    ldd  r15, Y+1
-    adc  r18, r15
-    ldd  r15, Y+2
-    adc  r19, r15
-    ldd  r15, Y+3
-    adc  r20, r15
-    ldd  r15, Y+4
-    adc  r21, r15
-    ldd  r15, Y+5
-    adc  r22, r15
-    ldd  r15, Y+6
-    adc  r23, r15
-    ldd  r15, Y+7
-    adc  r24, r15
-    ldd  r15, Y+8
-    adc  r25, r15
-    ldd  r15, Y+9
-    adc  r16, r15
-    ldd  r15, Y+10
-    adc  r17, r15
-    ldd  r15, Y+11
-    adc  r14, r15
-    sbc  r15, r15
-    std  Y+8, r25
-    std  Y+9, r16
-    std  Y+10, r17
-    std  Y+11, r14
-    sbiw r30, 24
-    ld   r12, Z+
-    add  r12, r1
-    ld   r13, Z+
-    adc  r13, r18
-    ld   r10, Z+
-    adc  r10, r19
-    ld   r11, Z+
-    adc  r11, r20
-    ld   r8, Z+
-    adc  r8, r21
-    ld   r9, Z+
-    adc  r9, r22
-    ld   r6, Z+
-    adc  r6, r23
-    ld   r7, Z+
-    adc  r7, r24
-    ld   r4, Z+
-    adc  r25, r4
-    ld   r4, Z+
-    adc  r16, r4
-    ld   r4, Z+
-    adc  r17, r4
-    ld   r4, Z+
-    adc  r14, r4
-    sbc  r4, r4
-    ld   r5, X+
-    sub  r12, r5
-    ld   r5, X+
-    sbc  r13, r5
-    ld   r5, X+
-    sbc  r10, r5
-    ld   r5, X+
-    sbc  r11, r5
-    ld   r5, X+
-    sbc  r8, r5
-    ld   r5, X+
-    sbc  r9, r5
-    ld   r5, X+
-    sbc  r6, r5
-    ld   r5, X+
-    sbc  r7, r5
-    ld   r5, X+
-    sbc  r25, r5
-    ld   r5, X+
-    sbc  r16, r5
-    ld   r5, X+
-    sbc  r17, r5
-    ld   r5, X+
-    sbc  r14, r5
-    sbc  r5, r5
-    std  Z+12, r12
-    std  Z+13, r13
-    std  Z+14, r10
-    std  Z+15, r11
-    std  Z+16, r8
-    std  Z+17, r9
-    std  Z+18, r6
-    std  Z+19, r7
-    std  Z+20, r25
-    std  Z+21, r16
-    std  Z+22, r17
-    std  Z+23, r14
-    ldd  r25, Z+24
-    ldd  r14, Z+25
-    ldd  r16, Z+26
-    ldd  r17, Z+27
-    ldd  r12, Z+28
-    ldd  r13, Z+29
-    ldd  r10, Z+30
-    ldd  r11, Z+31
-    ldd  r8, Z+32
-    ldd  r9, Z+33
-    ldd  r6, Z+34
-    ldd  r7, Z+35
-    lsl  r15
-    ldd  r15, Y+12
-    adc  r25, r15
-    ldd  r15, Y+13
-    adc  r14, r15
-    ldd  r15, Y+14
-    adc  r16, r15
-    ldd  r15, Y+15
-    adc  r17, r15
-    ldd  r15, Y+16
-    adc  r12, r15
-    ldd  r15, Y+17
-    adc  r13, r15
-    ldd  r15, Y+18
-    adc  r10, r15
-    ldd  r15, Y+19
-    adc  r11, r15
-    ldd  r15, Y+20
-    adc  r8, r15
-    ldd  r15, Y+21
-    adc  r9, r15
-    ldd  r15, Y+22
-    adc  r6, r15
-    ldd  r15, Y+23
-    adc  r7, r15
-    sbc  r15, r15
-    std  Y+12, r25
-    std  Y+13, r14
-    std  Y+14, r16
-    std  Y+15, r17
-    std  Y+16, r12
-    std  Y+17, r13
-    std  Y+18, r10
-    std  Y+19, r11
-    std  Y+20, r8
-    std  Y+21, r9
-    std  Y+22, r6
-    std  Y+23, r7
-    lsl  r4
-    ld   r4, Z+
-    adc  r25, r4
-    ld   r4, Z+
-    adc  r14, r4
-    ld   r4, Z+
-    adc  r16, r4
-    ld   r4, Z+
-    adc  r17, r4
-    ld   r4, Z+
-    adc  r12, r4
-    ld   r4, Z+
-    adc  r13, r4
-    ld   r4, Z+
-    adc  r10, r4
-    ld   r4, Z+
-    adc  r11, r4
-    ld   r4, Z+
-    adc  r8, r4
-    ld   r4, Z+
-    adc  r9, r4
-    ld   r4, Z+
-    adc  r6, r4
-    ld   r4, Z+
-    adc  r7, r4
-    sbc  r4, r4
-    lsl  r5
-    ld   r5, X+
-    sbc  r25, r5
-    ld   r5, X+
-    sbc  r14, r5
-    ld   r5, X+
-    sbc  r16, r5
-    ld   r5, X+
-    sbc  r17, r5
-    ld   r5, X+
-    sbc  r12, r5
-    ld   r5, X+
-    sbc  r13, r5
-    ld   r5, X+
-    sbc  r10, r5
-    ld   r5, X+
-    sbc  r11, r5
-    ld   r5, X+
-    sbc  r8, r5
-    ld   r5, X+
-    sbc  r9, r5
-    ld   r5, X+
-    sbc  r6, r5
-    ld   r5, X+
-    sbc  r7, r5
-    sbc  r5, r5
-    std  Z+12, r25
-    std  Z+13, r14
-    std  Z+14, r16
-    std  Z+15, r17
-    std  Z+16, r12
-    std  Z+17, r13
-    std  Z+18, r10
-    std  Z+19, r11
-    std  Z+20, r8
-    std  Z+21, r9
-    std  Z+22, r6
-    std  Z+23, r7
-    ;   the third quarter = s + H_hi - M_hi
-    adiw r26, 24
-    ld   r25, X+
-    and  r25, r0
-    ld   r14, X+
-    and  r14, r0
-    ld   r16, X+
-    and  r16, r0
-    ld   r17, X+
-    and  r17, r0
-    ld   r12, X+
-    and  r12, r0
-    ld   r13, X+
-    and  r13, r0
-    ld   r10, X+
-    and  r10, r0
-    ld   r11, X+
-    and  r11, r0
-    ld   r8, X+
-    and  r8, r0
-    ld   r9, X+
-    and  r9, r0
-    ld   r6, X+
-    and  r6, r0
-    ld   r7, X+
-    and  r7, r0
-    mov  r2, r15
-    lsl  r2
-    adc  r25, r25
-    adc  r14, r14
-    adc  r16, r16
-    adc  r17, r17
-    adc  r12, r12
-    adc  r13, r13
-    adc  r10, r10
-    adc  r11, r11
-    adc  r8, r8
-    adc  r9, r9
-    adc  r6, r6
-    adc  r7, r7
-    sbc  r2, r2
-    lsl  r4
-    adc  r25, r1
-    adc  r14, r18
-    adc  r16, r19
-    adc  r17, r20
-    adc  r12, r21
-    adc  r13, r22
-    adc  r10, r23
-    adc  r11, r24
-    ldd  r1, Y+8
-    adc  r8, r1
-    ldd  r1, Y+9
-    adc  r9, r1
-    ldd  r1, Y+10
-    adc  r6, r1
-    ldd  r1, Y+11
-    adc  r7, r1
-    sbc  r1, r1
-    ldd  r4, Y+24
-    add  r25, r4
-    ldd  r4, Y+25
-    adc  r14, r4
-    ldd  r4, Y+26
-    adc  r16, r4
-    ldd  r4, Y+27
-    adc  r17, r4
-    ldd  r4, Y+28
-    adc  r12, r4
-    ldd  r4, Y+29
-    adc  r13, r4
-    ldd  r4, Y+30
-    adc  r10, r4
-    ldd  r4, Y+31
-    adc  r11, r4
-    ldd  r4, Y+32
-    adc  r8, r4
-    ldd  r4, Y+33
-    adc  r9, r4
-    ldd  r4, Y+34
-    adc  r6, r4
-    ldd  r4, Y+35
-    adc  r7, r4
-    sbc  r24, r24
-    sbiw r26, 36
-    lsl  r5
-    ld   r18, X+
-    sbc  r25, r18
-    ld   r18, X+
-    sbc  r14, r18
-    ld   r18, X+
-    sbc  r16, r18
-    ld   r18, X+
-    sbc  r17, r18
-    ld   r18, X+
-    sbc  r12, r18
-    ld   r18, X+
-    sbc  r13, r18
-    ld   r18, X+
-    sbc  r10, r18
-    ld   r18, X+
-    sbc  r11, r18
-    ld   r18, X+
-    sbc  r8, r18
-    ld   r18, X+
-    sbc  r9, r18
-    ld   r18, X+
-    sbc  r6, r18
-    ld   r18, X+
-    sbc  r7, r18
-    sbc  r18, r18
-    std  Z+24, r25
-    std  Z+25, r14
-    std  Z+26, r16
-    std  Z+27, r17
-    std  Z+28, r12
-    std  Z+29, r13
-    std  Z+30, r10
-    std  Z+31, r11
-    std  Z+32, r8
-    std  Z+33, r9
-    std  Z+34, r6
-    std  Z+35, r7
-    adiw r26, 24
-    ld   r14, X+
-    and  r14, r0
-    ld   r19, X+
-    and  r19, r0
-    ld   r25, X+
-    and  r25, r0
-    ld   r20, X+
-    and  r20, r0
-    ld   r21, X+
-    and  r21, r0
-    ld   r22, X+
-    and  r22, r0
-    ld   r23, X+
-    and  r23, r0
-    ld   r16, X+
-    and  r16, r0
-    ld   r17, X+
-    and  r17, r0
-    ld   r12, X+
-    and  r12, r0
-    ld   r13, X+
-    and  r13, r0
-    ld   r10, X+
-    and  r10, r0
-    lsl  r2
-    adc  r14, r14
-    adc  r19, r19
-    adc  r25, r25
-    adc  r20, r20
-    adc  r21, r21
-    adc  r22, r22
-    adc  r23, r23
-    adc  r16, r16
-    adc  r17, r17
-    adc  r12, r12
-    adc  r13, r13
-    adc  r10, r10
-    sbc  r11, r11
-    lsl  r1
-    ldd  r1, Y+12
-    adc  r14, r1
-    ldd  r1, Y+13
-    adc  r19, r1
-    ldd  r1, Y+14
-    adc  r25, r1
-    ldd  r1, Y+15
-    adc  r20, r1
-    ldd  r1, Y+16
-    adc  r21, r1
-    ldd  r1, Y+17
-    adc  r22, r1
-    ldd  r1, Y+18
-    adc  r23, r1
-    ldd  r1, Y+19
+    ld   r18, Y
+    ldd  r19, Y+1
+    mul  r18, r19
+    movw r20, r0
+    ldd  r22, Y+3
+    mul  r18, r22
+    movw r24, r0
+    ldd  r23, Y+2
+    mul  r18, r23
+    add  r21, r0
+    adc  r24, r1
+    clr  r8
+    adc  r25, r8
+    ldd  r9, Y+5
+    mul  r18, r9
+    movw r16, r0
+    ldd  r14, Y+4
+    mul  r18, r14
+    add  r25, r0
     adc  r16, r1
-    ldd  r1, Y+20
-    adc  r17, r1
-    ldd  r1, Y+21
+    adc  r17, r8
+    ldd  r15, Y+7
+    mul  r18, r15
+    movw r12, r0
+    ldd  r10, Y+6
+    mul  r18, r10
+    add  r17, r0
     adc  r12, r1
-    ldd  r1, Y+22
-    adc  r13, r1
-    ldd  r1, Y+23
-    adc  r10, r1
-    sbc  r1, r1
-    lsl  r24
-    ldd  r24, Y+36
-    adc  r14, r24
-    ldd  r24, Y+37
-    adc  r19, r24
-    ldd  r24, Y+38
-    adc  r25, r24
-    ldd  r24, Y+39
-    adc  r20, r24
-    ldd  r24, Y+40
-    adc  r21, r24
-    ldd  r24, Y+41
-    adc  r22, r24
-    ldd  r8, Y+42
-    adc  r23, r8
-    ldd  r9, Y+43
-    adc  r16, r9
-    ldd  r6, Y+44
-    adc  r17, r6
-    ldd  r7, Y+45
-    adc  r12, r7
-    ldd  r4, Y+46
-    adc  r13, r4
-    ldd  r5, Y+47
-    adc  r10, r5
-    sbc  r2, r2
-    sbiw r26, 36
-    lsl  r18
-    ld   r18, X+
-    sbc  r14, r18
-    ld   r18, X+
-    sbc  r19, r18
-    ld   r18, X+
-    sbc  r25, r18
-    ld   r18, X+
-    sbc  r20, r18
-    ld   r18, X+
-    sbc  r21, r18
-    ld   r18, X+
-    sbc  r22, r18
-    ld   r18, X+
-    sbc  r23, r18
-    ld   r18, X+
-    sbc  r16, r18
-    ld   r18, X+
-    sbc  r17, r18
-    ld   r18, X+
-    sbc  r12, r18
-    ld   r18, X+
-    sbc  r13, r18
-    ld   r18, X+
-    sbc  r10, r18
-    sbc  r18, r18
-    std  Z+36, r14
-    std  Z+37, r19
-    std  Z+38, r25
-    std  Z+39, r20
-    std  Z+40, r21
-    std  Z+41, r22
-    std  Z+42, r23
-    std  Z+43, r16
-    std  Z+44, r17
-    std  Z+45, r12
-    std  Z+46, r13
-    std  Z+47, r10
-    ;   the fourth quarter = H_hi + the carries
-    sub  r18, r15
-    sub  r18, r11
-    sub  r18, r1
-    sub  r18, r2
-    add  r18, r0
-    mov  r0, r18
-    lsl  r0
-    sbc  r0, r0
-    adiw r30, 48
-    adiw r28, 24
-    ld   r1, Y+
-    add  r1, r18
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    adc  r24, r0
-    st   Z+, r24
-    adc  r8, r0
-    st   Z+, r8
-    adc  r9, r0
-    st   Z+, r9
-    adc  r6, r0
-    st   Z+, r6
-    adc  r7, r0
-    st   Z+, r7
-    adc  r4, r0
-    st   Z+, r4
+    adc  r13, r8
+    ldd  r3, Y+9
+    mul  r18, r3
+    movw r4, r0
+    ldd  r6, Y+8
+    mul  r18, r6
+    add  r13, r0
+    adc  r4, r1
+    adc  r5, r8
+    ldd  r7, Y+11
+    mul  r18, r7
+    movw r26, r0
+    ldd  r2, Y+10
+    mul  r18, r2
+    std  Z+24, r28
+    std  Z+25, r29
+    add  r5, r0
+    adc  r26, r1
+    adc  r27, r8
+    ;       cross products of byte 1
+    mul  r19, r22
+    movw r28, r0
+    mul  r19, r23
+    add  r24, r0
+    adc  r25, r1
+    adc  r29, r8
+    mul  r19, r10
+    push r10
+    movw r10, r0
+    mul  r19, r9
+    add  r25, r28
+    adc  r16, r29
+    adc  r17, r0
+    adc  r12, r1
+    adc  r11, r8
+    mul  r19, r15
+    movw r28, r0
+    mul  r19, r14
+    add  r16, r0
+    adc  r17, r1
+    adc  r12, r10
+    adc  r13, r11
+    adc  r29, r8
+    mul  r19, r7
+    movw r10, r0
+    mul  r19, r3
+    add  r13, r28
+    adc  r4, r29
     adc  r5, r0
+    adc  r26, r1
+    adc  r27, r10
+    adc  r11, r8
+    mul  r19, r6
+    movw r28, r0
+    mul  r19, r2
+    add  r4, r28
+    adc  r5, r29
+    adc  r26, r0
+    adc  r27, r1
+    adc  r11, r8
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r18, r18
+    movw r28, r0            ;: S1[0]=r28
+    st   Z, r28
+    mul  r23, r23
+    mov  r28, r19
+    movw r18, r0
+    lsl  r20
+    rol  r21
+    rol  r24
+    adc  r18, r8
+    mul  r28, r28
+    add  r20, r29           ;: S1[1]=r20
+    std  Z+1, r20
+    adc  r21, r0            ;: S1[2]=r21
+    std  Z+2, r21
+    adc  r24, r1            ;: S1[3]=r24
+    std  Z+3, r24
+    adc  r18, r8
+    ;       cross products of byte 2
+    mul  r23, r14
+    movw r28, r0
+    mul  r23, r22
+    add  r16, r0
+    adc  r17, r1
+    adc  r29, r8
+    mul  r23, r15
+    movw r20, r0
+    pop  r24
+    mul  r23, r24
+    add  r17, r28
+    adc  r12, r29
+    adc  r13, r0
+    adc  r4, r1
+    adc  r21, r8
+    mul  r23, r6
+    movw r28, r0
+    mul  r23, r9
+    add  r12, r0
+    adc  r13, r1
+    adc  r4, r20
+    adc  r5, r21
+    adc  r29, r8
+    mul  r23, r7
+    movw r20, r0
+    mul  r23, r3
+    add  r26, r0
+    adc  r27, r1
+    adc  r11, r20
+    adc  r21, r8
+    mul  r23, r2
+    add  r5, r28
+    adc  r26, r29
+    adc  r27, r0
+    adc  r11, r1
+    adc  r21, r8
+    ;       cross products of byte 3
+    mul  r22, r14
+    movw r28, r0
+    mul  r22, r15
+    mov  r10, r21
+    movw r20, r0
+    mul  r22, r24
+    add  r12, r28
+    adc  r13, r29
+    adc  r4, r0
+    adc  r5, r1
+    adc  r21, r8
+    mul  r22, r6
+    movw r28, r0
+    mul  r22, r9
+    add  r13, r0
+    adc  r4, r1
+    adc  r5, r20
+    adc  r26, r21
+    adc  r29, r8
+    mul  r22, r7
+    movw r20, r0
+    mul  r22, r3
+    add  r27, r0
+    adc  r11, r1
+    adc  r10, r20
+    adc  r21, r8
+    mul  r22, r2
+    add  r26, r28
+    adc  r27, r29
+    adc  r11, r0
+    adc  r10, r1
+    adc  r21, r8
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r14, r14
+    movw r28, r0
+    lsl  r25
+    rol  r16
+    rol  r17
+    rol  r12
+    adc  r28, r8
+    mul  r22, r22
+    add  r25, r18           ;: S1[4]=r25
+    std  Z+4, r25
+    adc  r16, r19           ;: S1[5]=r16
+    std  Z+5, r16
+    adc  r17, r0            ;: S1[6]=r17
+    std  Z+6, r17
+    adc  r12, r1            ;: S1[7]=r12
+    std  Z+7, r12
+    adc  r28, r8
+    ;       cross products of byte 4
+    mul  r14, r24
+    movw r18, r0
+    mul  r14, r9
+    add  r4, r0
+    adc  r5, r1
+    adc  r19, r8
+    mul  r14, r3
+    movw r22, r0
+    mul  r14, r6
+    add  r5, r18
+    adc  r26, r19
+    adc  r27, r0
+    adc  r11, r1
+    adc  r23, r8
+    mul  r14, r7
+    movw r18, r0
+    mul  r14, r15
+    add  r26, r0
+    adc  r27, r1
+    adc  r11, r22
+    adc  r10, r23
+    adc  r21, r18
+    adc  r19, r8
+    mul  r14, r2
+    add  r10, r0
+    adc  r21, r1
+    adc  r19, r8
+    ;       cross products of byte 5
+    mul  r9, r15
+    movw r22, r0
+    mul  r9, r24
+    add  r26, r0
+    adc  r27, r1
+    adc  r23, r8
+    mul  r9, r7
+    movw r16, r0
+    mul  r9, r3
+    add  r27, r22
+    adc  r11, r23
+    adc  r10, r0
+    adc  r21, r1
+    adc  r19, r16
+    adc  r17, r8
+    mul  r9, r6
+    movw r22, r0
+    mul  r9, r2
+    add  r11, r22
+    adc  r10, r23
+    adc  r21, r0
+    adc  r19, r1
+    adc  r17, r8
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r24, r24
+    movw r22, r0
+    lsl  r13
+    rol  r4
+    rol  r5
+    rol  r26
+    adc  r22, r8
+    mul  r9, r9
+    add  r13, r28           ;: S1[8]=r13
+    std  Z+8, r13
+    adc  r4, r29            ;: S1[9]=r4
+    std  Z+9, r4
+    adc  r5, r0             ;: S1[10]=r5
+    std  Z+10, r5
+    adc  r26, r1            ;: S1[11]=r26
+    std  Z+11, r26
+    adc  r22, r8
+    ;       cross products of byte 6
+    mul  r24, r7
+    movw r12, r0
+    mul  r24, r3
+    add  r21, r0
+    adc  r19, r1
+    adc  r17, r12
+    adc  r13, r8
+    mul  r24, r6
+    movw r28, r0
+    mul  r24, r15
+    add  r11, r0
+    adc  r10, r1
+    adc  r29, r8
+    mul  r24, r2
+    add  r10, r28
+    adc  r21, r29
+    adc  r19, r0
+    adc  r17, r1
+    adc  r13, r8
+    ;       cross products of byte 7
+    mul  r15, r7
+    movw r24, r0
+    mul  r15, r3
+    add  r19, r0
+    adc  r17, r1
+    adc  r13, r24
+    adc  r25, r8
+    mul  r15, r6
+    movw r28, r0
+    mul  r15, r2
+    add  r21, r28
+    adc  r19, r29
+    adc  r17, r0
+    adc  r13, r1
+    adc  r25, r8
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r6, r6
+    movw r28, r0
+    lsl  r27
+    rol  r11
+    rol  r10
+    rol  r21
+    adc  r28, r8
+    mul  r15, r15
+    add  r27, r22           ;: S1[12]=r27
+    adc  r11, r23           ;: S1[13]=r11
+    adc  r10, r0            ;: S1[14]=r10
+    adc  r21, r1            ;: S1[15]=r21
+    adc  r28, r8
+    ;       cross products of byte 8
+    mul  r6, r7
+    movw r22, r0
+    mul  r6, r3
+    add  r17, r0
+    adc  r13, r1
+    adc  r25, r22
+    adc  r23, r8
+    mul  r6, r2
+    add  r13, r0
+    adc  r25, r1
+    adc  r23, r8
+    ;       cross products of byte 9
+    mul  r3, r2
+    add  r25, r0
+    adc  r23, r1
+    clr  r14
+    clr  r15
+    movw r4, r14
+    adc  r4, r4
+    mul  r3, r7
+    add  r23, r0
+    adc  r4, r1
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r2, r2
+    mov  r16, r19
+    movw r18, r0
+    lsl  r16
+    rol  r17
+    rol  r13
+    rol  r25
+    adc  r18, r8
+    mul  r3, r3
+    add  r16, r28           ;: S1[16]=r16
+    adc  r17, r29           ;: S1[17]=r17
+    adc  r13, r0            ;: S1[18]=r13
+    adc  r25, r1            ;: S1[19]=r25
+    adc  r18, r8
+    ;       cross products of byte 10
+    mul  r2, r7
+    add  r4, r0
+    adc  r5, r1
+    ;       double, and add the squares of bytes 10 to 11
+    lsl  r23
+    rol  r4
+    rol  r5
+    movw r2, r14
+    rol  r2
+    mul  r7, r7
+    add  r23, r18           ;: S1[20]=r23
+    adc  r4, r19            ;: S1[21]=r4
+    adc  r5, r0             ;: S1[22]=r5
+    adc  r2, r1             ;: S1[23]=r2
+    ;! S1[0:24] = a[0:12] * a[0:12]
+    push r2
+    push r5
+    push r4
+    ;     H = a_hi^2 + L_hi (12 bytes, sbd)
+    ;       cross products of column 1
+    ldd  r28, Z+24
+    ldd  r29, Z+25
+    ldd  r9, Y+12
+    ldd  r2, Y+13
+    mul  r9, r2
+    movw r18, r0
+    ;       cross products of column 2
+    ldd  r24, Y+14
+    mul  r9, r24
+    add  r19, r0
+    adc  r3, r1
+    ;       cross products of column 3
+    ldd  r12, Y+15
+    mul  r9, r12
+    add  r3, r0
+    movw r4, r14
+    adc  r4, r1
+    mul  r2, r24
+    add  r3, r0
+    adc  r4, r1
+    adc  r5, r5
+    ;       cross products of column 4
+    ldd  r26, Y+16
+    mul  r9, r26
+    add  r4, r0
+    adc  r5, r1
+    mul  r2, r12
+    add  r4, r0
+    adc  r5, r1
+    adc  r14, r14
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r9, r9
+    movw r6, r0
+    mul  r24, r24
+    mov  r22, r21
+    movw r20, r0
+    lsl  r18
+    rol  r19
+    rol  r3
+    adc  r20, r8
+    add  r6, r27            ;: S2[0]=r6
+    std  Z+12, r6
+    adc  r18, r11
+    adc  r19, r10
+    adc  r3, r22
+    adc  r20, r8
+    mul  r2, r2
+    add  r18, r7            ;: S2[1]=r18
+    std  Z+13, r18
+    adc  r19, r0            ;: S2[2]=r19
+    std  Z+14, r19
+    adc  r3, r1             ;: S2[3]=r3
+    std  Z+15, r3
+    adc  r20, r8
+    ;       cross products of column 5
+    ldd  r3, Y+17
+    mul  r9, r3
+    add  r5, r0
+    adc  r14, r1
+    mul  r2, r26
+    add  r5, r0
+    adc  r14, r1
+    adc  r15, r15
+    mul  r24, r12
+    add  r5, r0
+    adc  r14, r1
+    adc  r15, r8
+    ;       cross products of column 6
+    ldd  r22, Y+18
+    mul  r9, r22
+    add  r14, r0
+    adc  r15, r1
+    clr  r27
+    adc  r27, r27
+    mul  r2, r3
+    add  r14, r0
+    adc  r15, r1
+    adc  r27, r8
+    mul  r24, r26
+    add  r14, r0
+    adc  r15, r1
+    adc  r27, r8
+    ;       cross products of column 7
+    ldd  r19, Y+19
+    mul  r9, r19
+    add  r15, r0
+    adc  r27, r1
+    clr  r6
+    adc  r6, r6
+    mul  r2, r22
+    add  r15, r0
+    adc  r27, r1
+    adc  r6, r8
+    mul  r24, r3
+    add  r15, r0
+    adc  r27, r1
+    adc  r6, r8
+    mul  r12, r26
+    add  r15, r0
+    adc  r27, r1
+    adc  r6, r8
+    ;       cross products of column 8
+    ldd  r18, Y+20
+    mul  r9, r18
+    add  r27, r0
+    adc  r6, r1
+    clr  r7
+    adc  r7, r7
+    mul  r2, r19
+    add  r27, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r24, r22
+    add  r27, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r12, r3
+    add  r27, r0
+    adc  r6, r1
+    adc  r7, r8
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r26, r26
+    movw r10, r0
+    lsl  r4
+    rol  r5
+    rol  r14
+    rol  r15
+    adc  r10, r8
+    add  r4, r16
+    adc  r5, r17
+    adc  r14, r13
+    adc  r15, r25
+    adc  r10, r8
+    mul  r12, r12
+    add  r4, r20            ;: S2[4]=r4
+    std  Z+16, r4
+    adc  r5, r21            ;: S2[5]=r5
+    std  Z+17, r5
+    adc  r14, r0            ;: S2[6]=r14
+    std  Z+18, r14
+    adc  r15, r1            ;: S2[7]=r15
+    std  Z+19, r15
+    adc  r10, r8
+    ;       cross products of column 9
+    ldd  r13, Y+21
+    mul  r9, r13
+    add  r6, r0
+    adc  r7, r1
+    clr  r20
+    clr  r21
+    movw r16, r20
+    adc  r16, r16
+    mul  r2, r18
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r8
+    mul  r24, r19
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r8
+    mul  r12, r22
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r8
+    mul  r26, r3
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r8
+    ;       cross products of column 10
+    ldd  r25, Y+22
+    mul  r9, r25
+    add  r7, r0
+    adc  r16, r1
+    adc  r17, r17
+    mul  r2, r13
+    add  r7, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r24, r18
+    add  r7, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r12, r19
+    add  r7, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r26, r22
+    add  r7, r0
+    adc  r16, r1
+    adc  r17, r8
+    ;       cross products of column 11
+    ldd  r15, Y+23
+    mul  r9, r15
+    add  r16, r0
+    adc  r17, r1
+    adc  r20, r20
+    mul  r2, r25
+    add  r16, r0
+    adc  r17, r1
+    adc  r20, r8
+    mul  r24, r13
+    add  r16, r0
+    adc  r17, r1
+    adc  r20, r8
+    mul  r12, r18
+    add  r16, r0
+    adc  r17, r1
+    adc  r20, r8
+    mul  r26, r19
+    add  r16, r0
+    adc  r17, r1
+    adc  r20, r8
+    mul  r3, r22
+    add  r16, r0
+    adc  r17, r1
+    adc  r20, r8
+    ;       cross products of column 12
+    mul  r2, r15
+    add  r17, r0
+    adc  r20, r1
+    adc  r21, r21
+    mul  r24, r25
+    add  r17, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r12, r13
+    add  r17, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r26, r18
+    add  r17, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r3, r19
+    add  r17, r0
+    adc  r20, r1
+    adc  r21, r8
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r22, r22
+    movw r4, r0
+    lsl  r27
+    rol  r6
+    rol  r7
+    rol  r16
+    adc  r4, r8
+    add  r27, r23
+    pop  r0
+    adc  r6, r0
+    pop  r0
+    adc  r7, r0
+    pop  r0
+    adc  r16, r0
+    adc  r4, r8
+    mul  r3, r3
+    add  r27, r10           ;: S2[8]=r27
+    std  Z+20, r27
+    adc  r6, r11            ;: S2[9]=r6
+    std  Z+21, r6
+    adc  r7, r0             ;: S2[10]=r7
+    std  Z+22, r7
+    adc  r16, r1            ;: S2[11]=r16
+    std  Z+23, r16
+    adc  r4, r8
+    ;       cross products of column 13
+    mul  r24, r15
+    add  r20, r0
+    adc  r21, r1
+    clr  r10
+    clr  r11
+    clr  r16
+    clr  r23
+    adc  r16, r16
+    mul  r12, r25
+    add  r20, r0
+    adc  r21, r1
+    adc  r16, r8
+    mul  r26, r13
+    add  r20, r0
+    adc  r21, r1
+    adc  r16, r8
+    mul  r3, r18
+    add  r20, r0
+    adc  r21, r1
+    adc  r16, r8
+    mul  r22, r19
+    add  r20, r0
+    adc  r21, r1
+    adc  r16, r8
+    ;       cross products of column 14
+    mul  r12, r15
+    add  r21, r0
+    adc  r16, r1
+    adc  r23, r23
+    mul  r26, r25
+    add  r21, r0
+    adc  r16, r1
+    adc  r23, r8
+    mul  r3, r13
+    add  r21, r0
+    adc  r16, r1
+    adc  r23, r8
+    mul  r22, r18
+    add  r21, r0
+    adc  r16, r1
+    adc  r23, r8
+    ;       cross products of column 15
+    mul  r26, r15
+    add  r16, r0
+    adc  r23, r1
+    movw r6, r10
+    adc  r7, r7
+    mul  r3, r25
+    add  r16, r0
+    adc  r23, r1
+    adc  r7, r8
+    mul  r22, r13
+    add  r16, r0
+    adc  r23, r1
+    adc  r7, r8
+    mul  r19, r18
+    add  r16, r0
+    adc  r23, r1
+    adc  r7, r8
+    ;       cross products of column 16
+    mul  r3, r15
+    add  r23, r0
+    adc  r7, r1
+    adc  r6, r6
+    mul  r22, r25
+    add  r23, r0
+    adc  r7, r1
+    adc  r6, r8
+    mul  r19, r13
+    add  r23, r0
+    adc  r7, r1
+    adc  r6, r8
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r18, r18
+    mov  r27, r15
+    movw r14, r0
+    lsl  r17
+    rol  r20
+    rol  r21
+    rol  r16
+    adc  r14, r8
+    mul  r19, r19
+    add  r17, r4            ;: S2[12]=r17
+    std  Z+37, r17
+    adc  r20, r5            ;: S2[13]=r20
+    std  Z+36, r20
+    adc  r21, r0            ;: S2[14]=r21
+    std  Z+35, r21
+    adc  r16, r1            ;: S2[15]=r16
+    std  Z+34, r16
+    adc  r14, r8
+    ;       cross products of column 17
+    mul  r22, r27
+    add  r7, r0
+    adc  r6, r1
+    movw r20, r10
+    adc  r20, r20
+    mul  r19, r25
+    add  r7, r0
+    adc  r6, r1
+    adc  r20, r8
+    mul  r18, r13
+    add  r7, r0
+    adc  r6, r1
+    adc  r20, r8
+    ;       cross products of column 18
+    mul  r19, r27
+    add  r6, r0
+    adc  r20, r1
+    adc  r21, r21
+    mul  r18, r25
+    add  r6, r0
+    adc  r20, r1
+    adc  r21, r8
+    ;       cross products of column 19
+    mul  r18, r27
+    add  r20, r0
+    adc  r21, r1
+    mul  r13, r25
+    add  r20, r0
+    adc  r21, r1
+    adc  r10, r10
+    ;       cross products of column 20
+    mul  r13, r27
+    add  r21, r0
+    adc  r10, r1
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r25, r25
+    movw r16, r0
+    lsl  r23
+    rol  r7
+    rol  r6
+    rol  r20
+    adc  r16, r8
+    mul  r13, r13
+    add  r23, r14           ;: S2[16]=r23
+    std  Z+33, r23
+    adc  r7, r15            ;: S2[17]=r7
+    std  Z+32, r7
+    adc  r6, r0             ;: S2[18]=r6
+    std  Z+31, r6
+    adc  r20, r1            ;: S2[19]=r20
+    std  Z+30, r20
+    adc  r16, r8
+    ;       cross products of column 21
+    mul  r25, r27
+    add  r10, r0
+    adc  r11, r1
+    ;       double, and add the squares of bytes 10 to 11
+    lsl  r21
+    rol  r10
+    rol  r11
+    clr  r20
+    rol  r20
+    mul  r27, r27
+    add  r21, r16           ;: S2[20]=r21
+    std  Z+29, r21
+    adc  r10, r17           ;: S2[21]=r10
+    std  Z+28, r10
+    adc  r11, r0            ;: S2[22]=r11
+    std  Z+27, r11
+    adc  r20, r1            ;: S2[23]=r20
+    ;! S2[0:24] = a[12:24] * a[12:24] + S1[12:24]
+    std  Z+26, r20
+    ;     d = |a_lo - a_hi|
+    ld   r0, Y
+    sub  r9, r0
+    ldd  r0, Y+1
+    sbc  r2, r0
+    ldd  r0, Y+2
+    sbc  r24, r0
+    ldd  r0, Y+3
+    sbc  r12, r0
+    ldd  r0, Y+4
+    sbc  r26, r0
+    ldd  r0, Y+5
+    sbc  r3, r0
+    ldd  r0, Y+6
+    sbc  r22, r0
+    ldd  r0, Y+7
+    sbc  r19, r0
+    ldd  r0, Y+8
+    sbc  r18, r0
+    ldd  r0, Y+9
+    sbc  r13, r0
+    ldd  r0, Y+10
+    sbc  r25, r0
+    ldd  r0, Y+11
+    sbc  r27, r0
+    sbc  r0, r0
+    eor  r9, r0
+    sub  r9, r0             ;: D1[0]=r9
+    eor  r2, r0
+    sbc  r2, r0             ;: D1[1]=r2
+    eor  r24, r0
+    sbc  r24, r0            ;: D1[2]=r24
+    eor  r12, r0
+    sbc  r12, r0            ;: D1[3]=r12
+    eor  r26, r0
+    sbc  r26, r0            ;: D1[4]=r26
+    eor  r3, r0
+    sbc  r3, r0             ;: D1[5]=r3
+    eor  r22, r0
+    sbc  r22, r0            ;: D1[6]=r22
+    eor  r19, r0
+    sbc  r19, r0            ;: D1[7]=r19
+    eor  r18, r0
+    sbc  r18, r0            ;: D1[8]=r18
+    eor  r13, r0
+    sbc  r13, r0            ;: D1[9]=r13
+    eor  r25, r0
+    sbc  r25, r0            ;: D1[10]=r25
+    eor  r27, r0
+    sbc  r27, r0            ;: D1[11]=r27
+    ;! D1[0:12] = |a[12:24] - a[0:12]|
+    ;     M = d^2 (12 bytes, row-squaring)
+    ;       cross products of byte 0
+    mul  r9, r2
+    movw r28, r0
+    mul  r9, r12
+    movw r20, r0
+    mul  r9, r24
+    add  r29, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r9, r3
+    movw r16, r0
+    mul  r9, r26
+    add  r21, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r9, r19
+    movw r4, r0
+    mul  r9, r22
+    add  r17, r0
+    adc  r4, r1
+    adc  r5, r8
+    mul  r9, r13
+    movw r10, r0
+    mul  r9, r18
+    add  r5, r0
+    adc  r10, r1
+    adc  r11, r8
+    mul  r9, r27
+    movw r14, r0
+    mul  r9, r25
+    add  r11, r0
+    adc  r14, r1
+    adc  r15, r8
+    ;       cross products of byte 1
+    mul  r2, r12
+    movw r6, r0
+    mul  r2, r24
+    add  r20, r0
+    adc  r21, r1
+    adc  r7, r8
+    mul  r2, r22
+    push r22
+    movw r22, r0
+    mul  r2, r3
+    add  r21, r6
+    adc  r16, r7
+    adc  r17, r0
+    adc  r4, r1
+    adc  r23, r8
+    mul  r2, r19
+    movw r6, r0
+    mul  r2, r26
+    add  r16, r0
+    adc  r17, r1
+    adc  r4, r22
+    adc  r5, r23
+    adc  r7, r8
+    mul  r2, r27
+    movw r22, r0
+    mul  r2, r13
+    add  r5, r6
+    adc  r10, r7
+    adc  r11, r0
+    adc  r14, r1
+    adc  r15, r22
+    adc  r23, r8
+    mul  r2, r18
+    movw r6, r0
+    mul  r2, r25
+    add  r10, r6
+    adc  r11, r7
+    adc  r14, r0
+    adc  r15, r1
+    adc  r23, r8
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r9, r9
+    movw r6, r0             ;: S3[0]=r6
+    mul  r24, r24
+    mov  r9, r23
+    movw r22, r0
+    lsl  r28
+    rol  r29
+    rol  r20
+    adc  r22, r8
+    mul  r2, r2
+    add  r28, r7            ;: S3[1]=r28
+    std  Z+40, r28
+    adc  r29, r0            ;: S3[2]=r29
+    std  Z+39, r29
+    adc  r20, r1            ;: S3[3]=r20
+    std  Z+38, r20
+    adc  r22, r8
+    ;       cross products of byte 2
+    mul  r24, r26
+    movw r28, r0
+    mul  r24, r12
+    add  r16, r0
+    adc  r17, r1
+    adc  r29, r8
+    mul  r24, r19
+    mov  r20, r6
+    movw r6, r0
+    pop  r2
+    mul  r24, r2
+    add  r17, r28
+    adc  r4, r29
+    adc  r5, r0
+    adc  r10, r1
+    adc  r7, r8
+    mul  r24, r18
+    movw r28, r0
+    mul  r24, r3
+    add  r4, r0
+    adc  r5, r1
+    adc  r10, r6
+    adc  r11, r7
+    adc  r29, r8
+    mul  r24, r27
+    movw r6, r0
+    mul  r24, r13
+    add  r14, r0
+    adc  r15, r1
+    adc  r9, r6
+    adc  r7, r8
+    mul  r24, r25
+    add  r11, r28
+    adc  r14, r29
+    adc  r15, r0
+    adc  r9, r1
+    adc  r7, r8
+    ;       cross products of byte 3
+    mul  r12, r26
+    movw r28, r0
+    mul  r12, r19
+    mov  r24, r7
+    movw r6, r0
+    mul  r12, r2
+    add  r4, r28
+    adc  r5, r29
+    adc  r10, r0
+    adc  r11, r1
+    adc  r7, r8
+    mul  r12, r18
+    movw r28, r0
+    mul  r12, r3
+    add  r5, r0
+    adc  r10, r1
+    adc  r11, r6
+    adc  r14, r7
+    adc  r29, r8
+    mul  r12, r27
+    movw r6, r0
+    mul  r12, r13
+    add  r15, r0
+    adc  r9, r1
+    adc  r24, r6
+    adc  r7, r8
+    mul  r12, r25
+    add  r14, r28
+    adc  r15, r29
+    adc  r9, r0
+    adc  r24, r1
+    adc  r7, r8
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r26, r26
+    movw r28, r0
+    lsl  r21
+    rol  r16
+    rol  r17
+    rol  r4
+    adc  r28, r8
+    mul  r12, r12
+    add  r21, r22           ;: S3[4]=r21
+    adc  r16, r23           ;: S3[5]=r16
+    adc  r17, r0            ;: S3[6]=r17
+    adc  r4, r1             ;: S3[7]=r4
+    adc  r28, r8
+    ;       cross products of byte 4
+    mul  r26, r2
+    movw r22, r0
+    mul  r26, r3
+    add  r10, r0
+    adc  r11, r1
+    adc  r23, r8
+    mul  r26, r13
+    mov  r12, r7
+    movw r6, r0
+    mul  r26, r18
+    add  r11, r22
+    adc  r14, r23
+    adc  r15, r0
+    adc  r9, r1
+    adc  r7, r8
+    mul  r26, r27
+    movw r22, r0
+    mul  r26, r19
+    add  r14, r0
+    adc  r15, r1
+    adc  r9, r6
+    adc  r24, r7
+    adc  r12, r22
+    adc  r23, r8
+    mul  r26, r25
+    add  r24, r0
+    adc  r12, r1
+    adc  r23, r8
+    ;       cross products of byte 5
+    mul  r3, r19
+    movw r6, r0
+    mul  r3, r2
+    add  r14, r0
+    adc  r15, r1
+    adc  r7, r8
+    mul  r3, r27
+    mov  r26, r23
+    movw r22, r0
+    mul  r3, r13
+    add  r15, r6
+    adc  r9, r7
+    adc  r24, r0
+    adc  r12, r1
+    adc  r26, r22
+    adc  r23, r8
+    mul  r3, r18
+    movw r6, r0
+    mul  r3, r25
+    add  r9, r6
+    adc  r24, r7
+    adc  r12, r0
+    adc  r26, r1
+    adc  r23, r8
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r2, r2
+    movw r6, r0
+    lsl  r5
+    rol  r10
+    rol  r11
+    rol  r14
+    adc  r6, r8
+    mul  r3, r3
+    add  r5, r28            ;: S3[8]=r5
+    adc  r10, r29           ;: S3[9]=r10
+    adc  r11, r0            ;: S3[10]=r11
+    adc  r14, r1            ;: S3[11]=r14
+    adc  r6, r8
+    ;       cross products of byte 6
+    mul  r2, r27
+    movw r28, r0
+    mul  r2, r13
+    add  r12, r0
+    adc  r26, r1
+    adc  r23, r28
+    adc  r29, r8
+    mul  r2, r18
+    mov  r28, r23
+    movw r22, r0
+    mul  r2, r19
+    add  r9, r0
+    adc  r24, r1
+    adc  r23, r8
+    mul  r2, r25
+    add  r24, r22
+    adc  r12, r23
+    adc  r26, r0
+    adc  r28, r1
+    adc  r29, r8
+    ;       cross products of byte 7
+    mul  r19, r27
+    movw r2, r0
+    mul  r19, r13
+    add  r26, r0
+    adc  r28, r1
+    adc  r29, r2
+    adc  r3, r8
+    mul  r19, r18
+    movw r22, r0
+    mul  r19, r25
+    add  r12, r22
+    adc  r26, r23
+    adc  r28, r0
+    adc  r29, r1
+    adc  r3, r8
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r18, r18
+    movw r22, r0
+    lsl  r15
+    rol  r9
+    rol  r24
+    rol  r12
+    adc  r22, r8
+    mul  r19, r19
+    add  r15, r6            ;: S3[12]=r15
+    adc  r9, r7             ;: S3[13]=r9
+    adc  r24, r0            ;: S3[14]=r24
+    adc  r12, r1            ;: S3[15]=r12
+    adc  r22, r8
+    ;       cross products of byte 8
+    mul  r18, r27
+    movw r6, r0
+    mul  r18, r13
+    add  r28, r0
+    adc  r29, r1
+    adc  r3, r6
+    adc  r7, r8
+    mul  r18, r25
+    add  r29, r0
+    adc  r3, r1
+    adc  r7, r8
+    ;       cross products of byte 9
+    mul  r13, r25
+    add  r3, r0
+    adc  r7, r1
+    clr  r2
+    adc  r2, r2
+    mul  r13, r27
+    add  r7, r0
+    adc  r2, r1
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r25, r25
+    movw r18, r0
+    lsl  r26
+    rol  r28
+    rol  r29
+    rol  r3
+    adc  r18, r8
+    mul  r13, r13
+    add  r26, r22           ;: S3[16]=r26
+    adc  r28, r23           ;: S3[17]=r28
+    adc  r29, r0            ;: S3[18]=r29
+    adc  r3, r1             ;: S3[19]=r3
+    adc  r18, r8
+    ;       cross products of byte 10
+    mul  r25, r27
+    add  r2, r0
+    clr  r13
+    adc  r13, r1
+    ;       double, and add the squares of bytes 10 to 11
+    lsl  r7
+    rol  r2
+    rol  r13
+    clr  r25
+    rol  r25
+    mul  r27, r27
+    add  r7, r18            ;: S3[20]=r7
+    adc  r2, r19            ;: S3[21]=r2
+    adc  r13, r0            ;: S3[22]=r13
+    adc  r25, r1            ;: S3[23]=r25
+    ;! S3[0:24] = D1[0:12] * D1[0:12]
+    ;     sum the three products
+    ld   r0, Z+
+    sub  r0, r20
+    ldd  r1, Z+39
+    ld   r20, Z+
+    sbc  r20, r1
+    ldd  r1, Z+37
+    ld   r8, Z+
+    sbc  r8, r1
+    ldd  r1, Z+35
+    ld   r22, Z+
+    sbc  r22, r1
+    ld   r1, Z+
+    sbc  r1, r21
+    ld   r23, Z+
+    sbc  r23, r16
+    ld   r21, Z+
+    sbc  r21, r17
+    ld   r16, Z+
+    sbc  r16, r4
+    ld   r17, Z+
+    sbc  r17, r5
+    ld   r27, Z+
+    sbc  r27, r10
+    ld   r5, Z+
+    sbc  r5, r11
+    ld   r18, Z+
+    sbc  r18, r14
+    sbc  r4, r4
+    ld   r19, Z
+    add  r0, r19            ;: K1[12]=r0
+    st   Z+, r0
+    ld   r0, Z
+    adc  r20, r0            ;: K1[13]=r20
+    st   Z+, r20
+    ld   r20, Z
+    adc  r8, r20            ;: K1[14]=r8
+    st   Z+, r8
+    ld   r10, Z
+    adc  r22, r10           ;: K1[15]=r22
+    st   Z+, r22
+    ld   r22, Z
+    adc  r1, r22            ;: K1[16]=r1
+    st   Z+, r1
+    ld   r1, Z
+    adc  r23, r1            ;: K1[17]=r23
+    st   Z+, r23
+    ld   r23, Z
+    adc  r21, r23           ;: K1[18]=r21
+    st   Z+, r21
+    ld   r21, Z
+    adc  r16, r21           ;: K1[19]=r16
+    st   Z+, r16
+    ld   r16, Z
+    adc  r17, r16           ;: K1[20]=r17
+    st   Z+, r17
+    ld   r17, Z
+    adc  r27, r17           ;: K1[21]=r27
+    st   Z+, r27
+    ld   r14, Z
+    adc  r5, r14            ;: K1[22]=r5
     st   Z+, r5
-    ;! R[0:96] at r+0
-    ;! R[0:96] = a[0:48] * a[0:48]
-    ; close the frame
-    in   r30, 61
-    in   r31, 62
-    subi r30, 184
+    ld   r5, Z
+    adc  r18, r5            ;: K1[23]=r18
+    st   Z+, r18
+    ldd  r18, Z+13
+    adc  r19, r18
+    ldd  r8, Z+12
+    adc  r0, r8
+    ldd  r11, Z+11
+    adc  r20, r11
+    ldd  r6, Z+10
+    adc  r10, r6
+    ldd  r27, Z+9
+    adc  r22, r27
+    ldd  r27, Z+8
+    adc  r1, r27
+    ldd  r27, Z+7
+    adc  r23, r27
+    ldd  r27, Z+6
+    adc  r21, r27
+    ldd  r27, Z+5
+    adc  r16, r27
+    ldd  r27, Z+4
+    adc  r17, r27
+    ldd  r27, Z+3
+    adc  r14, r27
+    ldd  r27, Z+2
+    adc  r5, r27
+    sbc  r27, r27
+    asr  r4
+    sbc  r19, r15           ;: K1[24]=r19
+    sbc  r0, r9             ;: K1[25]=r0
+    sbc  r20, r24           ;: K1[26]=r20
+    sbc  r10, r12           ;: K1[27]=r10
+    sbc  r22, r26           ;: K1[28]=r22
+    sbc  r1, r28            ;: K1[29]=r1
+    sbc  r23, r29           ;: K1[30]=r23
+    sbc  r21, r3            ;: K1[31]=r21
+    sbc  r16, r7            ;: K1[32]=r16
+    sbc  r17, r2            ;: K1[33]=r17
+    sbc  r14, r13           ;: K1[34]=r14
+    sbc  r5, r25            ;: K1[35]=r5
+    push r5
+    push r14
+    push r17
+    push r16
+    push r21
+    push r23
+    push r1
+    push r22
+    push r10
+    push r20
+    push r0
+    push r19
+    sbc  r18, r27           ;: K1[36]=r18
+    std  Z+33, r18
+    sbc  r8, r27            ;: K1[37]=r8
+    std  Z+32, r8
+    sbc  r11, r27           ;: K1[38]=r11
+    std  Z+31, r11
+    sbc  r6, r27            ;: K1[39]=r6
+    std  Z+30, r6
+    ldd  r0, Z+9
+    sbc  r0, r27            ;: K1[40]=r0
+    std  Z+29, r0
+    ldd  r0, Z+8
+    sbc  r0, r27            ;: K1[41]=r0
+    std  Z+28, r0
+    ldd  r0, Z+7
+    sbc  r0, r27            ;: K1[42]=r0
+    std  Z+27, r0
+    ldd  r0, Z+6
+    sbc  r0, r27            ;: K1[43]=r0
+    std  Z+26, r0
+    ldd  r0, Z+5
+    sbc  r0, r27            ;: K1[44]=r0
+    std  Z+25, r0
+    ldd  r0, Z+4
+    sbc  r0, r27            ;: K1[45]=r0
+    std  Z+24, r0
+    ldd  r0, Z+3
+    sbc  r0, r27            ;: K1[46]=r0
+    std  Z+23, r0
+    ldd  r0, Z+2
+    sbc  r0, r27            ;: K1[47]=r0
+    ;! {S1[0:12], K1[12:48]} = a[0:24] * a[0:24]
+    std  Z+22, r0
+    ;   H = a_hi^2 + L_hi (24 bytes, karatsuba)
+    ;     L = a_lo^2 (12 bytes, row-squaring)
+    ld   r28, Z
+    ldd  r29, Z+1
+    ldd  r21, Y+24
+    ldd  r27, Y+25
+    ldd  r20, Y+26
+    ldd  r18, Y+27
+    ldd  r22, Y+28
+    ldd  r23, Y+29
+    ldd  r24, Y+30
+    ldd  r15, Y+31
+    ldd  r13, Y+32
+    ldd  r12, Y+33
+    ldd  r16, Y+34
+    ldd  r17, Y+35
+    ;       cross products of byte 0
+    mul  r21, r27
+    movw r28, r0
+    mul  r21, r18
+    mov  r26, r0
+    mov  r19, r1
+    mul  r21, r20
+    add  r29, r0
+    adc  r26, r1
+    clr  r14
+    adc  r19, r14
+    mul  r21, r23
+    movw r10, r0
+    mul  r21, r22
+    add  r19, r0
+    adc  r10, r1
+    adc  r11, r14
+    mul  r21, r15
+    movw r8, r0
+    mul  r21, r24
+    add  r11, r0
+    adc  r8, r1
+    adc  r9, r14
+    mul  r21, r12
+    movw r6, r0
+    mul  r21, r13
+    add  r9, r0
+    adc  r6, r1
+    adc  r7, r14
+    mul  r21, r17
+    movw r4, r0
+    mul  r21, r16
+    add  r7, r0
+    adc  r4, r1
+    adc  r5, r14
+    ;       cross products of byte 1
+    mul  r27, r18
+    movw r2, r0
+    mul  r27, r20
+    add  r26, r0
+    adc  r19, r1
+    adc  r3, r14
+    mul  r27, r24
+    push r24
+    movw r24, r0
+    mul  r27, r23
+    add  r19, r2
+    adc  r10, r3
+    adc  r11, r0
+    adc  r8, r1
+    adc  r25, r14
+    mul  r27, r15
+    movw r2, r0
+    mul  r27, r22
+    add  r10, r0
+    adc  r11, r1
+    adc  r8, r24
+    adc  r9, r25
+    adc  r3, r14
+    mul  r27, r17
+    movw r24, r0
+    mul  r27, r12
+    add  r9, r2
+    adc  r6, r3
+    adc  r7, r0
+    adc  r4, r1
+    adc  r5, r24
+    adc  r25, r14
+    mul  r27, r13
+    movw r2, r0
+    mul  r27, r16
+    add  r6, r2
+    adc  r7, r3
+    adc  r4, r0
+    adc  r5, r1
+    adc  r25, r14
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r21, r21
+    mov  r21, r0
+    mov  r24, r1            ;: S4[0]=r21
+    mul  r20, r20
+    movw r2, r0
+    lsl  r28
+    rol  r29
+    rol  r26
+    adc  r2, r14
+    mul  r27, r27
+    add  r28, r24           ;: S4[1]=r28
+    std  Z+46, r28
+    adc  r29, r0            ;: S4[2]=r29
+    std  Z+45, r29
+    adc  r26, r1            ;: S4[3]=r26
+    std  Z+44, r26
+    adc  r2, r14
+    ;       cross products of byte 2
+    mul  r20, r22
+    movw r28, r0
+    mul  r20, r18
+    add  r10, r0
+    adc  r11, r1
+    adc  r29, r14
+    mul  r20, r15
+    movw r26, r0
+    pop  r24
+    push r21
+    mul  r20, r24
+    add  r11, r28
+    adc  r8, r29
+    adc  r9, r0
+    adc  r6, r1
+    adc  r27, r14
+    mul  r20, r13
+    movw r28, r0
+    mul  r20, r23
+    add  r8, r0
+    adc  r9, r1
+    adc  r6, r26
+    adc  r7, r27
+    adc  r29, r14
+    mul  r20, r17
+    movw r26, r0
+    mul  r20, r12
+    add  r4, r0
+    adc  r5, r1
+    adc  r25, r26
+    adc  r27, r14
+    mul  r20, r16
+    add  r7, r28
+    adc  r4, r29
+    adc  r5, r0
+    adc  r25, r1
+    adc  r27, r14
+    ;       cross products of byte 3
+    mul  r18, r22
+    movw r28, r0
+    mul  r18, r15
+    movw r20, r0
+    mul  r18, r24
+    add  r8, r28
+    adc  r9, r29
+    adc  r6, r0
+    adc  r7, r1
+    adc  r21, r14
+    mul  r18, r13
+    movw r28, r0
+    mul  r18, r23
+    add  r9, r0
+    adc  r6, r1
+    adc  r7, r20
+    adc  r4, r21
+    adc  r29, r14
+    mul  r18, r17
+    movw r20, r0
+    mul  r18, r12
+    add  r5, r0
+    adc  r25, r1
+    adc  r27, r20
+    adc  r21, r14
+    mul  r18, r16
+    add  r4, r28
+    adc  r5, r29
+    adc  r25, r0
+    adc  r27, r1
+    adc  r21, r14
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r22, r22
+    movw r28, r0
+    lsl  r19
+    rol  r10
+    rol  r11
+    rol  r8
+    adc  r28, r14
+    mul  r18, r18
+    add  r19, r2            ;: S4[4]=r19
+    std  Z+43, r19
+    adc  r10, r3            ;: S4[5]=r10
+    std  Z+42, r10
+    adc  r11, r0            ;: S4[6]=r11
+    std  Z+41, r11
+    adc  r8, r1             ;: S4[7]=r8
+    std  Z+40, r8
+    adc  r28, r14
+    ;       cross products of byte 4
+    mul  r22, r24
+    movw r18, r0
+    mul  r22, r23
+    add  r6, r0
+    adc  r7, r1
+    adc  r19, r14
+    mul  r22, r12
+    movw r10, r0
+    mul  r22, r13
+    add  r7, r18
+    adc  r4, r19
+    adc  r5, r0
+    adc  r25, r1
+    adc  r11, r14
+    mul  r22, r17
+    movw r18, r0
+    mul  r22, r15
+    add  r4, r0
+    adc  r5, r1
+    adc  r25, r10
+    adc  r27, r11
+    adc  r21, r18
+    adc  r19, r14
+    mul  r22, r16
+    add  r27, r0
+    adc  r21, r1
+    adc  r19, r14
+    ;       cross products of byte 5
+    mul  r23, r15
+    movw r10, r0
+    mul  r23, r24
+    add  r4, r0
+    adc  r5, r1
+    adc  r11, r14
+    mul  r23, r17
+    mov  r20, r19
+    movw r18, r0
+    mul  r23, r12
+    add  r5, r10
+    adc  r25, r11
+    adc  r27, r0
+    adc  r21, r1
+    adc  r20, r18
+    adc  r19, r14
+    mul  r23, r13
+    movw r10, r0
+    mul  r23, r16
+    add  r25, r10
+    adc  r27, r11
+    adc  r21, r0
+    adc  r20, r1
+    adc  r19, r14
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r24, r24
+    movw r10, r0
+    lsl  r9
+    rol  r6
+    rol  r7
+    rol  r4
+    adc  r10, r14
+    mul  r23, r23
+    add  r9, r28            ;: S4[8]=r9
+    std  Z+39, r9
+    adc  r6, r29            ;: S4[9]=r6
+    std  Z+38, r6
+    adc  r7, r0             ;: S4[10]=r7
+    std  Z+37, r7
+    adc  r4, r1             ;: S4[11]=r4
+    std  Z+36, r4
+    adc  r10, r14
+    ;       cross products of byte 6
+    mul  r24, r17
+    movw r22, r0
+    mul  r24, r12
+    add  r21, r0
+    adc  r20, r1
+    adc  r19, r22
+    adc  r23, r14
+    mul  r24, r13
+    movw r28, r0
+    mul  r24, r15
+    add  r25, r0
+    adc  r27, r1
+    adc  r29, r14
+    mul  r24, r16
+    add  r27, r28
+    adc  r21, r29
+    adc  r20, r0
+    adc  r19, r1
+    adc  r23, r14
+    ;       cross products of byte 7
+    mul  r15, r17
+    movw r8, r0
+    mul  r15, r12
+    add  r20, r0
+    adc  r19, r1
+    adc  r23, r8
+    adc  r9, r14
+    mul  r15, r13
+    movw r28, r0
+    mul  r15, r16
+    add  r21, r28
+    adc  r20, r29
+    adc  r19, r0
+    adc  r23, r1
+    adc  r9, r14
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r13, r13
+    movw r28, r0
+    lsl  r5
+    rol  r25
+    rol  r27
+    rol  r21
+    adc  r28, r14
+    mul  r15, r15
+    add  r5, r10            ;: S4[12]=r5
+    adc  r25, r11           ;: S4[13]=r25
+    adc  r27, r0            ;: S4[14]=r27
+    adc  r21, r1            ;: S4[15]=r21
+    adc  r28, r14
+    ;       cross products of byte 8
+    mul  r13, r17
+    movw r10, r0
+    mul  r13, r12
+    add  r19, r0
+    adc  r23, r1
+    adc  r9, r10
+    adc  r11, r14
+    mul  r13, r16
+    add  r23, r0
+    adc  r9, r1
+    adc  r11, r14
+    ;       cross products of byte 9
+    mul  r12, r16
+    add  r9, r0
+    adc  r11, r1
+    clr  r6
+    clr  r7
+    movw r2, r6
+    adc  r2, r2
+    mul  r12, r17
+    add  r11, r0
+    adc  r2, r1
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r16, r16
+    mov  r10, r19
+    movw r18, r0
+    lsl  r20
+    rol  r10
+    rol  r23
+    rol  r9
+    adc  r18, r14
+    mul  r12, r12
+    add  r20, r28           ;: S4[16]=r20
+    adc  r10, r29           ;: S4[17]=r10
+    adc  r23, r0            ;: S4[18]=r23
+    adc  r9, r1             ;: S4[19]=r9
+    adc  r18, r14
+    ;       cross products of byte 10
+    mul  r16, r17
+    add  r2, r0
+    adc  r3, r1
+    ;       double, and add the squares of bytes 10 to 11
+    lsl  r11
+    rol  r2
+    rol  r3
+    clr  r26
+    clr  r4
+    rol  r26
+    mul  r17, r17
+    add  r11, r18           ;: S4[20]=r11
+    adc  r2, r19            ;: S4[21]=r2
+    adc  r3, r0             ;: S4[22]=r3
+    adc  r26, r1            ;: S4[23]=r26
+    ;! S4[0:24] = a[24:36] * a[24:36]
+    push r26
+    push r3
+    push r2
+    ;     H = a_hi^2 + L_hi (12 bytes, sbd)
+    ;       cross products of column 1
+    ld   r28, Z
+    ldd  r29, Z+1
+    ldd  r22, Y+36
+    ldd  r8, Y+37
+    mul  r22, r8
+    movw r18, r0
+    ;       cross products of column 2
+    ldd  r15, Y+38
+    mul  r22, r15
+    add  r19, r0
+    adc  r4, r1
+    ;       cross products of column 3
+    ldd  r26, Y+39
+    mul  r22, r26
+    add  r4, r0
+    movw r16, r6
+    adc  r16, r1
+    mul  r8, r15
+    add  r4, r0
+    adc  r16, r1
+    adc  r17, r17
+    ;       cross products of column 4
+    ldd  r24, Y+40
+    mul  r22, r24
+    add  r16, r0
+    adc  r17, r1
+    mul  r8, r26
+    add  r16, r0
+    adc  r17, r1
+    adc  r6, r6
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r22, r22
+    movw r2, r0
+    mul  r15, r15
+    movw r12, r0
+    lsl  r18
+    rol  r19
+    rol  r4
+    adc  r12, r14
+    add  r2, r5             ;: S5[0]=r2
+    std  Z+53, r2
+    adc  r18, r25
+    adc  r19, r27
+    adc  r4, r21
+    adc  r12, r14
+    mul  r8, r8
+    add  r18, r3            ;: S5[1]=r18
+    std  Z+52, r18
+    adc  r19, r0            ;: S5[2]=r19
+    std  Z+51, r19
+    adc  r4, r1             ;: S5[3]=r4
+    std  Z+50, r4
+    adc  r12, r14
+    ;       cross products of column 5
+    ldd  r25, Y+41
+    mul  r22, r25
+    add  r17, r0
+    adc  r6, r1
+    mul  r8, r24
+    add  r17, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r15, r26
+    add  r17, r0
+    adc  r6, r1
+    adc  r7, r14
+    ;       cross products of column 6
+    ldd  r27, Y+42
+    mul  r22, r27
+    add  r6, r0
+    adc  r7, r1
+    clr  r21
+    adc  r21, r21
+    mul  r8, r25
+    add  r6, r0
+    adc  r7, r1
+    adc  r21, r14
+    mul  r15, r24
+    add  r6, r0
+    adc  r7, r1
+    adc  r21, r14
+    ;       cross products of column 7
+    ldd  r18, Y+43
+    mul  r22, r18
+    add  r7, r0
+    adc  r21, r1
+    clr  r4
+    adc  r4, r4
+    mul  r8, r27
+    add  r7, r0
+    adc  r21, r1
+    adc  r4, r14
+    mul  r15, r25
+    add  r7, r0
+    adc  r21, r1
+    adc  r4, r14
+    mul  r26, r24
+    add  r7, r0
+    adc  r21, r1
+    adc  r4, r14
+    ;       cross products of column 8
+    ldd  r19, Y+44
+    mul  r22, r19
+    add  r21, r0
+    adc  r4, r1
+    clr  r5
+    adc  r5, r5
+    mul  r8, r18
+    add  r21, r0
+    adc  r4, r1
+    adc  r5, r14
+    mul  r15, r27
+    add  r21, r0
+    adc  r4, r1
+    adc  r5, r14
+    mul  r26, r25
+    add  r21, r0
+    adc  r4, r1
+    adc  r5, r14
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r24, r24
+    movw r2, r0
+    lsl  r16
+    rol  r17
+    rol  r6
+    rol  r7
+    adc  r2, r14
+    add  r16, r20
+    adc  r17, r10
+    adc  r6, r23
+    adc  r7, r9
+    adc  r2, r14
+    mul  r26, r26
+    add  r16, r12           ;: S5[4]=r16
+    std  Z+49, r16
+    adc  r17, r13           ;: S5[5]=r17
+    std  Z+48, r17
+    adc  r6, r0             ;: S5[6]=r6
+    std  Z+35, r6
+    adc  r7, r1             ;: S5[7]=r7
+    std  Z+57, r7
+    adc  r2, r14
+    ;       cross products of column 9
+    ldd  r9, Y+45
+    mul  r22, r9
+    add  r4, r0
+    adc  r5, r1
+    clr  r6
+    clr  r7
+    clr  r10
+    clr  r23
+    adc  r10, r10
+    mul  r8, r19
+    add  r4, r0
+    adc  r5, r1
+    adc  r10, r14
+    mul  r15, r18
+    add  r4, r0
+    adc  r5, r1
+    adc  r10, r14
+    mul  r26, r27
+    add  r4, r0
+    adc  r5, r1
+    adc  r10, r14
+    mul  r24, r25
+    add  r4, r0
+    adc  r5, r1
+    adc  r10, r14
+    ;       cross products of column 10
+    ldd  r17, Y+46
+    mul  r22, r17
+    add  r5, r0
+    adc  r10, r1
+    adc  r23, r23
+    mul  r8, r9
+    add  r5, r0
+    adc  r10, r1
+    adc  r23, r14
+    mul  r15, r19
+    add  r5, r0
+    adc  r10, r1
+    adc  r23, r14
+    mul  r26, r18
+    add  r5, r0
+    adc  r10, r1
+    adc  r23, r14
+    mul  r24, r27
+    add  r5, r0
+    adc  r10, r1
+    adc  r23, r14
+    ;       cross products of column 11
+    ldd  r16, Y+47
+    mul  r22, r16
+    add  r10, r0
+    adc  r23, r1
+    adc  r6, r6
+    mul  r8, r17
+    add  r10, r0
+    adc  r23, r1
+    adc  r6, r14
+    mul  r15, r9
+    add  r10, r0
+    adc  r23, r1
+    adc  r6, r14
+    mul  r26, r19
+    add  r10, r0
+    adc  r23, r1
+    adc  r6, r14
+    mul  r24, r18
+    add  r10, r0
+    adc  r23, r1
+    adc  r6, r14
+    mul  r25, r27
+    add  r10, r0
+    adc  r23, r1
+    adc  r6, r14
+    ;       cross products of column 12
+    mul  r8, r16
+    add  r23, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r15, r17
+    add  r23, r0
+    adc  r6, r1
+    adc  r7, r14
+    mul  r26, r9
+    add  r23, r0
+    adc  r6, r1
+    adc  r7, r14
+    mul  r24, r19
+    add  r23, r0
+    adc  r6, r1
+    adc  r7, r14
+    mul  r25, r18
+    add  r23, r0
+    adc  r6, r1
+    adc  r7, r14
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r27, r27
+    movw r12, r0
+    lsl  r21
+    rol  r4
+    rol  r5
+    rol  r10
+    adc  r12, r14
+    add  r21, r11
+    pop  r0
+    adc  r4, r0
+    pop  r0
+    adc  r5, r0
+    pop  r0
+    adc  r10, r0
+    adc  r12, r14
+    mul  r25, r25
+    add  r21, r2            ;: S5[8]=r21
+    std  Z+21, r21
+    adc  r4, r3             ;: S5[9]=r4
+    std  Z+20, r4
+    adc  r5, r0             ;: S5[10]=r5
+    std  Z+19, r5
+    adc  r10, r1            ;: S5[11]=r10
+    std  Z+18, r10
+    adc  r12, r14
+    ;       cross products of column 13
+    mul  r15, r16
+    add  r6, r0
+    adc  r7, r1
+    clr  r2
+    clr  r3
+    movw r10, r2
+    adc  r10, r10
+    mul  r26, r17
+    add  r6, r0
+    adc  r7, r1
+    adc  r10, r14
+    mul  r24, r9
+    add  r6, r0
+    adc  r7, r1
+    adc  r10, r14
+    mul  r25, r19
+    add  r6, r0
+    adc  r7, r1
+    adc  r10, r14
+    mul  r27, r18
+    add  r6, r0
+    adc  r7, r1
+    adc  r10, r14
+    ;       cross products of column 14
+    mul  r26, r16
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r11
+    mul  r24, r17
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r14
+    mul  r25, r9
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r14
+    mul  r27, r19
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r14
+    ;       cross products of column 15
+    mul  r24, r16
+    add  r10, r0
+    adc  r11, r1
+    movw r4, r2
+    adc  r4, r4
+    mul  r25, r17
+    add  r10, r0
+    adc  r11, r1
+    adc  r4, r14
+    mul  r27, r9
+    add  r10, r0
+    adc  r11, r1
+    adc  r4, r14
+    mul  r18, r19
+    add  r10, r0
+    adc  r11, r1
+    adc  r4, r14
+    ;       cross products of column 16
+    mul  r25, r16
+    add  r11, r0
+    adc  r4, r1
+    adc  r5, r5
+    mul  r27, r17
+    add  r11, r0
+    adc  r4, r1
+    adc  r5, r14
+    mul  r18, r9
+    add  r11, r0
+    adc  r4, r1
+    adc  r5, r14
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r19, r19
+    movw r20, r0
+    lsl  r23
+    rol  r6
+    rol  r7
+    rol  r10
+    adc  r20, r14
+    mul  r18, r18
+    add  r23, r12           ;: S5[12]=r23
+    std  Z+17, r23
+    adc  r6, r13            ;: S5[13]=r6
+    std  Z+16, r6
+    adc  r7, r0             ;: S5[14]=r7
+    std  Z+15, r7
+    adc  r10, r1            ;: S5[15]=r10
+    std  Z+14, r10
+    adc  r20, r14
+    ;       cross products of column 17
+    mul  r27, r16
+    add  r4, r0
+    adc  r5, r1
+    movw r6, r2
+    adc  r6, r6
+    mul  r18, r17
+    add  r4, r0
+    adc  r5, r1
+    adc  r6, r14
+    mul  r19, r9
+    add  r4, r0
+    adc  r5, r1
+    adc  r6, r14
+    ;       cross products of column 18
+    mul  r18, r16
+    add  r5, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r19, r17
+    add  r5, r0
+    adc  r6, r1
+    adc  r7, r14
+    ;       cross products of column 19
+    mul  r19, r16
+    add  r6, r0
+    adc  r7, r1
+    mul  r9, r17
+    add  r6, r0
+    adc  r7, r1
+    adc  r2, r2
+    ;       cross products of column 20
+    mul  r9, r16
+    add  r7, r0
+    adc  r2, r1
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r17, r17
+    movw r12, r0
+    lsl  r11
+    rol  r4
+    rol  r5
+    rol  r6
+    adc  r12, r14
+    mul  r9, r9
+    add  r11, r20           ;: S5[16]=r11
+    std  Z+13, r11
+    adc  r4, r21            ;: S5[17]=r4
+    std  Z+12, r4
+    adc  r5, r0             ;: S5[18]=r5
+    std  Z+6, r5
+    adc  r6, r1             ;: S5[19]=r6
+    std  Z+5, r6
+    adc  r12, r14
+    ;       cross products of column 21
+    mul  r17, r16
+    add  r2, r0
+    adc  r3, r1
+    ;       double, and add the squares of bytes 10 to 11
+    lsl  r7
+    rol  r2
+    rol  r3
+    clr  r10
+    rol  r10
+    mul  r16, r16
+    add  r7, r12            ;: S5[20]=r7
+    std  Z+4, r7
+    adc  r2, r13            ;: S5[21]=r2
+    std  Z+3, r2
+    adc  r3, r0             ;: S5[22]=r3
+    std  Z+2, r3
+    adc  r10, r1            ;: S5[23]=r10
+    ;! S5[0:24] = a[36:48] * a[36:48] + S4[12:24]
+    std  Z+11, r10
+    ;     d = |a_lo - a_hi|
+    ldd  r6, Y+24
+    ldd  r4, Y+25
+    ldd  r10, Y+26
+    ldd  r20, Y+27
+    ldd  r21, Y+28
+    ldd  r5, Y+29
+    ldd  r23, Y+30
+    ldd  r12, Y+31
+    ldd  r13, Y+32
+    ldd  r3, Y+33
+    ldd  r7, Y+34
+    ldd  r2, Y+35
+    sub  r6, r22
+    sbc  r4, r8
+    sbc  r10, r15
+    sbc  r20, r26
+    sbc  r21, r24
+    sbc  r5, r25
+    sbc  r23, r27
+    sbc  r12, r18
+    sbc  r13, r19
+    sbc  r3, r9
+    sbc  r7, r17
+    sbc  r2, r16
+    sbc  r0, r0
+    eor  r6, r0
+    sub  r6, r0             ;: D2[0]=r6
+    eor  r4, r0
+    sbc  r4, r0             ;: D2[1]=r4
+    eor  r10, r0
+    sbc  r10, r0            ;: D2[2]=r10
+    eor  r20, r0
+    sbc  r20, r0            ;: D2[3]=r20
+    eor  r21, r0
+    sbc  r21, r0            ;: D2[4]=r21
+    eor  r5, r0
+    sbc  r5, r0             ;: D2[5]=r5
+    eor  r23, r0
+    sbc  r23, r0            ;: D2[6]=r23
+    eor  r12, r0
+    sbc  r12, r0            ;: D2[7]=r12
+    eor  r13, r0
+    sbc  r13, r0            ;: D2[8]=r13
+    eor  r3, r0
+    sbc  r3, r0             ;: D2[9]=r3
+    eor  r7, r0
+    sbc  r7, r0             ;: D2[10]=r7
+    eor  r2, r0
+    sbc  r2, r0             ;: D2[11]=r2
+    ;! D2[0:12] = |a[24:36] - a[36:48]|
+    ;     M = d^2 (12 bytes, row-squaring)
+    ;       cross products of byte 0
+    mul  r6, r4
+    movw r28, r0
+    mul  r6, r20
+    movw r24, r0
+    mul  r6, r10
+    add  r29, r0
+    adc  r24, r1
+    adc  r25, r14
+    mul  r6, r5
+    movw r26, r0
+    mul  r6, r21
+    add  r25, r0
+    adc  r26, r1
+    adc  r27, r14
+    mul  r6, r12
+    movw r16, r0
+    mul  r6, r23
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r14
+    mul  r6, r3
+    movw r8, r0
+    mul  r6, r13
+    add  r17, r0
+    adc  r8, r1
+    adc  r9, r14
+    mul  r6, r2
+    movw r18, r0
+    mul  r6, r7
+    add  r9, r0
+    adc  r18, r1
+    adc  r19, r14
+    ;       cross products of byte 1
+    mul  r4, r20
+    mov  r11, r14
+    movw r14, r0
+    mul  r4, r10
+    add  r24, r0
+    adc  r25, r1
+    adc  r15, r11
+    mul  r4, r23
+    push r23
+    movw r22, r0
+    mul  r4, r5
+    add  r25, r14
+    adc  r26, r15
+    adc  r27, r0
+    adc  r16, r1
+    adc  r23, r11
+    mul  r4, r12
+    movw r14, r0
+    mul  r4, r21
+    add  r26, r0
+    adc  r27, r1
+    adc  r16, r22
+    adc  r17, r23
+    adc  r15, r11
+    mul  r4, r2
+    movw r22, r0
+    mul  r4, r3
+    add  r17, r14
+    adc  r8, r15
+    adc  r9, r0
+    adc  r18, r1
+    adc  r19, r22
+    adc  r23, r11
+    mul  r4, r13
+    movw r14, r0
+    mul  r4, r7
+    add  r8, r14
+    adc  r9, r15
+    adc  r18, r0
+    adc  r19, r1
+    adc  r23, r11
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r6, r6
+    movw r14, r0            ;: S6[0]=r14
+    mul  r10, r10
+    mov  r6, r23
+    movw r22, r0
+    lsl  r28
+    rol  r29
+    rol  r24
+    adc  r22, r11
+    mul  r4, r4
+    add  r28, r15           ;: S6[1]=r28
+    std  Z+56, r28
+    adc  r29, r0            ;: S6[2]=r29
+    std  Z+55, r29
+    adc  r24, r1            ;: S6[3]=r24
+    std  Z+54, r24
+    adc  r22, r11
+    ;       cross products of byte 2
+    mul  r10, r21
+    movw r28, r0
+    mul  r10, r20
+    add  r26, r0
+    adc  r27, r1
+    adc  r29, r11
+    mul  r10, r12
+    mov  r15, r25
+    movw r24, r0
+    pop  r4
+    mul  r10, r4
+    add  r27, r28
+    adc  r16, r29
+    adc  r17, r0
+    adc  r8, r1
+    adc  r25, r11
+    mul  r10, r13
+    movw r28, r0
+    mul  r10, r5
+    add  r16, r0
+    adc  r17, r1
+    adc  r8, r24
+    adc  r9, r25
+    adc  r29, r11
+    mul  r10, r2
+    movw r24, r0
+    mul  r10, r3
+    add  r18, r0
+    adc  r19, r1
+    adc  r6, r24
+    adc  r25, r11
+    mul  r10, r7
+    add  r9, r28
+    adc  r18, r29
+    adc  r19, r0
+    adc  r6, r1
+    adc  r25, r11
+    ;       cross products of byte 3
+    mul  r20, r21
+    movw r28, r0
+    mul  r20, r12
+    mov  r10, r25
+    movw r24, r0
+    mul  r20, r4
+    add  r16, r28
+    adc  r17, r29
+    adc  r8, r0
+    adc  r9, r1
+    adc  r25, r11
+    mul  r20, r13
+    movw r28, r0
+    mul  r20, r5
+    add  r17, r0
+    adc  r8, r1
+    adc  r9, r24
+    adc  r18, r25
+    adc  r29, r11
+    mul  r20, r2
+    movw r24, r0
+    mul  r20, r3
+    add  r19, r0
+    adc  r6, r1
+    adc  r10, r24
+    adc  r25, r11
+    mul  r20, r7
+    add  r18, r28
+    adc  r19, r29
+    adc  r6, r0
+    adc  r10, r1
+    adc  r25, r11
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r21, r21
+    movw r28, r0
+    lsl  r15
+    rol  r26
+    rol  r27
+    rol  r16
+    adc  r28, r11
+    mul  r20, r20
+    add  r15, r22           ;: S6[4]=r15
+    adc  r26, r23           ;: S6[5]=r26
+    adc  r27, r0            ;: S6[6]=r27
+    adc  r16, r1            ;: S6[7]=r16
+    adc  r28, r11
+    ;       cross products of byte 4
+    mul  r21, r4
+    movw r22, r0
+    mul  r21, r5
+    add  r8, r0
+    adc  r9, r1
+    adc  r23, r11
+    mul  r21, r3
+    mov  r20, r0
+    mov  r24, r1
+    mul  r21, r13
+    add  r9, r22
+    adc  r18, r23
+    adc  r19, r0
+    adc  r6, r1
+    adc  r24, r11
+    mul  r21, r2
+    movw r22, r0
+    mul  r21, r12
+    add  r18, r0
+    adc  r19, r1
+    adc  r6, r20
+    adc  r10, r24
+    adc  r25, r22
+    adc  r23, r11
+    mul  r21, r7
+    add  r10, r0
+    adc  r25, r1
+    adc  r23, r11
+    ;       cross products of byte 5
+    mul  r5, r12
+    movw r20, r0
+    mul  r5, r4
+    add  r18, r0
+    adc  r19, r1
+    adc  r21, r11
+    mul  r5, r2
+    mov  r24, r23
+    movw r22, r0
+    mul  r5, r3
+    add  r19, r20
+    adc  r6, r21
+    adc  r10, r0
+    adc  r25, r1
+    adc  r24, r22
+    adc  r23, r11
+    mul  r5, r13
+    movw r20, r0
+    mul  r5, r7
+    add  r6, r20
+    adc  r10, r21
+    adc  r25, r0
+    adc  r24, r1
+    adc  r23, r11
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r4, r4
+    movw r20, r0
+    lsl  r17
+    rol  r8
+    rol  r9
+    rol  r18
+    adc  r20, r11
+    mul  r5, r5
+    add  r17, r28           ;: S6[8]=r17
+    adc  r8, r29            ;: S6[9]=r8
+    adc  r9, r0             ;: S6[10]=r9
+    adc  r18, r1            ;: S6[11]=r18
+    adc  r20, r11
+    ;       cross products of byte 6
+    mul  r4, r2
+    movw r28, r0
+    mul  r4, r3
+    add  r25, r0
+    adc  r24, r1
+    adc  r23, r28
+    adc  r29, r11
+    mul  r4, r13
+    mov  r28, r23
+    movw r22, r0
+    mul  r4, r12
+    add  r6, r0
+    adc  r10, r1
+    adc  r23, r11
+    mul  r4, r7
+    add  r10, r22
+    adc  r25, r23
+    adc  r24, r0
+    adc  r28, r1
+    adc  r29, r11
+    ;       cross products of byte 7
+    mul  r12, r2
+    movw r4, r0
+    mul  r12, r3
+    add  r24, r0
+    adc  r28, r1
+    adc  r29, r4
+    adc  r5, r11
+    mul  r12, r13
+    movw r22, r0
+    mul  r12, r7
+    add  r25, r22
+    adc  r24, r23
+    adc  r28, r0
+    adc  r29, r1
+    adc  r5, r11
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r13, r13
+    movw r22, r0
+    lsl  r19
+    rol  r6
+    rol  r10
+    rol  r25
+    adc  r22, r11
+    mul  r12, r12
+    add  r19, r20           ;: S6[12]=r19
+    adc  r6, r21            ;: S6[13]=r6
+    adc  r10, r0            ;: S6[14]=r10
+    adc  r25, r1            ;: S6[15]=r25
+    adc  r22, r11
+    ;       cross products of byte 8
+    mul  r13, r2
+    movw r20, r0
+    mul  r13, r3
+    add  r28, r0
+    adc  r29, r1
+    adc  r5, r20
+    adc  r21, r11
+    mul  r13, r7
+    add  r29, r0
+    adc  r5, r1
+    adc  r21, r11
+    ;       cross products of byte 9
+    mul  r3, r7
+    add  r5, r0
+    adc  r21, r1
+    clr  r20
+    adc  r20, r20
+    mul  r3, r2
+    add  r21, r0
+    adc  r20, r1
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r7, r7
+    movw r12, r0
+    lsl  r24
+    rol  r28
+    rol  r29
+    rol  r5
+    adc  r12, r11
+    mul  r3, r3
+    add  r24, r22           ;: S6[16]=r24
+    adc  r28, r23           ;: S6[17]=r28
+    adc  r29, r0            ;: S6[18]=r29
+    adc  r5, r1             ;: S6[19]=r5
+    adc  r12, r11
+    ;       cross products of byte 10
+    mul  r7, r2
+    add  r20, r0
+    clr  r11
+    adc  r11, r1
+    ;       double, and add the squares of bytes 10 to 11
+    lsl  r21
+    rol  r20
+    rol  r11
+    clr  r4
+    rol  r4
+    mul  r2, r2
+    add  r21, r12           ;: S6[20]=r21
+    std  Z+10, r21
+    adc  r20, r13           ;: S6[21]=r20
+    std  Z+9, r20
+    adc  r11, r0            ;: S6[22]=r11
+    std  Z+8, r11
+    adc  r4, r1             ;: S6[23]=r4
+    ;! S6[0:24] = D2[0:12] * D2[0:12]
+    std  Z+7, r4
+    ;     sum the three products
+    pop  r0
+    pop  r1
+    add  r1, r0             ;: K2[0]=r1
+    std  Z+47, r1
+    ldd  r1, Z+46
+    pop  r4
+    adc  r4, r1             ;: K2[1]=r4
+    std  Z+46, r4
+    ldd  r4, Z+45
+    pop  r20
+    adc  r20, r4            ;: K2[2]=r20
+    std  Z+45, r20
+    ldd  r20, Z+44
+    pop  r21
+    adc  r21, r20           ;: K2[3]=r21
+    std  Z+44, r21
+    ldd  r21, Z+43
+    pop  r22
+    adc  r22, r21           ;: K2[4]=r22
+    std  Z+43, r22
+    ldd  r22, Z+42
+    pop  r23
+    adc  r23, r22           ;: K2[5]=r23
+    std  Z+42, r23
+    ldd  r23, Z+41
+    pop  r12
+    adc  r12, r23           ;: K2[6]=r12
+    std  Z+41, r12
+    ldd  r12, Z+40
+    pop  r13
+    adc  r13, r12           ;: K2[7]=r13
+    std  Z+40, r13
+    ldd  r13, Z+39
+    pop  r3
+    adc  r3, r13            ;: K2[8]=r3
+    std  Z+39, r3
+    ldd  r3, Z+38
+    pop  r7
+    adc  r7, r3             ;: K2[9]=r7
+    std  Z+38, r7
+    ldd  r7, Z+37
+    pop  r2
+    adc  r2, r7             ;: K2[10]=r2
+    std  Z+37, r2
+    ldd  r2, Z+36
+    pop  r11
+    adc  r11, r2            ;: K2[11]=r11
+    std  Z+36, r11
+    sbc  r11, r11
+    sub  r0, r14
+    ldd  r14, Z+56
+    sbc  r1, r14
+    ldd  r14, Z+55
+    sbc  r4, r14
+    ldd  r14, Z+54
+    sbc  r20, r14
+    sbc  r21, r15
+    sbc  r22, r26
+    sbc  r23, r27
+    sbc  r12, r16
+    sbc  r13, r17
+    sbc  r3, r8
+    sbc  r7, r9
+    sbc  r2, r18
+    sbc  r18, r18
+    ldd  r26, Z+53
+    add  r0, r26
+    ldd  r27, Z+52
+    adc  r1, r27
+    ldd  r16, Z+51
+    adc  r4, r16
+    ldd  r17, Z+50
+    adc  r20, r17
+    ldd  r14, Z+49
+    adc  r21, r14
+    ldd  r15, Z+48
+    adc  r22, r15
+    ldd  r8, Z+35
+    adc  r23, r8
+    ldd  r9, Z+57
+    adc  r12, r9
+    ldd  r9, Z+21
+    adc  r13, r9
+    ldd  r9, Z+20
+    adc  r3, r9
+    ldd  r9, Z+19
+    adc  r7, r9
+    ldd  r9, Z+18
+    adc  r2, r9
+    sbc  r9, r9
+    asr  r11
+    ldd  r11, Z+33
+    adc  r0, r11            ;: K2[12]=r0
+    std  Z+63, r0
+    ldd  r0, Z+32
+    adc  r1, r0             ;: K2[13]=r1
+    std  Z+35, r1
+    ldd  r0, Z+31
+    adc  r4, r0             ;: K2[14]=r4
+    std  Z+34, r4
+    ldd  r0, Z+30
+    adc  r20, r0            ;: K2[15]=r20
+    std  Z+33, r20
+    ldd  r0, Z+29
+    adc  r21, r0            ;: K2[16]=r21
+    std  Z+32, r21
+    ldd  r0, Z+28
+    adc  r22, r0            ;: K2[17]=r22
+    std  Z+31, r22
+    ldd  r0, Z+27
+    adc  r23, r0            ;: K2[18]=r23
+    std  Z+30, r23
+    ldd  r0, Z+26
+    adc  r12, r0            ;: K2[19]=r12
+    std  Z+29, r12
+    ldd  r0, Z+25
+    adc  r13, r0            ;: K2[20]=r13
+    std  Z+28, r13
+    ldd  r0, Z+24
+    adc  r3, r0             ;: K2[21]=r3
+    std  Z+27, r3
+    ldd  r0, Z+23
+    adc  r7, r0             ;: K2[22]=r7
+    std  Z+26, r7
+    ldd  r0, Z+22
+    adc  r2, r0             ;: K2[23]=r2
+    std  Z+25, r2
+    clr  r0
+    adc  r26, r0
+    adc  r27, r0
+    adc  r16, r0
+    adc  r17, r0
+    adc  r14, r0
+    adc  r15, r0
+    adc  r8, r0
+    ldd  r1, Z+57
+    adc  r1, r0
+    ldd  r4, Z+21
+    adc  r4, r0
+    ldd  r20, Z+20
+    adc  r20, r0
+    ldd  r21, Z+19
+    adc  r21, r0
+    ldd  r22, Z+18
+    adc  r22, r0
+    sbc  r23, r23
+    asr  r9
+    ldd  r9, Z+17
+    adc  r26, r9
+    ldd  r12, Z+16
+    adc  r27, r12
+    ldd  r13, Z+15
+    adc  r16, r13
+    ldd  r3, Z+14
+    adc  r17, r3
+    ldd  r7, Z+13
+    adc  r14, r7
+    ldd  r2, Z+12
+    adc  r15, r2
+    ldd  r11, Z+6
+    adc  r8, r11
+    ldd  r11, Z+5
+    adc  r1, r11
+    ldd  r11, Z+4
+    adc  r4, r11
+    ldd  r11, Z+3
+    adc  r20, r11
+    ldd  r11, Z+2
+    adc  r21, r11
+    ldd  r11, Z+11
+    adc  r22, r11
+    sbc  r23, r0
+    mov  r0, r23
+    asr  r0
+    asr  r18
+    sbc  r26, r19           ;: K2[24]=r26
+    sbc  r27, r6            ;: K2[25]=r27
+    sbc  r16, r10           ;: K2[26]=r16
+    sbc  r17, r25           ;: K2[27]=r17
+    sbc  r14, r24           ;: K2[28]=r14
+    sbc  r15, r28           ;: K2[29]=r15
+    sbc  r8, r29            ;: K2[30]=r8
+    sbc  r1, r5             ;: K2[31]=r1
+    ldd  r5, Z+10
+    sbc  r4, r5             ;: K2[32]=r4
+    ldd  r5, Z+9
+    sbc  r20, r5            ;: K2[33]=r20
+    ldd  r5, Z+8
+    sbc  r21, r5            ;: K2[34]=r21
+    ldd  r5, Z+7
+    sbc  r22, r5            ;: K2[35]=r22
+    sbc  r9, r23            ;: K2[36]=r9
+    sbc  r12, r0            ;: K2[37]=r12
+    sbc  r13, r0            ;: K2[38]=r13
+    sbc  r3, r0             ;: K2[39]=r3
+    sbc  r7, r0             ;: K2[40]=r7
+    sbc  r2, r0             ;: K2[41]=r2
+    ldd  r23, Z+6
+    sbc  r23, r0            ;: K2[42]=r23
+    ldd  r5, Z+5
+    sbc  r5, r0             ;: K2[43]=r5
+    ldd  r28, Z+4
+    sbc  r28, r0            ;: K2[44]=r28
+    ldd  r29, Z+3
+    sbc  r29, r0            ;: K2[45]=r29
+    ldd  r18, Z+2
+    sbc  r18, r0            ;: K2[46]=r18
+    sbc  r11, r0            ;: K2[47]=r11
+    ;! K2[0:48] = a[24:48] * a[24:48] + K1[24:48]
+    push r11
+    push r18
+    push r29
+    push r28
+    push r5
+    push r23
+    push r2
+    push r7
+    push r3
+    push r13
+    push r12
+    push r9
+    push r22
+    push r21
+    push r20
+    push r4
+    push r1
+    push r8
+    push r15
+    push r14
+    push r17
+    push r16
+    push r27
+    push r26
+    ;   d = |a_lo - a_hi|
+    ld   r28, Z
+    ldd  r29, Z+1
+    ldd  r19, Y+24
+    ldd  r21, Y+25
+    ldd  r20, Y+26
+    ldd  r18, Y+27
+    ldd  r22, Y+28
+    ldd  r23, Y+29
+    ldd  r24, Y+30
+    ldd  r13, Y+31
+    ldd  r26, Y+32
+    ldd  r27, Y+33
+    ldd  r16, Y+34
+    ldd  r17, Y+35
+    ldd  r0, Y+36
+    ldd  r1, Y+37
+    ldd  r14, Y+38
+    ldd  r15, Y+39
+    ldd  r12, Y+40
+    ldd  r25, Y+41
+    ldd  r10, Y+42
+    ldd  r11, Y+43
+    ldd  r8, Y+44
+    ldd  r9, Y+45
+    ldd  r6, Y+46
+    ldd  r7, Y+47
+    ld   r4, Y
+    sub  r19, r4
+    ldd  r4, Y+1
+    sbc  r21, r4
+    ldd  r4, Y+2
+    sbc  r20, r4
+    ldd  r4, Y+3
+    sbc  r18, r4
+    ldd  r4, Y+4
+    sbc  r22, r4
+    ldd  r4, Y+5
+    sbc  r23, r4
+    ldd  r4, Y+6
+    sbc  r24, r4
+    ldd  r4, Y+7
+    sbc  r13, r4
+    ldd  r4, Y+8
+    sbc  r26, r4
+    ldd  r4, Y+9
+    sbc  r27, r4
+    ldd  r4, Y+10
+    sbc  r16, r4
+    ldd  r4, Y+11
+    sbc  r17, r4
+    ldd  r4, Y+12
+    sbc  r0, r4
+    ldd  r4, Y+13
+    sbc  r1, r4
+    ldd  r4, Y+14
+    sbc  r14, r4
+    ldd  r4, Y+15
+    sbc  r15, r4
+    ldd  r4, Y+16
+    sbc  r12, r4
+    ldd  r4, Y+17
+    sbc  r25, r4
+    ldd  r4, Y+18
+    sbc  r10, r4
+    ldd  r4, Y+19
+    sbc  r11, r4
+    ldd  r4, Y+20
+    sbc  r8, r4
+    ldd  r4, Y+21
+    sbc  r9, r4
+    ldd  r4, Y+22
+    sbc  r6, r4
+    ldd  r4, Y+23
+    sbc  r7, r4
+    sbc  r28, r28
+    eor  r19, r28
+    sub  r19, r28           ;: D3[0]=r19
+    eor  r21, r28
+    sbc  r21, r28           ;: D3[1]=r21
+    eor  r20, r28
+    sbc  r20, r28           ;: D3[2]=r20
+    eor  r18, r28
+    sbc  r18, r28           ;: D3[3]=r18
+    eor  r22, r28
+    sbc  r22, r28           ;: D3[4]=r22
+    eor  r23, r28
+    sbc  r23, r28           ;: D3[5]=r23
+    eor  r24, r28
+    sbc  r24, r28           ;: D3[6]=r24
+    eor  r13, r28
+    sbc  r13, r28           ;: D3[7]=r13
+    eor  r26, r28
+    sbc  r26, r28           ;: D3[8]=r26
+    eor  r27, r28
+    sbc  r27, r28           ;: D3[9]=r27
+    eor  r16, r28
+    sbc  r16, r28           ;: D3[10]=r16
+    eor  r17, r28
+    sbc  r17, r28           ;: D3[11]=r17
+    eor  r0, r28
+    sbc  r0, r28            ;: D3[12]=r0
+    std  Z+15, r0
+    eor  r1, r28
+    sbc  r1, r28            ;: D3[13]=r1
+    std  Z+23, r1
+    eor  r14, r28
+    sbc  r14, r28           ;: D3[14]=r14
+    std  Z+14, r14
+    eor  r15, r28
+    sbc  r15, r28           ;: D3[15]=r15
+    std  Z+13, r15
+    eor  r12, r28
+    sbc  r12, r28           ;: D3[16]=r12
+    std  Z+12, r12
+    eor  r25, r28
+    sbc  r25, r28           ;: D3[17]=r25
+    std  Z+19, r25
+    eor  r10, r28
+    sbc  r10, r28           ;: D3[18]=r10
+    std  Z+18, r10
+    eor  r11, r28
+    sbc  r11, r28           ;: D3[19]=r11
+    std  Z+17, r11
+    eor  r8, r28
+    sbc  r8, r28            ;: D3[20]=r8
+    std  Z+16, r8
+    eor  r9, r28
+    sbc  r9, r28            ;: D3[21]=r9
+    std  Z+22, r9
+    eor  r6, r28
+    sbc  r6, r28            ;: D3[22]=r6
+    std  Z+21, r6
+    eor  r7, r28
+    sbc  r7, r28            ;: D3[23]=r7
+    ;! D3[0:24] = |a[24:48] - a[0:24]|
+    std  Z+20, r7
+    ;   M = d^2 (24 bytes, karatsuba)
+    ;     L = a_lo^2 (12 bytes, row-squaring)
+    ;       cross products of byte 0
+    mul  r19, r21
+    movw r28, r0
+    mul  r19, r18
+    movw r14, r0
+    mul  r19, r20
+    add  r29, r0
+    adc  r14, r1
+    clr  r12
+    adc  r15, r12
+    mul  r19, r23
+    movw r10, r0
+    mul  r19, r22
+    add  r15, r0
+    adc  r10, r1
+    adc  r11, r12
+    mul  r19, r13
+    movw r8, r0
+    mul  r19, r24
+    add  r11, r0
+    adc  r8, r1
+    adc  r9, r12
+    mul  r19, r27
+    movw r6, r0
+    mul  r19, r26
+    add  r9, r0
+    adc  r6, r1
+    adc  r7, r12
+    mul  r19, r17
+    movw r4, r0
+    mul  r19, r16
+    add  r7, r0
+    adc  r4, r1
+    adc  r5, r12
+    ;       cross products of byte 1
+    mul  r21, r18
+    movw r2, r0
+    mul  r21, r20
+    add  r14, r0
+    adc  r15, r1
+    adc  r3, r12
+    mul  r21, r24
+    push r17
+    push r16
+    push r27
+    push r26
+    push r13
+    push r23
+    push r22
+    push r18
+    push r20
+    push r21
+    std  Z+60, r24
+    movw r24, r0
+    mul  r21, r23
+    add  r15, r2
+    adc  r10, r3
+    adc  r11, r0
+    adc  r8, r1
+    adc  r25, r12
+    mul  r21, r13
+    movw r2, r0
+    mul  r21, r22
+    add  r10, r0
+    adc  r11, r1
+    adc  r8, r24
+    adc  r9, r25
+    adc  r3, r12
+    mul  r21, r17
+    movw r24, r0
+    mul  r21, r27
+    add  r9, r2
+    adc  r6, r3
+    adc  r7, r0
+    adc  r4, r1
+    adc  r5, r24
+    adc  r25, r12
+    mul  r21, r26
+    movw r2, r0
+    mul  r21, r16
+    add  r6, r2
+    adc  r7, r3
+    adc  r4, r0
+    adc  r5, r1
+    adc  r25, r12
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r19, r19
+    push r19
+    movw r2, r0             ;: S7[0]=r2
+    st   Z, r2
+    mul  r20, r20
+    mov  r24, r0
+    mov  r19, r1
+    lsl  r28
+    rol  r29
+    rol  r14
+    adc  r24, r12
+    mul  r21, r21
+    add  r28, r3            ;: S7[1]=r28
+    std  Z+1, r28
+    adc  r29, r0            ;: S7[2]=r29
+    std  Z+2, r29
+    adc  r14, r1            ;: S7[3]=r14
+    std  Z+3, r14
+    adc  r24, r12
+    ;       cross products of byte 2
+    mul  r20, r22
+    movw r28, r0
+    mul  r20, r18
+    add  r10, r0
+    adc  r11, r1
+    adc  r29, r12
+    mul  r20, r13
+    movw r2, r0
+    ldd  r14, Z+60
+    mul  r20, r14
+    add  r11, r28
+    adc  r8, r29
+    adc  r9, r0
+    adc  r6, r1
+    adc  r3, r12
+    mul  r20, r26
+    movw r28, r0
+    mul  r20, r23
+    add  r8, r0
+    adc  r9, r1
+    adc  r6, r2
+    adc  r7, r3
+    adc  r29, r12
+    mul  r20, r17
+    movw r2, r0
+    mul  r20, r27
+    add  r4, r0
+    adc  r5, r1
+    adc  r25, r2
+    adc  r3, r12
+    mul  r20, r16
+    add  r7, r28
+    adc  r4, r29
+    adc  r5, r0
+    adc  r25, r1
+    adc  r3, r12
+    ;       cross products of byte 3
+    mul  r18, r22
+    movw r28, r0
+    mul  r18, r13
+    movw r20, r0
+    mul  r18, r14
+    add  r8, r28
+    adc  r9, r29
+    adc  r6, r0
+    adc  r7, r1
+    adc  r21, r12
+    mul  r18, r26
+    movw r28, r0
+    mul  r18, r23
+    add  r9, r0
+    adc  r6, r1
+    adc  r7, r20
+    adc  r4, r21
+    adc  r29, r12
+    mul  r18, r17
+    movw r20, r0
+    mul  r18, r27
+    add  r5, r0
+    adc  r25, r1
+    adc  r3, r20
+    adc  r21, r12
+    mul  r18, r16
+    add  r4, r28
+    adc  r5, r29
+    adc  r25, r0
+    adc  r3, r1
+    adc  r21, r12
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r22, r22
+    movw r28, r0
+    lsl  r15
+    rol  r10
+    rol  r11
+    rol  r8
+    adc  r28, r12
+    mul  r18, r18
+    add  r15, r24           ;: S7[4]=r15
+    std  Z+4, r15
+    adc  r10, r19           ;: S7[5]=r10
+    std  Z+5, r10
+    adc  r11, r0            ;: S7[6]=r11
+    std  Z+6, r11
+    adc  r8, r1             ;: S7[7]=r8
+    std  Z+7, r8
+    adc  r28, r12
+    ;       cross products of byte 4
+    mul  r22, r14
+    movw r18, r0
+    mul  r22, r23
+    add  r6, r0
+    adc  r7, r1
+    adc  r19, r12
+    mul  r22, r27
+    movw r10, r0
+    mul  r22, r26
+    add  r7, r18
+    adc  r4, r19
+    adc  r5, r0
+    adc  r25, r1
+    adc  r11, r12
+    mul  r22, r17
+    movw r18, r0
+    mul  r22, r13
+    add  r4, r0
+    adc  r5, r1
+    adc  r25, r10
+    adc  r3, r11
+    adc  r21, r18
+    adc  r19, r12
+    mul  r22, r16
+    add  r3, r0
+    adc  r21, r1
+    adc  r19, r12
+    ;       cross products of byte 5
+    mul  r23, r13
+    movw r10, r0
+    mul  r23, r14
+    add  r4, r0
+    adc  r5, r1
+    adc  r11, r12
+    mul  r23, r17
+    mov  r20, r19
+    movw r18, r0
+    mul  r23, r27
+    add  r5, r10
+    adc  r25, r11
+    adc  r3, r0
+    adc  r21, r1
+    adc  r20, r18
+    adc  r19, r12
+    mul  r23, r26
+    movw r10, r0
+    mul  r23, r16
+    add  r25, r10
+    adc  r3, r11
+    adc  r21, r0
+    adc  r20, r1
+    adc  r19, r12
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r14, r14
+    movw r10, r0
+    lsl  r9
+    rol  r6
+    rol  r7
+    rol  r4
+    adc  r10, r12
+    mul  r23, r23
+    add  r9, r28            ;: S7[8]=r9
+    std  Z+8, r9
+    adc  r6, r29            ;: S7[9]=r6
+    std  Z+9, r6
+    adc  r7, r0             ;: S7[10]=r7
+    std  Z+10, r7
+    adc  r4, r1             ;: S7[11]=r4
+    std  Z+11, r4
+    adc  r10, r12
+    ;       cross products of byte 6
+    mul  r14, r17
+    movw r22, r0
+    mul  r14, r27
+    add  r21, r0
+    adc  r20, r1
+    adc  r19, r22
+    adc  r23, r12
+    mul  r14, r26
+    movw r28, r0
+    mul  r14, r13
+    add  r25, r0
+    adc  r3, r1
+    adc  r29, r12
+    mul  r14, r16
+    add  r3, r28
+    adc  r21, r29
+    adc  r20, r0
+    adc  r19, r1
+    adc  r23, r12
+    ;       cross products of byte 7
+    mul  r13, r17
+    movw r28, r0
+    mul  r13, r27
+    add  r20, r0
+    adc  r19, r1
+    adc  r23, r28
+    adc  r29, r12
+    mul  r13, r26
+    movw r14, r0
+    mul  r13, r16
+    add  r21, r14
+    adc  r20, r15
+    adc  r19, r0
+    adc  r23, r1
+    adc  r29, r12
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r26, r26
+    movw r14, r0
+    lsl  r5
+    rol  r25
+    rol  r3
+    rol  r21
+    adc  r14, r12
+    mul  r13, r13
+    add  r5, r10            ;: S7[12]=r5
+    adc  r25, r11           ;: S7[13]=r25
+    adc  r3, r0             ;: S7[14]=r3
+    adc  r21, r1            ;: S7[15]=r21
+    adc  r14, r12
+    ;       cross products of byte 8
+    mul  r26, r17
+    movw r10, r0
+    mul  r26, r27
+    add  r19, r0
+    adc  r23, r1
+    adc  r29, r10
+    adc  r11, r12
+    mul  r26, r16
+    add  r23, r0
+    adc  r29, r1
+    adc  r11, r12
+    ;       cross products of byte 9
+    mul  r27, r16
+    add  r29, r0
+    adc  r11, r1
+    clr  r8
+    clr  r9
+    movw r6, r8
+    adc  r6, r6
+    mul  r27, r17
+    add  r11, r0
+    adc  r6, r1
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r16, r16
+    mov  r22, r19
+    movw r18, r0
+    lsl  r20
+    rol  r22
+    rol  r23
+    rol  r29
+    adc  r18, r12
+    mul  r27, r27
+    add  r20, r14           ;: S7[16]=r20
+    adc  r22, r15           ;: S7[17]=r22
+    adc  r23, r0            ;: S7[18]=r23
+    adc  r29, r1            ;: S7[19]=r29
+    adc  r18, r12
+    ;       cross products of byte 10
+    mul  r16, r17
+    add  r6, r0
+    adc  r7, r1
+    ;       double, and add the squares of bytes 10 to 11
+    lsl  r11
+    rol  r6
+    rol  r7
+    movw r26, r8
+    rol  r26
+    mul  r17, r17
+    add  r11, r18           ;: S7[20]=r11
+    adc  r6, r19            ;: S7[21]=r6
+    adc  r7, r0             ;: S7[22]=r7
+    adc  r26, r1            ;: S7[23]=r26
+    ;! S7[0:24] = D3[0:12] * D3[0:12]
+    push r26
+    ;     H = a_hi^2 + L_hi (12 bytes, sbd)
+    ;       cross products of column 1
+    ldd  r10, Z+23
+    ldd  r28, Z+15
+    mul  r28, r10
+    movw r18, r0
+    ;       cross products of column 2
+    ldd  r13, Z+14
+    mul  r28, r13
+    add  r19, r0
+    adc  r27, r1
+    ;       cross products of column 3
+    ldd  r26, Z+13
+    mul  r28, r26
+    add  r27, r0
+    movw r16, r8
+    adc  r16, r1
+    mul  r10, r13
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r17
+    ;       cross products of column 4
+    ldd  r2, Z+12
+    mul  r28, r2
+    add  r16, r0
+    adc  r17, r1
+    mul  r10, r26
+    add  r16, r0
+    adc  r17, r1
+    adc  r8, r8
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r28, r28
+    movw r14, r0
+    mul  r13, r13
+    mov  r4, r25
+    movw r24, r0
+    lsl  r18
+    rol  r19
+    rol  r27
+    adc  r24, r12
+    add  r14, r5            ;: S8[0]=r14
+    std  Z+12, r14
+    adc  r18, r4
+    adc  r19, r3
+    adc  r27, r21
+    adc  r24, r12
+    mul  r10, r10
+    add  r18, r15           ;: S8[1]=r18
+    std  Z+13, r18
+    adc  r19, r0            ;: S8[2]=r19
+    std  Z+14, r19
+    adc  r27, r1            ;: S8[3]=r27
+    std  Z+15, r27
+    adc  r24, r12
+    ;       cross products of column 5
+    ldd  r3, Z+19
+    mul  r28, r3
+    add  r17, r0
+    adc  r8, r1
+    mul  r10, r2
+    add  r17, r0
+    adc  r8, r1
+    adc  r9, r9
+    mul  r13, r26
+    add  r17, r0
+    adc  r8, r1
+    adc  r9, r12
+    ;       cross products of column 6
+    ldd  r27, Z+18
+    mul  r28, r27
+    add  r8, r0
+    adc  r9, r1
+    clr  r21
+    adc  r21, r21
+    mul  r10, r3
+    add  r8, r0
+    adc  r9, r1
+    adc  r21, r12
+    mul  r13, r2
+    add  r8, r0
+    adc  r9, r1
+    adc  r21, r12
+    ;       cross products of column 7
+    ldd  r18, Z+17
+    mul  r28, r18
+    add  r9, r0
+    adc  r21, r1
+    clr  r14
+    adc  r14, r14
+    mul  r10, r27
+    add  r9, r0
+    adc  r21, r1
+    adc  r14, r12
+    mul  r13, r3
+    add  r9, r0
+    adc  r21, r1
+    adc  r14, r12
+    mul  r26, r2
+    add  r9, r0
+    adc  r21, r1
+    adc  r14, r12
+    ;       cross products of column 8
+    ldd  r19, Z+16
+    mul  r28, r19
+    add  r21, r0
+    adc  r14, r1
+    clr  r15
+    adc  r15, r15
+    mul  r10, r18
+    add  r21, r0
+    adc  r14, r1
+    adc  r15, r12
+    mul  r13, r27
+    add  r21, r0
+    adc  r14, r1
+    adc  r15, r12
+    mul  r26, r3
+    add  r21, r0
+    adc  r14, r1
+    adc  r15, r12
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r2, r2
+    movw r4, r0
+    lsl  r16
+    rol  r17
+    rol  r8
+    rol  r9
+    adc  r4, r12
+    add  r16, r20
+    adc  r17, r22
+    adc  r8, r23
+    adc  r9, r29
+    adc  r4, r12
+    mul  r26, r26
+    add  r16, r24           ;: S8[4]=r16
+    std  Z+16, r16
+    adc  r17, r25           ;: S8[5]=r17
+    std  Z+17, r17
+    adc  r8, r0             ;: S8[6]=r8
+    std  Z+18, r8
+    adc  r9, r1             ;: S8[7]=r9
+    std  Z+19, r9
+    adc  r4, r12
+    ;       cross products of column 9
+    ldd  r29, Z+22
+    mul  r28, r29
+    add  r14, r0
+    adc  r15, r1
+    clr  r22
+    clr  r23
+    movw r24, r22
+    adc  r24, r24
+    mul  r10, r19
+    add  r14, r0
+    adc  r15, r1
+    adc  r24, r12
+    mul  r13, r18
+    add  r14, r0
+    adc  r15, r1
+    adc  r24, r12
+    mul  r26, r27
+    add  r14, r0
+    adc  r15, r1
+    adc  r24, r12
+    mul  r2, r3
+    add  r14, r0
+    adc  r15, r1
+    adc  r24, r12
+    ;       cross products of column 10
+    ldd  r17, Z+21
+    mul  r28, r17
+    add  r15, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r10, r29
+    add  r15, r0
+    adc  r24, r1
+    adc  r25, r12
+    mul  r13, r19
+    add  r15, r0
+    adc  r24, r1
+    adc  r25, r12
+    mul  r26, r18
+    add  r15, r0
+    adc  r24, r1
+    adc  r25, r12
+    mul  r2, r27
+    add  r15, r0
+    adc  r24, r1
+    adc  r25, r12
+    ;       cross products of column 11
+    ldd  r16, Z+20
+    mul  r28, r16
+    add  r24, r0
+    adc  r25, r1
+    adc  r22, r22
+    mul  r10, r17
+    add  r24, r0
+    adc  r25, r1
+    adc  r22, r12
+    mul  r13, r29
+    add  r24, r0
+    adc  r25, r1
+    adc  r22, r12
+    mul  r26, r19
+    add  r24, r0
+    adc  r25, r1
+    adc  r22, r12
+    mul  r2, r18
+    add  r24, r0
+    adc  r25, r1
+    adc  r22, r12
+    mul  r3, r27
+    add  r24, r0
+    adc  r25, r1
+    adc  r22, r12
+    ;       cross products of column 12
+    mul  r10, r16
+    add  r25, r0
+    adc  r22, r1
+    adc  r23, r23
+    mul  r13, r17
+    add  r25, r0
+    adc  r22, r1
+    adc  r23, r12
+    mul  r26, r29
+    add  r25, r0
+    adc  r22, r1
+    adc  r23, r12
+    mul  r2, r19
+    add  r25, r0
+    adc  r22, r1
+    adc  r23, r12
+    mul  r3, r18
+    add  r25, r0
+    adc  r22, r1
+    adc  r23, r12
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r27, r27
+    movw r8, r0
+    lsl  r21
+    rol  r14
+    rol  r15
+    rol  r24
+    adc  r8, r12
+    add  r21, r11
+    adc  r14, r6
+    adc  r15, r7
+    pop  r0
+    adc  r24, r0
+    adc  r8, r12
+    mul  r3, r3
+    add  r21, r4            ;: S8[8]=r21
+    std  Z+20, r21
+    adc  r14, r5            ;: S8[9]=r14
+    std  Z+21, r14
+    adc  r15, r0            ;: S8[10]=r15
+    std  Z+22, r15
+    adc  r24, r1            ;: S8[11]=r24
+    std  Z+23, r24
+    adc  r8, r12
+    ;       cross products of column 13
+    mul  r13, r16
+    add  r22, r0
+    adc  r23, r1
+    clr  r6
+    clr  r7
+    movw r4, r6
+    adc  r4, r4
+    mul  r26, r17
+    add  r22, r0
+    adc  r23, r1
+    adc  r4, r12
+    mul  r2, r29
+    add  r22, r0
+    adc  r23, r1
+    adc  r4, r12
+    mul  r3, r19
+    add  r22, r0
+    adc  r23, r1
+    adc  r4, r12
+    mul  r27, r18
+    add  r22, r0
+    adc  r23, r1
+    adc  r4, r12
+    ;       cross products of column 14
+    mul  r26, r16
+    add  r23, r0
+    adc  r4, r1
+    adc  r5, r5
+    mul  r2, r17
+    add  r23, r0
+    adc  r4, r1
+    adc  r5, r12
+    mul  r3, r29
+    add  r23, r0
+    adc  r4, r1
+    adc  r5, r12
+    mul  r27, r19
+    add  r23, r0
+    adc  r4, r1
+    adc  r5, r12
+    ;       cross products of column 15
+    mul  r2, r16
+    add  r4, r0
+    adc  r5, r1
+    movw r14, r6
+    adc  r14, r14
+    mul  r3, r17
+    add  r4, r0
+    adc  r5, r1
+    adc  r14, r12
+    mul  r27, r29
+    add  r4, r0
+    adc  r5, r1
+    adc  r14, r12
+    mul  r18, r19
+    add  r4, r0
+    adc  r5, r1
+    adc  r14, r12
+    ;       cross products of column 16
+    mul  r3, r16
+    add  r5, r0
+    adc  r14, r1
+    adc  r15, r15
+    mul  r27, r17
+    add  r5, r0
+    adc  r14, r1
+    adc  r15, r12
+    mul  r18, r29
+    add  r5, r0
+    adc  r14, r1
+    adc  r15, r12
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r19, r19
+    movw r20, r0
+    lsl  r25
+    rol  r22
+    rol  r23
+    rol  r4
+    adc  r20, r12
+    mul  r18, r18
+    add  r25, r8            ;: S8[12]=r25
+    std  Z+59, r25
+    adc  r22, r9            ;: S8[13]=r22
+    std  Z+58, r22
+    adc  r23, r0            ;: S8[14]=r23
+    std  Z+57, r23
+    adc  r4, r1             ;: S8[15]=r4
+    std  Z+56, r4
+    adc  r20, r12
+    ;       cross products of column 17
+    mul  r27, r16
+    add  r14, r0
+    adc  r15, r1
+    movw r22, r6
+    adc  r22, r22
+    mul  r18, r17
+    add  r14, r0
+    adc  r15, r1
+    adc  r22, r12
+    mul  r19, r29
+    add  r14, r0
+    adc  r15, r1
+    adc  r22, r12
+    ;       cross products of column 18
+    mul  r18, r16
+    add  r15, r0
+    adc  r22, r1
+    adc  r23, r23
+    mul  r19, r17
+    add  r15, r0
+    adc  r22, r1
+    adc  r23, r12
+    ;       cross products of column 19
+    mul  r19, r16
+    add  r22, r0
+    adc  r23, r1
+    mul  r29, r17
+    add  r22, r0
+    adc  r23, r1
+    adc  r6, r6
+    ;       cross products of column 20
+    mul  r29, r16
+    add  r23, r0
+    adc  r6, r1
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r17, r17
+    movw r24, r0
+    lsl  r5
+    rol  r14
+    rol  r15
+    rol  r22
+    adc  r24, r12
+    mul  r29, r29
+    add  r5, r20            ;: S8[16]=r5
+    std  Z+55, r5
+    adc  r14, r21           ;: S8[17]=r14
+    std  Z+54, r14
+    adc  r15, r0            ;: S8[18]=r15
+    std  Z+53, r15
+    adc  r22, r1            ;: S8[19]=r22
+    std  Z+52, r22
+    adc  r24, r12
+    ;       cross products of column 21
+    mul  r17, r16
+    add  r6, r0
+    adc  r7, r1
+    ;       double, and add the squares of bytes 10 to 11
+    lsl  r23
+    rol  r6
+    rol  r7
+    clr  r22
+    rol  r22
+    mul  r16, r16
+    add  r23, r24           ;: S8[20]=r23
+    std  Z+51, r23
+    adc  r6, r25            ;: S8[21]=r6
+    std  Z+50, r6
+    adc  r7, r0             ;: S8[22]=r7
+    std  Z+49, r7
+    adc  r22, r1            ;: S8[23]=r22
+    ;! S8[0:24] = D3[12:24] * D3[12:24] + S7[12:24]
+    std  Z+48, r22
+    ;     d = |a_lo - a_hi|
+    pop  r6
+    pop  r14
+    pop  r5
+    pop  r20
+    pop  r21
+    pop  r15
+    ldd  r23, Z+60
+    pop  r24
+    pop  r25
+    pop  r8
+    pop  r9
+    pop  r4
+    sub  r6, r28
+    sbc  r14, r10
+    sbc  r5, r13
+    sbc  r20, r26
+    sbc  r21, r2
+    sbc  r15, r3
+    sbc  r23, r27
+    sbc  r24, r18
+    sbc  r25, r19
+    sbc  r8, r29
+    sbc  r9, r17
+    sbc  r4, r16
+    sbc  r0, r0
+    eor  r6, r0
+    sub  r6, r0             ;: D4[0]=r6
+    eor  r14, r0
+    sbc  r14, r0            ;: D4[1]=r14
+    eor  r5, r0
+    sbc  r5, r0             ;: D4[2]=r5
+    eor  r20, r0
+    sbc  r20, r0            ;: D4[3]=r20
+    eor  r21, r0
+    sbc  r21, r0            ;: D4[4]=r21
+    eor  r15, r0
+    sbc  r15, r0            ;: D4[5]=r15
+    eor  r23, r0
+    sbc  r23, r0            ;: D4[6]=r23
+    eor  r24, r0
+    sbc  r24, r0            ;: D4[7]=r24
+    eor  r25, r0
+    sbc  r25, r0            ;: D4[8]=r25
+    eor  r8, r0
+    sbc  r8, r0             ;: D4[9]=r8
+    eor  r9, r0
+    sbc  r9, r0             ;: D4[10]=r9
+    eor  r4, r0
+    sbc  r4, r0             ;: D4[11]=r4
+    ;! D4[0:12] = |D3[0:12] - D3[12:24]|
+    ;     M = d^2 (12 bytes, row-squaring)
+    ;       cross products of byte 0
+    mul  r6, r14
+    movw r26, r0
+    mul  r6, r20
+    movw r28, r0
+    mul  r6, r5
+    add  r27, r0
+    adc  r28, r1
+    adc  r29, r12
+    mul  r6, r15
+    movw r16, r0
+    mul  r6, r21
+    add  r29, r0
+    adc  r16, r1
+    adc  r17, r12
+    mul  r6, r24
+    movw r10, r0
+    mul  r6, r23
+    add  r17, r0
+    adc  r10, r1
+    adc  r11, r12
+    mul  r6, r8
+    movw r2, r0
+    mul  r6, r25
+    add  r11, r0
+    adc  r2, r1
+    adc  r3, r12
+    mul  r6, r4
+    movw r18, r0
+    mul  r6, r9
+    add  r3, r0
+    adc  r18, r1
+    adc  r19, r12
+    ;       cross products of byte 1
+    mul  r14, r20
+    mov  r7, r12
+    movw r12, r0
+    mul  r14, r5
+    add  r28, r0
+    adc  r29, r1
+    adc  r13, r7
+    mul  r14, r23
+    push r23
+    movw r22, r0
+    mul  r14, r15
+    add  r29, r12
+    adc  r16, r13
+    adc  r17, r0
+    adc  r10, r1
+    adc  r23, r7
+    mul  r14, r24
+    movw r12, r0
+    mul  r14, r21
+    add  r16, r0
+    adc  r17, r1
+    adc  r10, r22
+    adc  r11, r23
+    adc  r13, r7
+    mul  r14, r4
+    movw r22, r0
+    mul  r14, r8
+    add  r11, r12
+    adc  r2, r13
+    adc  r3, r0
+    adc  r18, r1
+    adc  r19, r22
+    adc  r23, r7
+    mul  r14, r25
+    movw r12, r0
+    mul  r14, r9
+    add  r2, r12
+    adc  r3, r13
+    adc  r18, r0
+    adc  r19, r1
+    adc  r23, r7
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r6, r6
+    movw r12, r0            ;: S9[0]=r12
+    mul  r5, r5
+    mov  r6, r23
+    movw r22, r0
+    lsl  r26
+    rol  r27
+    rol  r28
+    adc  r22, r7
+    mul  r14, r14
+    add  r26, r13           ;: S9[1]=r26
+    std  Z+62, r26
+    adc  r27, r0            ;: S9[2]=r27
+    std  Z+61, r27
+    adc  r28, r1            ;: S9[3]=r28
+    std  Z+60, r28
+    adc  r22, r7
+    ;       cross products of byte 2
+    mul  r5, r21
+    movw r26, r0
+    mul  r5, r20
+    add  r16, r0
+    adc  r17, r1
+    adc  r27, r7
+    mul  r5, r24
+    mov  r13, r29
+    movw r28, r0
+    pop  r14
+    mul  r5, r14
+    add  r17, r26
+    adc  r10, r27
+    adc  r11, r0
+    adc  r2, r1
+    adc  r29, r7
+    mul  r5, r25
+    movw r26, r0
+    mul  r5, r15
+    add  r10, r0
+    adc  r11, r1
+    adc  r2, r28
+    adc  r3, r29
+    adc  r27, r7
+    mul  r5, r4
+    movw r28, r0
+    mul  r5, r8
+    add  r18, r0
+    adc  r19, r1
+    adc  r6, r28
+    adc  r29, r7
+    mul  r5, r9
+    add  r3, r26
+    adc  r18, r27
+    adc  r19, r0
+    adc  r6, r1
+    adc  r29, r7
+    ;       cross products of byte 3
+    mul  r20, r21
+    movw r26, r0
+    mul  r20, r24
+    mov  r5, r29
+    movw r28, r0
+    mul  r20, r14
+    add  r10, r26
+    adc  r11, r27
+    adc  r2, r0
+    adc  r3, r1
+    adc  r29, r7
+    mul  r20, r25
+    movw r26, r0
+    mul  r20, r15
+    add  r11, r0
+    adc  r2, r1
+    adc  r3, r28
+    adc  r18, r29
+    adc  r27, r7
+    mul  r20, r4
+    movw r28, r0
+    mul  r20, r8
+    add  r19, r0
+    adc  r6, r1
+    adc  r5, r28
+    adc  r29, r7
+    mul  r20, r9
+    add  r18, r26
+    adc  r19, r27
+    adc  r6, r0
+    adc  r5, r1
+    adc  r29, r7
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r21, r21
+    movw r26, r0
+    lsl  r13
+    rol  r16
+    rol  r17
+    rol  r10
+    adc  r26, r7
+    mul  r20, r20
+    add  r13, r22           ;: S9[4]=r13
+    adc  r16, r23           ;: S9[5]=r16
+    adc  r17, r0            ;: S9[6]=r17
+    adc  r10, r1            ;: S9[7]=r10
+    adc  r26, r7
+    ;       cross products of byte 4
+    mul  r21, r14
+    movw r22, r0
+    mul  r21, r15
+    add  r2, r0
+    adc  r3, r1
+    adc  r23, r7
+    mul  r21, r8
+    mov  r20, r0
+    mov  r28, r1
+    mul  r21, r25
+    add  r3, r22
+    adc  r18, r23
+    adc  r19, r0
+    adc  r6, r1
+    adc  r28, r7
+    mul  r21, r4
+    movw r22, r0
+    mul  r21, r24
+    add  r18, r0
+    adc  r19, r1
+    adc  r6, r20
+    adc  r5, r28
+    adc  r29, r22
+    adc  r23, r7
+    mul  r21, r9
+    add  r5, r0
+    adc  r29, r1
+    adc  r23, r7
+    ;       cross products of byte 5
+    mul  r15, r24
+    movw r20, r0
+    mul  r15, r14
+    add  r18, r0
+    adc  r19, r1
+    adc  r21, r7
+    mul  r15, r4
+    mov  r28, r23
+    movw r22, r0
+    mul  r15, r8
+    add  r19, r20
+    adc  r6, r21
+    adc  r5, r0
+    adc  r29, r1
+    adc  r28, r22
+    adc  r23, r7
+    mul  r15, r25
+    movw r20, r0
+    mul  r15, r9
+    add  r6, r20
+    adc  r5, r21
+    adc  r29, r0
+    adc  r28, r1
+    adc  r23, r7
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r14, r14
+    movw r20, r0
+    lsl  r11
+    rol  r2
+    rol  r3
+    rol  r18
+    adc  r20, r7
+    mul  r15, r15
+    add  r11, r26           ;: S9[8]=r11
+    adc  r2, r27            ;: S9[9]=r2
+    adc  r3, r0             ;: S9[10]=r3
+    adc  r18, r1            ;: S9[11]=r18
+    adc  r20, r7
+    ;       cross products of byte 6
+    mul  r14, r4
+    movw r26, r0
+    mul  r14, r8
+    add  r29, r0
+    adc  r28, r1
+    adc  r23, r26
+    adc  r27, r7
+    mul  r14, r25
+    mov  r26, r23
+    movw r22, r0
+    mul  r14, r24
+    add  r6, r0
+    adc  r5, r1
+    adc  r23, r7
+    mul  r14, r9
+    add  r5, r22
+    adc  r29, r23
+    adc  r28, r0
+    adc  r26, r1
+    adc  r27, r7
+    ;       cross products of byte 7
+    mul  r24, r4
+    movw r14, r0
+    mul  r24, r8
+    add  r28, r0
+    adc  r26, r1
+    adc  r27, r14
+    adc  r15, r7
+    mul  r24, r25
+    movw r22, r0
+    mul  r24, r9
+    add  r29, r22
+    adc  r28, r23
+    adc  r26, r0
+    adc  r27, r1
+    adc  r15, r7
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r25, r25
+    movw r22, r0
+    lsl  r19
+    rol  r6
+    rol  r5
+    rol  r29
+    adc  r22, r7
+    mul  r24, r24
+    add  r19, r20           ;: S9[12]=r19
+    adc  r6, r21            ;: S9[13]=r6
+    adc  r5, r0             ;: S9[14]=r5
+    adc  r29, r1            ;: S9[15]=r29
+    adc  r22, r7
+    ;       cross products of byte 8
+    mul  r25, r4
+    movw r20, r0
+    mul  r25, r8
+    add  r26, r0
+    adc  r27, r1
+    adc  r15, r20
+    adc  r21, r7
+    mul  r25, r9
+    add  r27, r0
+    adc  r15, r1
+    adc  r21, r7
+    ;       cross products of byte 9
+    mul  r8, r9
+    add  r15, r0
+    adc  r21, r1
+    clr  r20
+    adc  r20, r20
+    mul  r8, r4
+    add  r21, r0
+    adc  r20, r1
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r9, r9
+    movw r24, r0
+    lsl  r28
+    rol  r26
+    rol  r27
+    rol  r15
+    adc  r24, r7
+    mul  r8, r8
+    add  r28, r22           ;: S9[16]=r28
+    adc  r26, r23           ;: S9[17]=r26
+    adc  r27, r0            ;: S9[18]=r27
+    adc  r15, r1            ;: S9[19]=r15
+    adc  r24, r7
+    ;       cross products of byte 10
+    mul  r9, r4
+    add  r20, r0
+    clr  r14
+    adc  r14, r1
+    ;       double, and add the squares of bytes 10 to 11
+    lsl  r21
+    rol  r20
+    rol  r14
+    clr  r7
+    rol  r7
+    mul  r4, r4
+    add  r21, r24           ;: S9[20]=r21
+    adc  r20, r25           ;: S9[21]=r20
+    adc  r14, r0            ;: S9[22]=r14
+    adc  r7, r1             ;: S9[23]=r7
+    ;! S9[0:24] = D4[0:12] * D4[0:12]
+    ;     sum the three products
+    ld   r0, Z
+    sub  r0, r12
+    ldd  r1, Z+62
+    ldd  r12, Z+1
+    sbc  r12, r1
+    ldd  r1, Z+61
+    ldd  r4, Z+2
+    sbc  r4, r1
+    ldd  r1, Z+60
+    ldd  r22, Z+3
+    sbc  r22, r1
+    ldd  r1, Z+4
+    sbc  r1, r13
+    ldd  r23, Z+5
+    sbc  r23, r16
+    ldd  r13, Z+6
+    sbc  r13, r17
+    ldd  r24, Z+7
+    sbc  r24, r10
+    ldd  r25, Z+8
+    sbc  r25, r11
+    ldd  r16, Z+9
+    sbc  r16, r2
+    ldd  r17, Z+10
+    sbc  r17, r3
+    ldd  r8, Z+11
+    sbc  r8, r18
+    sbc  r18, r18
+    ldd  r9, Z+12
+    add  r0, r9             ;: K3[12]=r0
+    std  Z+12, r0
+    ldd  r0, Z+13
+    adc  r12, r0            ;: K3[13]=r12
+    std  Z+13, r12
+    ldd  r12, Z+14
+    adc  r4, r12            ;: K3[14]=r4
+    std  Z+14, r4
+    ldd  r4, Z+15
+    adc  r22, r4            ;: K3[15]=r22
+    std  Z+15, r22
+    ldd  r22, Z+16
+    adc  r1, r22            ;: K3[16]=r1
+    std  Z+16, r1
+    ldd  r1, Z+17
+    adc  r23, r1            ;: K3[17]=r23
+    std  Z+17, r23
+    ldd  r23, Z+18
+    adc  r13, r23           ;: K3[18]=r13
+    std  Z+18, r13
+    ldd  r13, Z+19
+    adc  r24, r13           ;: K3[19]=r24
+    std  Z+19, r24
+    ldd  r24, Z+20
+    adc  r25, r24           ;: K3[20]=r25
+    std  Z+20, r25
+    ldd  r25, Z+21
+    adc  r16, r25           ;: K3[21]=r16
+    std  Z+21, r16
+    ldd  r16, Z+22
+    adc  r17, r16           ;: K3[22]=r17
+    std  Z+22, r17
+    ldd  r17, Z+23
+    adc  r8, r17            ;: K3[23]=r8
+    std  Z+23, r8
+    ldd  r8, Z+59
+    adc  r9, r8
+    ldd  r10, Z+58
+    adc  r0, r10
+    ldd  r11, Z+57
+    adc  r12, r11
+    ldd  r2, Z+56
+    adc  r4, r2
+    ldd  r3, Z+55
+    adc  r22, r3
+    ldd  r3, Z+54
+    adc  r1, r3
+    ldd  r3, Z+53
+    adc  r23, r3
+    ldd  r3, Z+52
+    adc  r13, r3
+    ldd  r3, Z+51
+    adc  r24, r3
+    ldd  r3, Z+50
+    adc  r25, r3
+    ldd  r3, Z+49
+    adc  r16, r3
+    ldd  r3, Z+48
+    adc  r17, r3
+    sbc  r3, r3
+    asr  r18
+    sbc  r9, r19            ;: K3[24]=r9
+    sbc  r0, r6             ;: K3[25]=r0
+    sbc  r12, r5            ;: K3[26]=r12
+    sbc  r4, r29            ;: K3[27]=r4
+    sbc  r22, r28           ;: K3[28]=r22
+    sbc  r1, r26            ;: K3[29]=r1
+    sbc  r23, r27           ;: K3[30]=r23
+    sbc  r13, r15           ;: K3[31]=r13
+    sbc  r24, r21           ;: K3[32]=r24
+    sbc  r25, r20           ;: K3[33]=r25
+    sbc  r16, r14           ;: K3[34]=r16
+    sbc  r17, r7            ;: K3[35]=r17
+    sbc  r8, r3             ;: K3[36]=r8
+    sbc  r10, r3            ;: K3[37]=r10
+    sbc  r11, r3            ;: K3[38]=r11
+    sbc  r2, r3             ;: K3[39]=r2
+    ldd  r7, Z+55
+    sbc  r7, r3             ;: K3[40]=r7
+    ldd  r18, Z+54
+    sbc  r18, r3            ;: K3[41]=r18
+    ldd  r19, Z+53
+    sbc  r19, r3            ;: K3[42]=r19
+    ldd  r20, Z+52
+    sbc  r20, r3            ;: K3[43]=r20
+    ldd  r21, Z+51
+    sbc  r21, r3            ;: K3[44]=r21
+    ldd  r26, Z+50
+    sbc  r26, r3            ;: K3[45]=r26
+    ldd  r27, Z+49
+    sbc  r27, r3            ;: K3[46]=r27
+    ldd  r28, Z+48
+    sbc  r28, r3            ;: K3[47]=r28
+    ;! {S7[0:12], K3[12:48]} = D3[0:24] * D3[0:24]
+    push r28
+    push r27
+    push r26
+    push r21
+    push r20
+    push r19
+    push r18
+    push r7
+    push r2
+    push r11
+    push r10
+    push r8
+    push r17
+    push r16
+    push r25
+    push r24
+    push r13
+    push r23
+    push r1
+    ;   sum the three products
+    ldd  r1, Z+47
+    sbiw r30, 24
+    ld   r8, Z+
+    subi r30, 187
     sbci r31, 255
-    in   r0, 63
-    cli
-    out  62, r31
-    out  63, r0
-    out  61, r30
+    add  r8, r1
+    ld   r1, Z
+    in   r13, 63
+    subi r30, 69
+    sbci r31, 0
+    out  63, r13
+    ld   r13, Z+
+    adc  r13, r1
+    in   r1, 63
+    subi r30, 189
+    sbci r31, 255
+    out  63, r1
+    ld   r1, Z
+    in   r7, 63
+    subi r30, 67
+    sbci r31, 0
+    out  63, r7
+    ld   r7, Z+
+    adc  r7, r1
+    in   r1, 63
+    subi r30, 191
+    sbci r31, 255
+    out  63, r1
+    ld   r1, Z
+    in   r23, 63
+    subi r30, 65
+    sbci r31, 0
+    out  63, r23
+    ld   r23, Z+
+    adc  r23, r1
+    ldd  r1, Z+63
+    ld   r18, Z+
+    adc  r18, r1
+    ldd  r1, Z+61
+    ld   r19, Z+
+    adc  r19, r1
+    ldd  r1, Z+59
+    ld   r20, Z+
+    adc  r20, r1
+    ldd  r1, Z+57
+    ld   r21, Z+
+    adc  r21, r1
+    ldd  r1, Z+55
+    ld   r24, Z+
+    adc  r24, r1
+    ldd  r1, Z+53
+    ld   r25, Z+
+    adc  r25, r1
+    ldd  r1, Z+51
+    ld   r26, Z+
+    adc  r26, r1
+    ldd  r1, Z+49
+    ld   r27, Z+
+    adc  r27, r1
+    in   r1, 63
+    subi r30, 181
+    sbci r31, 255
+    out  63, r1
+    ld   r1, Z
+    in   r28, 63
+    subi r30, 75
+    sbci r31, 0
+    out  63, r28
+    ld   r28, Z+
+    adc  r28, r1
+    ldd  r1, Z+46
+    ld   r29, Z+
+    adc  r29, r1
+    ldd  r1, Z+44
+    ld   r16, Z+
+    adc  r16, r1
+    ldd  r1, Z+42
+    ld   r17, Z+
+    adc  r17, r1
+    ldd  r1, Z+40
+    ld   r14, Z+
+    adc  r14, r1
+    ldd  r1, Z+38
+    ld   r15, Z+
+    adc  r15, r1
+    ldd  r1, Z+36
+    ld   r10, Z+
+    adc  r10, r1
+    ldd  r1, Z+34
+    ld   r11, Z+
+    adc  r11, r1
+    ldd  r1, Z+32
+    ld   r6, Z+
+    adc  r6, r1
+    ldd  r1, Z+30
+    ld   r5, Z+
+    adc  r5, r1
+    ldd  r1, Z+28
+    ld   r2, Z+
+    adc  r2, r1
+    ldd  r1, Z+26
+    ld   r3, Z+
+    adc  r3, r1
+    sbc  r1, r1
+    std  Z+24, r1
+    ld   r1, Z
+    sub  r8, r1             ;: K4[24]=r8
+    st   Z+, r8
+    ld   r1, Z
+    sbc  r13, r1            ;: K4[25]=r13
+    st   Z+, r13
+    ld   r1, Z
+    sbc  r7, r1             ;: K4[26]=r7
+    st   Z+, r7
+    ld   r1, Z
+    sbc  r23, r1            ;: K4[27]=r23
+    st   Z+, r23
+    ld   r1, Z
+    sbc  r18, r1            ;: K4[28]=r18
+    st   Z+, r18
+    ld   r1, Z
+    sbc  r19, r1            ;: K4[29]=r19
+    st   Z+, r19
+    ld   r1, Z
+    sbc  r20, r1            ;: K4[30]=r20
+    st   Z+, r20
+    ld   r1, Z
+    sbc  r21, r1            ;: K4[31]=r21
+    st   Z+, r21
+    ld   r1, Z
+    sbc  r24, r1            ;: K4[32]=r24
+    st   Z, r24
+    ldd  r1, Z+1
+    sbc  r25, r1            ;: K4[33]=r25
+    std  Z+1, r25
+    ldd  r1, Z+2
+    sbc  r26, r1            ;: K4[34]=r26
+    std  Z+2, r26
+    ldd  r1, Z+3
+    sbc  r27, r1            ;: K4[35]=r27
+    std  Z+3, r27
+    ldd  r1, Z+4
+    sbc  r28, r1            ;: K4[36]=r28
+    std  Z+4, r28
+    ldd  r1, Z+5
+    sbc  r29, r1            ;: K4[37]=r29
+    std  Z+5, r29
+    ldd  r1, Z+6
+    sbc  r16, r1            ;: K4[38]=r16
+    std  Z+6, r16
+    ldd  r1, Z+7
+    sbc  r17, r1            ;: K4[39]=r17
+    std  Z+7, r17
+    ldd  r1, Z+8
+    sbc  r14, r1            ;: K4[40]=r14
+    std  Z+8, r14
+    ldd  r1, Z+9
+    sbc  r15, r1            ;: K4[41]=r15
+    std  Z+9, r15
+    ldd  r1, Z+10
+    sbc  r10, r1            ;: K4[42]=r10
+    std  Z+10, r10
+    ldd  r1, Z+11
+    sbc  r11, r1            ;: K4[43]=r11
+    std  Z+11, r11
+    ldd  r1, Z+12
+    sbc  r6, r1             ;: K4[44]=r6
+    std  Z+12, r6
+    ldd  r1, Z+13
+    sbc  r5, r1             ;: K4[45]=r5
+    std  Z+13, r5
+    ldd  r1, Z+14
+    sbc  r2, r1             ;: K4[46]=r2
+    std  Z+14, r2
+    ldd  r1, Z+15
+    sbc  r3, r1             ;: K4[47]=r3
+    std  Z+15, r3
+    ldd  r1, Z+39
+    sbc  r1, r9
+    ldd  r23, Z+38
+    sbc  r23, r0
+    ldd  r0, Z+37
+    sbc  r0, r12
+    ldd  r7, Z+36
+    sbc  r7, r4
+    ldd  r6, Z+35
+    sbc  r6, r22
+    ldd  r22, Z+34
+    pop  r18
+    sbc  r22, r18
+    ldd  r18, Z+33
+    pop  r19
+    sbc  r18, r19
+    ldd  r19, Z+32
+    pop  r20
+    sbc  r19, r20
+    ldd  r20, Z+31
+    pop  r21
+    sbc  r20, r21
+    ldd  r21, Z+30
+    pop  r24
+    sbc  r21, r24
+    ldd  r24, Z+29
+    pop  r25
+    sbc  r24, r25
+    ldd  r25, Z+28
+    pop  r26
+    sbc  r25, r26
+    ldd  r26, Z+55
+    pop  r27
+    sbc  r26, r27
+    ldd  r27, Z+27
+    pop  r28
+    sbc  r27, r28
+    ldd  r28, Z+26
+    pop  r29
+    sbc  r28, r29
+    ldd  r29, Z+25
+    pop  r16
+    sbc  r29, r16
+    ldd  r16, Z+24
+    pop  r17
+    sbc  r16, r17
+    ldd  r17, Z+23
+    pop  r14
+    sbc  r17, r14
+    ldd  r14, Z+22
+    pop  r15
+    sbc  r14, r15
+    ldd  r15, Z+21
+    pop  r12
+    sbc  r15, r12
+    ldd  r12, Z+20
+    pop  r13
+    sbc  r12, r13
+    ldd  r13, Z+19
+    pop  r10
+    sbc  r13, r10
+    ldd  r10, Z+18
+    pop  r11
+    sbc  r10, r11
+    ldd  r11, Z+17
+    pop  r8
+    sbc  r11, r8
+    sbc  r8, r8
+    ldd  r9, Z+16
+    asr  r9
+    pop  r9
+    adc  r1, r9             ;: K4[48]=r1
+    std  Z+16, r1
+    pop  r1
+    adc  r23, r1            ;: K4[49]=r23
+    std  Z+17, r23
+    pop  r23
+    adc  r0, r23            ;: K4[50]=r0
+    std  Z+18, r0
+    pop  r0
+    adc  r7, r0             ;: K4[51]=r7
+    std  Z+19, r7
+    pop  r7
+    adc  r6, r7             ;: K4[52]=r6
+    std  Z+20, r6
+    pop  r6
+    adc  r22, r6            ;: K4[53]=r22
+    std  Z+21, r22
+    pop  r22
+    adc  r18, r22           ;: K4[54]=r18
+    std  Z+22, r18
+    pop  r18
+    adc  r19, r18           ;: K4[55]=r19
+    std  Z+23, r19
+    pop  r19
+    adc  r20, r19           ;: K4[56]=r20
+    std  Z+24, r20
+    pop  r20
+    adc  r21, r20           ;: K4[57]=r21
+    std  Z+25, r21
+    pop  r21
+    adc  r24, r21           ;: K4[58]=r24
+    std  Z+26, r24
+    pop  r24
+    adc  r25, r24           ;: K4[59]=r25
+    std  Z+27, r25
+    pop  r25
+    adc  r26, r25           ;: K4[60]=r26
+    std  Z+28, r26
+    pop  r26
+    adc  r27, r26           ;: K4[61]=r27
+    std  Z+29, r27
+    pop  r27
+    adc  r28, r27           ;: K4[62]=r28
+    std  Z+30, r28
+    pop  r28
+    adc  r29, r28           ;: K4[63]=r29
+    std  Z+31, r29
+    pop  r29
+    adc  r16, r29           ;: K4[64]=r16
+    std  Z+32, r16
+    pop  r16
+    adc  r17, r16           ;: K4[65]=r17
+    std  Z+33, r17
+    pop  r17
+    adc  r14, r17           ;: K4[66]=r14
+    std  Z+34, r14
+    pop  r14
+    adc  r15, r14           ;: K4[67]=r15
+    std  Z+35, r15
+    pop  r15
+    adc  r12, r15           ;: K4[68]=r12
+    std  Z+36, r12
+    pop  r12
+    adc  r13, r12           ;: K4[69]=r13
+    std  Z+37, r13
+    pop  r13
+    adc  r10, r13           ;: K4[70]=r10
+    std  Z+38, r10
+    pop  r10
+    adc  r11, r10           ;: K4[71]=r11
+    std  Z+39, r11
+    adc  r9, r8             ;: K4[72]=r9
+    std  Z+40, r9
+    adc  r1, r8             ;: K4[73]=r1
+    std  Z+41, r1
+    adc  r23, r8            ;: K4[74]=r23
+    std  Z+42, r23
+    adc  r0, r8             ;: K4[75]=r0
+    std  Z+43, r0
+    adc  r7, r8             ;: K4[76]=r7
+    std  Z+44, r7
+    adc  r6, r8             ;: K4[77]=r6
+    std  Z+45, r6
+    adc  r22, r8            ;: K4[78]=r22
+    std  Z+46, r22
+    adc  r18, r8            ;: K4[79]=r18
+    std  Z+47, r18
+    adc  r19, r8            ;: K4[80]=r19
+    std  Z+48, r19
+    adc  r20, r8            ;: K4[81]=r20
+    std  Z+49, r20
+    adc  r21, r8            ;: K4[82]=r21
+    std  Z+50, r21
+    adc  r24, r8            ;: K4[83]=r24
+    std  Z+51, r24
+    adc  r25, r8            ;: K4[84]=r25
+    std  Z+52, r25
+    adc  r26, r8            ;: K4[85]=r26
+    std  Z+53, r26
+    adc  r27, r8            ;: K4[86]=r27
+    std  Z+54, r27
+    adc  r28, r8            ;: K4[87]=r28
+    std  Z+55, r28
+    adc  r29, r8            ;: K4[88]=r29
+    std  Z+56, r29
+    adc  r16, r8            ;: K4[89]=r16
+    std  Z+57, r16
+    adc  r17, r8            ;: K4[90]=r17
+    std  Z+58, r17
+    adc  r14, r8            ;: K4[91]=r14
+    std  Z+59, r14
+    adc  r15, r8            ;: K4[92]=r15
+    std  Z+60, r15
+    adc  r12, r8            ;: K4[93]=r12
+    std  Z+61, r12
+    adc  r13, r8            ;: K4[94]=r13
+    std  Z+62, r13
+    adc  r10, r8            ;: K4[95]=r10
+    ;! {S1[0:12], K1[12:24], K4[24:96]} = a[0:48] * a[0:48]
+    std  Z+63, r10
     ; restore the caller's registers and return
     pop  r29
     pop  r28
@@ -795,1362 +4719,5 @@ avrgen_sqr384:
     pop  r3
     pop  r2
     clr  r1
-    ret
-    ; subroutine: square of 24 bytes, karatsuba
-.Lavrgen_sqr384_sub1:
-    ;! subroutine Z[0:48] = Y[0:24] * Y[0:24]
-    ; square of 24 bytes, karatsuba
-    ;   L = a_lo^2 (12 bytes, row-squaring)
-    ld   r18, Y
-    ldd  r19, Y+1
-    ldd  r25, Y+2
-    ldd  r21, Y+3
-    ldd  r23, Y+4
-    ldd  r22, Y+5
-    ldd  r24, Y+6
-    ldd  r9, Y+7
-    ldd  r27, Y+8
-    ldd  r26, Y+9
-    ldd  r6, Y+10
-    ldd  r7, Y+11
-    ;     cross products of byte 0
-    mul  r18, r19
-    movw r14, r0
-    mul  r18, r21
-    movw r12, r0
-    mul  r18, r25
-    add  r15, r0
-    adc  r12, r1
-    clr  r8
-    adc  r13, r8
-    mul  r18, r22
-    movw r10, r0
-    mul  r18, r23
-    add  r13, r0
-    adc  r10, r1
-    adc  r11, r8
-    mul  r18, r9
-    movw r16, r0
-    mul  r18, r24
-    add  r11, r0
-    adc  r16, r1
-    adc  r17, r8
-    mul  r18, r26
-    movw r4, r0
-    mul  r18, r27
-    add  r17, r0
-    adc  r4, r1
-    adc  r5, r8
-    mul  r18, r7
-    movw r2, r0
-    mul  r18, r6
-    add  r5, r0
-    adc  r2, r1
-    adc  r3, r8
-    ;     cross products of byte 1
-    mul  r19, r21
-    movw r20, r0
-    mul  r19, r25
-    add  r12, r0
-    adc  r13, r1
-    adc  r21, r8
-    mul  r19, r24
-    movw r24, r0
-    mul  r19, r22
-    add  r13, r20
-    adc  r10, r21
-    adc  r11, r0
-    adc  r16, r1
-    adc  r25, r8
-    mul  r19, r9
-    movw r20, r0
-    mul  r19, r23
-    add  r10, r0
-    adc  r11, r1
-    adc  r16, r24
-    adc  r17, r25
-    adc  r21, r8
-    mul  r19, r7
-    movw r24, r0
-    mul  r19, r26
-    add  r17, r20
-    adc  r4, r21
-    adc  r5, r0
-    adc  r2, r1
-    adc  r3, r24
-    adc  r25, r8
-    mul  r19, r27
-    movw r20, r0
-    mul  r19, r6
-    add  r4, r20
-    adc  r5, r21
-    adc  r2, r0
-    adc  r3, r1
-    adc  r25, r8
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r18, r18
-    movw r20, r0            ;: S1[0]=r20
-    st   Z, r20
-    ldd  r24, Y+2
-    mul  r24, r24
-    mov  r20, r19
-    movw r18, r0
-    lsl  r14
-    rol  r15
-    rol  r12
-    adc  r18, r8
-    mul  r20, r20
-    add  r14, r21           ;: S1[1]=r14
-    std  Z+1, r14
-    adc  r15, r0            ;: S1[2]=r15
-    std  Z+2, r15
-    adc  r12, r1            ;: S1[3]=r12
-    std  Z+3, r12
-    adc  r18, r8
-    ;     cross products of byte 2
-    mul  r24, r23
-    movw r14, r0
-    ldd  r12, Y+3
-    mul  r24, r12
-    add  r10, r0
-    adc  r11, r1
-    adc  r15, r8
-    mul  r24, r9
-    movw r20, r0
-    ldd  r9, Y+6
-    mul  r24, r9
-    add  r11, r14
-    adc  r16, r15
-    adc  r17, r0
-    adc  r4, r1
-    adc  r21, r8
-    mul  r24, r27
-    movw r14, r0
-    mul  r24, r22
-    add  r16, r0
-    adc  r17, r1
-    adc  r4, r20
-    adc  r5, r21
-    adc  r15, r8
-    mul  r24, r7
-    movw r20, r0
-    mul  r24, r26
-    add  r2, r0
-    adc  r3, r1
-    adc  r25, r20
-    adc  r21, r8
-    mul  r24, r6
-    add  r5, r14
-    adc  r2, r15
-    adc  r3, r0
-    adc  r25, r1
-    adc  r21, r8
-    ;     cross products of byte 3
-    mul  r12, r23
-    movw r14, r0
-    ldd  r0, Y+7
-    mul  r12, r0
-    mov  r24, r21
-    movw r20, r0
-    mul  r12, r9
-    add  r16, r14
-    adc  r17, r15
-    adc  r4, r0
-    adc  r5, r1
-    adc  r21, r8
-    mul  r12, r27
-    movw r14, r0
-    mul  r12, r22
-    add  r17, r0
-    adc  r4, r1
-    adc  r5, r20
-    adc  r2, r21
-    adc  r15, r8
-    mul  r12, r7
-    movw r20, r0
-    mul  r12, r26
-    add  r3, r0
-    adc  r25, r1
-    adc  r24, r20
-    adc  r21, r8
-    mul  r12, r6
-    add  r2, r14
-    adc  r3, r15
-    adc  r25, r0
-    adc  r24, r1
-    adc  r21, r8
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r23, r23
-    movw r14, r0
-    lsl  r13
-    rol  r10
-    rol  r11
-    rol  r16
-    adc  r14, r8
-    mul  r12, r12
-    add  r13, r18           ;: S1[4]=r13
-    std  Z+4, r13
-    adc  r10, r19           ;: S1[5]=r10
-    std  Z+5, r10
-    adc  r11, r0            ;: S1[6]=r11
-    std  Z+6, r11
-    adc  r16, r1            ;: S1[7]=r16
-    std  Z+7, r16
-    adc  r14, r8
-    ;     cross products of byte 4
-    mul  r23, r9
-    movw r18, r0
-    mul  r23, r22
-    add  r4, r0
-    adc  r5, r1
-    adc  r19, r8
-    mul  r23, r26
-    movw r12, r0
-    mul  r23, r27
-    add  r5, r18
-    adc  r2, r19
-    adc  r3, r0
-    adc  r25, r1
-    adc  r13, r8
-    mul  r23, r7
-    movw r18, r0
-    ldd  r16, Y+7
-    mul  r23, r16
-    add  r2, r0
-    adc  r3, r1
-    adc  r25, r12
-    adc  r24, r13
-    adc  r21, r18
-    adc  r19, r8
-    mul  r23, r6
-    add  r24, r0
-    adc  r21, r1
-    adc  r19, r8
-    ;     cross products of byte 5
-    mul  r22, r16
-    movw r12, r0
-    mul  r22, r9
-    add  r2, r0
-    adc  r3, r1
-    adc  r13, r8
-    mul  r22, r7
-    movw r10, r0
-    mul  r22, r26
-    add  r3, r12
-    adc  r25, r13
-    adc  r24, r0
-    adc  r21, r1
-    adc  r19, r10
-    adc  r11, r8
-    mul  r22, r27
-    movw r12, r0
-    mul  r22, r6
-    add  r25, r12
-    adc  r24, r13
-    adc  r21, r0
-    adc  r19, r1
-    adc  r11, r8
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r9, r9
-    movw r12, r0
-    lsl  r17
-    rol  r4
-    rol  r5
-    rol  r2
-    adc  r12, r8
-    mul  r22, r22
-    add  r17, r14           ;: S1[8]=r17
-    std  Z+8, r17
-    adc  r4, r15            ;: S1[9]=r4
-    std  Z+9, r4
-    adc  r5, r0             ;: S1[10]=r5
-    std  Z+10, r5
-    adc  r2, r1             ;: S1[11]=r2
-    std  Z+11, r2
-    adc  r12, r8
-    ;     cross products of byte 6
-    mul  r9, r7
-    movw r22, r0
-    mul  r9, r26
-    add  r21, r0
-    adc  r19, r1
-    adc  r11, r22
-    adc  r23, r8
-    mul  r9, r27
-    movw r14, r0
-    mul  r9, r16
-    add  r25, r0
-    adc  r24, r1
-    adc  r15, r8
-    mul  r9, r6
-    add  r24, r14
-    adc  r21, r15
-    adc  r19, r0
-    adc  r11, r1
-    adc  r23, r8
-    ;     cross products of byte 7
-    mul  r16, r7
-    movw r14, r0
-    mul  r16, r26
-    add  r19, r0
-    adc  r11, r1
-    adc  r23, r14
-    adc  r15, r8
-    mul  r16, r27
-    movw r4, r0
-    mul  r16, r6
-    add  r21, r4
-    adc  r19, r5
-    adc  r11, r0
-    adc  r23, r1
-    adc  r15, r8
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r27, r27
-    movw r4, r0
-    lsl  r3
-    rol  r25
-    rol  r24
-    rol  r21
-    adc  r4, r8
-    mul  r16, r16
-    add  r3, r12            ;: S1[12]=r3
-    adc  r25, r13           ;: S1[13]=r25
-    adc  r24, r0            ;: S1[14]=r24
-    adc  r21, r1            ;: S1[15]=r21
-    adc  r4, r8
-    ;     cross products of byte 8
-    mul  r27, r7
-    movw r12, r0
-    mul  r27, r26
-    add  r11, r0
-    adc  r23, r1
-    adc  r15, r12
-    adc  r13, r8
-    mul  r27, r6
-    add  r23, r0
-    adc  r15, r1
-    adc  r13, r8
-    ;     cross products of byte 9
-    mul  r26, r6
-    add  r15, r0
-    adc  r13, r1
-    clr  r16
-    clr  r17
-    clr  r12
-    clr  r27
-    adc  r12, r12
-    mul  r26, r7
-    add  r13, r0
-    adc  r12, r1
-    ;     double, and add the squares of bytes 8 to 9
-    mul  r6, r6
-    mov  r10, r19
-    movw r18, r0
-    lsl  r10
-    rol  r11
-    rol  r23
-    rol  r15
-    adc  r18, r8
-    mul  r26, r26
-    add  r10, r4            ;: S1[16]=r10
-    adc  r11, r5            ;: S1[17]=r11
-    adc  r23, r0            ;: S1[18]=r23
-    adc  r15, r1            ;: S1[19]=r15
-    adc  r18, r8
-    ;     cross products of byte 10
-    mul  r6, r7
-    add  r12, r0
-    adc  r27, r1
-    ;     double, and add the squares of bytes 10 to 11
-    lsl  r13
-    rol  r12
-    rol  r27
-    movw r4, r16
-    rol  r4
-    mul  r7, r7
-    add  r13, r18           ;: S1[20]=r13
-    adc  r12, r19           ;: S1[21]=r12
-    adc  r27, r0            ;: S1[22]=r27
-    adc  r4, r1             ;: S1[23]=r4
-    ;! S1[0:24] = a[0:12] * a[0:12]
-    push r4
-    push r27
-    ;   H = a_hi^2 + L_hi (12 bytes, sbd)
-    ;     cross products of column 1
-    ldd  r9, Y+12
-    ldd  r14, Y+13
-    mul  r9, r14
-    movw r6, r0
-    ;     cross products of column 2
-    ldd  r22, Y+14
-    mul  r9, r22
-    add  r7, r0
-    adc  r5, r1
-    ;     cross products of column 3
-    ldd  r4, Y+15
-    mul  r9, r4
-    add  r5, r0
-    adc  r16, r1
-    mul  r14, r22
-    add  r5, r0
-    adc  r16, r1
-    adc  r17, r17
-    ;     cross products of column 4
-    ldd  r20, Y+16
-    mul  r9, r20
-    add  r16, r0
-    adc  r17, r1
-    mul  r14, r4
-    add  r16, r0
-    adc  r17, r1
-    clr  r2
-    adc  r2, r2
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r9, r9
-    movw r26, r0
-    mul  r22, r22
-    movw r18, r0
-    lsl  r6
-    rol  r7
-    rol  r5
-    adc  r18, r8
-    add  r26, r3            ;: S2[0]=r26
-    std  Z+12, r26
-    adc  r6, r25
-    adc  r7, r24
-    adc  r5, r21
-    adc  r18, r8
-    mul  r14, r14
-    add  r6, r27            ;: S2[1]=r6
-    std  Z+13, r6
-    adc  r7, r0             ;: S2[2]=r7
-    std  Z+14, r7
-    adc  r5, r1             ;: S2[3]=r5
-    std  Z+15, r5
-    adc  r18, r8
-    ;     cross products of column 5
-    ldd  r5, Y+17
-    mul  r9, r5
-    add  r17, r0
-    adc  r2, r1
-    mul  r14, r20
-    add  r17, r0
-    adc  r2, r1
-    clr  r6
-    clr  r7
-    movw r24, r6
-    adc  r24, r24
-    mul  r22, r4
-    add  r17, r0
-    adc  r2, r1
-    adc  r24, r8
-    ;     cross products of column 6
-    ldd  r3, Y+18
-    mul  r9, r3
-    add  r2, r0
-    adc  r24, r1
-    adc  r25, r25
-    mul  r14, r5
-    add  r2, r0
-    adc  r24, r1
-    adc  r25, r8
-    mul  r22, r20
-    add  r2, r0
-    adc  r24, r1
-    adc  r25, r8
-    ;     cross products of column 7
-    ldd  r26, Y+19
-    mul  r9, r26
-    add  r24, r0
-    adc  r25, r1
-    adc  r6, r6
-    mul  r14, r3
-    add  r24, r0
-    adc  r25, r1
-    adc  r6, r8
-    mul  r22, r5
-    add  r24, r0
-    adc  r25, r1
-    adc  r6, r8
-    mul  r4, r20
-    add  r24, r0
-    adc  r25, r1
-    adc  r6, r8
-    ;     cross products of column 8
-    ldd  r27, Y+20
-    mul  r9, r27
-    add  r25, r0
-    adc  r6, r1
-    adc  r7, r7
-    mul  r14, r26
-    add  r25, r0
-    adc  r6, r1
-    adc  r7, r8
-    mul  r22, r3
-    add  r25, r0
-    adc  r6, r1
-    adc  r7, r8
-    mul  r4, r5
-    add  r25, r0
-    adc  r6, r1
-    adc  r7, r8
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r20, r20
-    movw r20, r0
-    lsl  r16
-    rol  r17
-    rol  r2
-    rol  r24
-    adc  r20, r8
-    add  r16, r10
-    adc  r17, r11
-    adc  r2, r23
-    adc  r24, r15
-    adc  r20, r8
-    mul  r4, r4
-    add  r16, r18           ;: S2[4]=r16
-    std  Z+16, r16
-    adc  r17, r19           ;: S2[5]=r17
-    std  Z+17, r17
-    adc  r2, r0             ;: S2[6]=r2
-    std  Z+18, r2
-    adc  r24, r1            ;: S2[7]=r24
-    std  Z+19, r24
-    adc  r20, r8
-    ;     cross products of column 9
-    ldd  r2, Y+21
-    mul  r9, r2
-    add  r6, r0
-    adc  r7, r1
-    clr  r18
-    clr  r19
-    clr  r24
-    clr  r11
-    adc  r24, r24
-    mul  r14, r27
-    add  r6, r0
-    adc  r7, r1
-    adc  r24, r8
-    mul  r22, r26
-    add  r6, r0
-    adc  r7, r1
-    adc  r24, r8
-    mul  r4, r3
-    add  r6, r0
-    adc  r7, r1
-    adc  r24, r8
-    ldd  r23, Y+16
-    mul  r23, r5
-    add  r6, r0
-    adc  r7, r1
-    adc  r24, r8
-    ;     cross products of column 10
-    ldd  r15, Y+22
-    mul  r9, r15
-    add  r7, r0
-    adc  r24, r1
-    adc  r11, r11
-    mul  r14, r2
-    add  r7, r0
-    adc  r24, r1
-    adc  r11, r8
-    mul  r22, r27
-    add  r7, r0
-    adc  r24, r1
-    adc  r11, r8
-    mul  r4, r26
-    add  r7, r0
-    adc  r24, r1
-    adc  r11, r8
-    mul  r23, r3
-    add  r7, r0
-    adc  r24, r1
-    adc  r11, r8
-    ;     cross products of column 11
-    ldd  r10, Y+23
-    mul  r9, r10
-    add  r24, r0
-    adc  r11, r1
-    adc  r18, r18
-    mul  r14, r15
-    add  r24, r0
-    adc  r11, r1
-    adc  r18, r8
-    mul  r22, r2
-    add  r24, r0
-    adc  r11, r1
-    adc  r18, r8
-    mul  r4, r27
-    add  r24, r0
-    adc  r11, r1
-    adc  r18, r8
-    mul  r23, r26
-    add  r24, r0
-    adc  r11, r1
-    adc  r18, r8
-    mul  r5, r3
-    add  r24, r0
-    adc  r11, r1
-    adc  r18, r8
-    ;     cross products of column 12
-    mul  r14, r10
-    add  r11, r0
-    adc  r18, r1
-    adc  r19, r19
-    mul  r22, r15
-    add  r11, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r4, r2
-    add  r11, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r23, r27
-    add  r11, r0
-    adc  r18, r1
-    adc  r19, r8
-    mul  r5, r26
-    add  r11, r0
-    adc  r18, r1
-    adc  r19, r8
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r3, r3
-    movw r16, r0
-    lsl  r25
-    rol  r6
-    rol  r7
-    rol  r24
-    adc  r16, r8
-    add  r25, r13
-    adc  r6, r12
-    pop  r0
-    adc  r7, r0
-    pop  r0
-    adc  r24, r0
-    adc  r16, r8
-    mul  r5, r5
-    add  r25, r20           ;: S2[8]=r25
-    std  Z+20, r25
-    adc  r6, r21            ;: S2[9]=r6
-    std  Z+21, r6
-    adc  r7, r0             ;: S2[10]=r7
-    std  Z+22, r7
-    adc  r24, r1            ;: S2[11]=r24
-    std  Z+23, r24
-    adc  r16, r8
-    ;     cross products of column 13
-    mul  r22, r10
-    add  r18, r0
-    adc  r19, r1
-    clr  r6
-    clr  r7
-    movw r20, r6
-    adc  r20, r20
-    mul  r4, r15
-    add  r18, r0
-    adc  r19, r1
-    adc  r20, r8
-    mul  r23, r2
-    add  r18, r0
-    adc  r19, r1
-    adc  r20, r8
-    mul  r5, r27
-    add  r18, r0
-    adc  r19, r1
-    adc  r20, r8
-    mul  r3, r26
-    add  r18, r0
-    adc  r19, r1
-    adc  r20, r8
-    ;     cross products of column 14
-    mul  r4, r10
-    add  r19, r0
-    adc  r20, r1
-    adc  r21, r21
-    mul  r23, r15
-    add  r19, r0
-    adc  r20, r1
-    adc  r21, r8
-    mul  r5, r2
-    add  r19, r0
-    adc  r20, r1
-    adc  r21, r8
-    mul  r3, r27
-    add  r19, r0
-    adc  r20, r1
-    adc  r21, r8
-    ;     cross products of column 15
-    mul  r23, r10
-    add  r20, r0
-    adc  r21, r1
-    movw r12, r6
-    adc  r12, r12
-    mul  r5, r15
-    add  r20, r0
-    adc  r21, r1
-    adc  r12, r8
-    mul  r3, r2
-    add  r20, r0
-    adc  r21, r1
-    adc  r12, r8
-    mul  r26, r27
-    add  r20, r0
-    adc  r21, r1
-    adc  r12, r8
-    ;     cross products of column 16
-    mul  r5, r10
-    add  r21, r0
-    adc  r12, r1
-    adc  r13, r13
-    mul  r3, r15
-    add  r21, r0
-    adc  r12, r1
-    adc  r13, r8
-    mul  r26, r2
-    add  r21, r0
-    adc  r12, r1
-    adc  r13, r8
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r27, r27
-    movw r24, r0
-    lsl  r11
-    rol  r18
-    rol  r19
-    rol  r20
-    adc  r24, r8
-    mul  r26, r26
-    add  r11, r16           ;: S2[12]=r11
-    std  Z+35, r11
-    adc  r18, r17           ;: S2[13]=r18
-    std  Z+34, r18
-    adc  r19, r0            ;: S2[14]=r19
-    std  Z+33, r19
-    adc  r20, r1            ;: S2[15]=r20
-    std  Z+32, r20
-    adc  r24, r8
-    ;     cross products of column 17
-    mul  r3, r10
-    add  r12, r0
-    adc  r13, r1
-    movw r18, r6
-    adc  r18, r18
-    mul  r26, r15
-    add  r12, r0
-    adc  r13, r1
-    adc  r18, r8
-    mul  r27, r2
-    add  r12, r0
-    adc  r13, r1
-    adc  r18, r8
-    ;     cross products of column 18
-    mul  r26, r10
-    add  r13, r0
-    adc  r18, r1
-    adc  r19, r19
-    mul  r27, r15
-    add  r13, r0
-    adc  r18, r1
-    adc  r19, r8
-    ;     cross products of column 19
-    mul  r27, r10
-    add  r18, r0
-    adc  r19, r1
-    mul  r2, r15
-    add  r18, r0
-    adc  r19, r1
-    adc  r6, r6
-    ;     cross products of column 20
-    mul  r2, r10
-    add  r19, r0
-    adc  r6, r1
-    ;     double, and add the squares of bytes 8 to 9
-    mul  r15, r15
-    movw r16, r0
-    lsl  r21
-    rol  r12
-    rol  r13
-    rol  r18
-    adc  r16, r8
-    mul  r2, r2
-    add  r21, r24           ;: S2[16]=r21
-    std  Z+40, r21
-    adc  r12, r25           ;: S2[17]=r12
-    std  Z+41, r12
-    adc  r13, r0            ;: S2[18]=r13
-    std  Z+42, r13
-    adc  r18, r1            ;: S2[19]=r18
-    std  Z+43, r18
-    adc  r16, r8
-    ;     cross products of column 21
-    mul  r15, r10
-    add  r6, r0
-    adc  r7, r1
-    ;     double, and add the squares of bytes 10 to 11
-    lsl  r19
-    rol  r6
-    rol  r7
-    clr  r18
-    rol  r18
-    mul  r10, r10
-    add  r19, r16           ;: S2[20]=r19
-    std  Z+44, r19
-    adc  r6, r17            ;: S2[21]=r6
-    std  Z+45, r6
-    adc  r7, r0             ;: S2[22]=r7
-    std  Z+46, r7
-    adc  r18, r1            ;: S2[23]=r18
-    ;! S2[0:24] = a[12:24] * a[12:24] + S1[12:24]
-    std  Z+47, r18
-    ;   d = |a_lo - a_hi|
-    ld   r7, Y
-    ldd  r18, Y+1
-    ldd  r19, Y+2
-    ldd  r20, Y+3
-    ldd  r21, Y+4
-    ldd  r24, Y+5
-    ldd  r25, Y+6
-    ldd  r16, Y+7
-    ldd  r17, Y+8
-    ldd  r12, Y+9
-    ldd  r13, Y+10
-    ldd  r6, Y+11
-    sub  r7, r9
-    sbc  r18, r14
-    sbc  r19, r22
-    sbc  r20, r4
-    sbc  r21, r23
-    sbc  r24, r5
-    sbc  r25, r3
-    sbc  r16, r26
-    sbc  r17, r27
-    sbc  r12, r2
-    sbc  r13, r15
-    sbc  r6, r10
-    sbc  r0, r0
-    eor  r7, r0
-    sub  r7, r0             ;: D1[0]=r7
-    eor  r18, r0
-    sbc  r18, r0            ;: D1[1]=r18
-    eor  r19, r0
-    sbc  r19, r0            ;: D1[2]=r19
-    eor  r20, r0
-    sbc  r20, r0            ;: D1[3]=r20
-    eor  r21, r0
-    sbc  r21, r0            ;: D1[4]=r21
-    eor  r24, r0
-    sbc  r24, r0            ;: D1[5]=r24
-    eor  r25, r0
-    sbc  r25, r0            ;: D1[6]=r25
-    eor  r16, r0
-    sbc  r16, r0            ;: D1[7]=r16
-    eor  r17, r0
-    sbc  r17, r0            ;: D1[8]=r17
-    eor  r12, r0
-    sbc  r12, r0            ;: D1[9]=r12
-    eor  r13, r0
-    sbc  r13, r0            ;: D1[10]=r13
-    eor  r6, r0
-    sbc  r6, r0             ;: D1[11]=r6
-    ;! D1[0:12] = |a[0:12] - a[12:24]|
-    ;   M = d^2 (12 bytes, row-squaring)
-    ;     cross products of byte 0
-    mul  r7, r18
-    movw r22, r0
-    mul  r7, r20
-    movw r26, r0
-    mul  r7, r19
-    add  r23, r0
-    adc  r26, r1
-    adc  r27, r8
-    mul  r7, r24
-    movw r28, r0
-    mul  r7, r21
-    add  r27, r0
-    adc  r28, r1
-    adc  r29, r8
-    mul  r7, r16
-    movw r14, r0
-    mul  r7, r25
-    add  r29, r0
-    adc  r14, r1
-    adc  r15, r8
-    mul  r7, r12
-    movw r4, r0
-    mul  r7, r17
-    add  r15, r0
-    adc  r4, r1
-    adc  r5, r8
-    mul  r7, r6
-    movw r2, r0
-    mul  r7, r13
-    add  r5, r0
-    adc  r2, r1
-    adc  r3, r8
-    ;     cross products of byte 1
-    mul  r18, r20
-    movw r10, r0
-    mul  r18, r19
-    add  r26, r0
-    adc  r27, r1
-    adc  r11, r8
-    mul  r18, r25
-    movw r8, r0
-    mul  r18, r24
-    add  r27, r10
-    push r27
-    adc  r28, r11
-    adc  r29, r0
-    adc  r14, r1
-    clr  r27
-    adc  r9, r27
-    mul  r18, r16
-    movw r10, r0
-    mul  r18, r21
-    add  r28, r0
-    adc  r29, r1
-    adc  r14, r8
-    adc  r15, r9
-    adc  r11, r27
-    mul  r18, r6
-    movw r8, r0
-    mul  r18, r12
-    add  r15, r10
-    adc  r4, r11
-    adc  r5, r0
-    adc  r2, r1
-    adc  r3, r8
-    adc  r9, r27
-    mul  r18, r17
-    movw r10, r0
-    mul  r18, r13
-    add  r4, r10
-    adc  r5, r11
-    adc  r2, r0
-    adc  r3, r1
-    adc  r9, r27
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r7, r7
-    movw r10, r0            ;: S3[0]=r10
-    mul  r19, r19
-    mov  r7, r9
-    movw r8, r0
-    lsl  r22
-    rol  r23
-    rol  r26
-    adc  r8, r27
-    mul  r18, r18
-    add  r22, r11           ;: S3[1]=r22
-    adc  r23, r0            ;: S3[2]=r23
-    std  Z+38, r23
-    adc  r26, r1            ;: S3[3]=r26
-    std  Z+37, r26
-    adc  r8, r27
-    ;     cross products of byte 2
-    mul  r19, r21
-    mov  r26, r19
-    movw r18, r0
-    mul  r26, r20
-    add  r28, r0
-    adc  r29, r1
-    adc  r19, r27
-    mul  r26, r16
-    mov  r11, r22
-    movw r22, r0
-    mul  r26, r25
-    add  r29, r18
-    adc  r14, r19
-    adc  r15, r0
-    adc  r4, r1
-    adc  r23, r27
-    mul  r26, r17
-    movw r18, r0
-    mul  r26, r24
-    add  r14, r0
-    adc  r15, r1
-    adc  r4, r22
-    adc  r5, r23
-    adc  r19, r27
-    mul  r26, r6
-    movw r22, r0
-    mul  r26, r12
-    add  r2, r0
-    adc  r3, r1
-    adc  r7, r22
-    adc  r23, r27
-    mul  r26, r13
-    add  r5, r18
-    adc  r2, r19
-    adc  r3, r0
-    adc  r7, r1
-    adc  r23, r27
-    ;     cross products of byte 3
-    mul  r20, r21
-    movw r18, r0
-    mul  r20, r16
-    mov  r26, r23
-    movw r22, r0
-    mul  r20, r25
-    add  r14, r18
-    adc  r15, r19
-    adc  r4, r0
-    adc  r5, r1
-    adc  r23, r27
-    mul  r20, r17
-    movw r18, r0
-    mul  r20, r24
-    add  r15, r0
-    adc  r4, r1
-    adc  r5, r22
-    adc  r2, r23
-    adc  r19, r27
-    mul  r20, r6
-    movw r22, r0
-    mul  r20, r12
-    add  r3, r0
-    adc  r7, r1
-    adc  r26, r22
-    adc  r23, r27
-    mul  r20, r13
-    add  r2, r18
-    adc  r3, r19
-    adc  r7, r0
-    adc  r26, r1
-    adc  r23, r27
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r21, r21
-    movw r18, r0
-    pop  r22
-    lsl  r22
-    rol  r28
-    rol  r29
-    rol  r14
-    adc  r18, r27
-    mul  r20, r20
-    add  r22, r8            ;: S3[4]=r22
-    adc  r28, r9            ;: S3[5]=r28
-    adc  r29, r0            ;: S3[6]=r29
-    adc  r14, r1            ;: S3[7]=r14
-    std  Z+36, r14
-    adc  r18, r27
-    ;     cross products of byte 4
-    mul  r21, r25
-    movw r8, r0
-    mul  r21, r24
-    add  r4, r0
-    adc  r5, r1
-    adc  r9, r27
-    mul  r21, r12
-    mov  r20, r0
-    mov  r14, r1
-    mul  r21, r17
-    add  r5, r8
-    adc  r2, r9
-    adc  r3, r0
-    adc  r7, r1
-    adc  r14, r27
-    mul  r21, r6
-    movw r8, r0
-    mul  r21, r16
-    add  r2, r0
-    adc  r3, r1
-    adc  r7, r20
-    adc  r26, r14
-    adc  r23, r8
-    adc  r9, r27
-    mul  r21, r13
-    add  r26, r0
-    adc  r23, r1
-    adc  r9, r27
-    ;     cross products of byte 5
-    mul  r24, r16
-    movw r20, r0
-    mul  r24, r25
-    add  r2, r0
-    adc  r3, r1
-    adc  r21, r27
-    mul  r24, r6
-    mov  r14, r0
-    mov  r8, r1
-    mul  r24, r12
-    add  r3, r20
-    adc  r7, r21
-    adc  r26, r0
-    adc  r23, r1
-    adc  r9, r14
-    adc  r8, r27
-    mul  r24, r17
-    movw r20, r0
-    mul  r24, r13
-    add  r7, r20
-    adc  r26, r21
-    adc  r23, r0
-    adc  r9, r1
-    adc  r8, r27
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r25, r25
-    movw r20, r0
-    lsl  r15
-    rol  r4
-    rol  r5
-    rol  r2
-    adc  r20, r27
-    mul  r24, r24
-    add  r15, r18           ;: S3[8]=r15
-    adc  r4, r19            ;: S3[9]=r4
-    adc  r5, r0             ;: S3[10]=r5
-    adc  r2, r1             ;: S3[11]=r2
-    adc  r20, r27
-    ;     cross products of byte 6
-    mul  r25, r6
-    mov  r18, r0
-    mov  r14, r1
-    mul  r25, r12
-    add  r23, r0
-    adc  r9, r1
-    adc  r8, r18
-    adc  r14, r27
-    mul  r25, r17
-    movw r18, r0
-    mul  r25, r16
-    add  r7, r0
-    adc  r26, r1
-    adc  r19, r27
-    mul  r25, r13
-    add  r26, r18
-    adc  r23, r19
-    adc  r9, r0
-    adc  r8, r1
-    adc  r14, r27
-    ;     cross products of byte 7
-    mul  r16, r6
-    movw r18, r0
-    mul  r16, r12
-    add  r9, r0
-    adc  r8, r1
-    adc  r14, r18
-    adc  r19, r27
-    mul  r16, r17
-    movw r24, r0
-    mul  r16, r13
-    add  r23, r24
-    adc  r9, r25
-    adc  r8, r0
-    adc  r14, r1
-    adc  r19, r27
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r17, r17
-    movw r24, r0
-    lsl  r3
-    rol  r7
-    rol  r26
-    rol  r23
-    adc  r24, r27
-    mul  r16, r16
-    add  r3, r20            ;: S3[12]=r3
-    adc  r7, r21            ;: S3[13]=r7
-    adc  r26, r0            ;: S3[14]=r26
-    adc  r23, r1            ;: S3[15]=r23
-    adc  r24, r27
-    ;     cross products of byte 8
-    mul  r17, r6
-    movw r20, r0
-    mul  r17, r12
-    add  r8, r0
-    adc  r14, r1
-    adc  r19, r20
-    adc  r21, r27
-    mul  r17, r13
-    add  r14, r0
-    adc  r19, r1
-    adc  r21, r27
-    ;     cross products of byte 9
-    mul  r12, r13
-    add  r19, r0
-    adc  r21, r1
-    clr  r20
-    adc  r20, r20
-    mul  r12, r6
-    add  r21, r0
-    adc  r20, r1
-    ;     double, and add the squares of bytes 8 to 9
-    mul  r13, r13
-    movw r16, r0
-    lsl  r9
-    rol  r8
-    rol  r14
-    rol  r19
-    adc  r16, r27
-    mul  r12, r12
-    add  r9, r24            ;: S3[16]=r9
-    adc  r8, r25            ;: S3[17]=r8
-    adc  r14, r0            ;: S3[18]=r14
-    adc  r19, r1            ;: S3[19]=r19
-    adc  r16, r27
-    ;     cross products of byte 10
-    mul  r13, r6
-    add  r20, r0
-    clr  r18
-    adc  r18, r1
-    ;     double, and add the squares of bytes 10 to 11
-    lsl  r21
-    rol  r20
-    rol  r18
-    clr  r27
-    rol  r27
-    mul  r6, r6
-    add  r21, r16           ;: S3[20]=r21
-    adc  r20, r17           ;: S3[21]=r20
-    adc  r18, r0            ;: S3[22]=r18
-    adc  r27, r1            ;: S3[23]=r27
-    ;! S3[0:24] = D1[0:12] * D1[0:12]
-    ;   sum the three products
-    ld   r0, Z
-    sub  r0, r10
-    ldd  r1, Z+1
-    sbc  r1, r11
-    ldd  r6, Z+38
-    ldd  r24, Z+2
-    sbc  r24, r6
-    ldd  r25, Z+37
-    ldd  r6, Z+3
-    sbc  r6, r25
-    ldd  r25, Z+4
-    sbc  r25, r22
-    ldd  r22, Z+5
-    sbc  r22, r28
-    ldd  r28, Z+6
-    sbc  r28, r29
-    ldd  r29, Z+36
-    ldd  r16, Z+7
-    sbc  r16, r29
-    ldd  r17, Z+8
-    sbc  r17, r15
-    ldd  r29, Z+9
-    sbc  r29, r4
-    ldd  r4, Z+10
-    sbc  r4, r5
-    ldd  r5, Z+11
-    sbc  r5, r2
-    sbc  r2, r2
-    ldd  r15, Z+12
-    add  r0, r15            ;: K1[12]=r0
-    std  Z+12, r0
-    ldd  r0, Z+13
-    adc  r1, r0             ;: K1[13]=r1
-    std  Z+13, r1
-    ldd  r1, Z+14
-    adc  r24, r1            ;: K1[14]=r24
-    std  Z+14, r24
-    ldd  r24, Z+15
-    adc  r6, r24            ;: K1[15]=r6
-    std  Z+15, r6
-    ldd  r6, Z+16
-    adc  r25, r6            ;: K1[16]=r25
-    std  Z+16, r25
-    ldd  r25, Z+17
-    adc  r22, r25           ;: K1[17]=r22
-    std  Z+17, r22
-    ldd  r22, Z+18
-    adc  r28, r22           ;: K1[18]=r28
-    std  Z+18, r28
-    ldd  r28, Z+19
-    adc  r16, r28           ;: K1[19]=r16
-    std  Z+19, r16
-    ldd  r16, Z+20
-    adc  r17, r16           ;: K1[20]=r17
-    std  Z+20, r17
-    ldd  r17, Z+21
-    adc  r29, r17           ;: K1[21]=r29
-    std  Z+21, r29
-    ldd  r29, Z+22
-    adc  r4, r29            ;: K1[22]=r4
-    std  Z+22, r4
-    ldd  r4, Z+23
-    adc  r5, r4             ;: K1[23]=r5
-    std  Z+23, r5
-    ldd  r5, Z+35
-    adc  r15, r5
-    ldd  r12, Z+34
-    adc  r0, r12
-    ldd  r13, Z+33
-    adc  r1, r13
-    ldd  r10, Z+32
-    adc  r24, r10
-    ldd  r11, Z+40
-    adc  r6, r11
-    ldd  r11, Z+41
-    adc  r25, r11
-    ldd  r11, Z+42
-    adc  r22, r11
-    ldd  r11, Z+43
-    adc  r28, r11
-    ldd  r11, Z+44
-    adc  r16, r11
-    ldd  r11, Z+45
-    adc  r17, r11
-    ldd  r11, Z+46
-    adc  r29, r11
-    ldd  r11, Z+47
-    adc  r4, r11
-    sbc  r11, r11
-    asr  r2
-    sbc  r15, r3            ;: K1[24]=r15
-    std  Z+24, r15
-    sbc  r0, r7             ;: K1[25]=r0
-    std  Z+25, r0
-    sbc  r1, r26            ;: K1[26]=r1
-    std  Z+26, r1
-    sbc  r24, r23           ;: K1[27]=r24
-    std  Z+27, r24
-    sbc  r6, r9             ;: K1[28]=r6
-    std  Z+28, r6
-    sbc  r25, r8            ;: K1[29]=r25
-    std  Z+29, r25
-    sbc  r22, r14           ;: K1[30]=r22
-    std  Z+30, r22
-    sbc  r28, r19           ;: K1[31]=r28
-    std  Z+31, r28
-    sbc  r16, r21           ;: K1[32]=r16
-    std  Z+32, r16
-    sbc  r17, r20           ;: K1[33]=r17
-    std  Z+33, r17
-    sbc  r29, r18           ;: K1[34]=r29
-    std  Z+34, r29
-    sbc  r4, r27            ;: K1[35]=r4
-    std  Z+35, r4
-    sbc  r5, r11            ;: K1[36]=r5
-    std  Z+36, r5
-    sbc  r12, r11           ;: K1[37]=r12
-    std  Z+37, r12
-    sbc  r13, r11           ;: K1[38]=r13
-    std  Z+38, r13
-    sbc  r10, r11           ;: K1[39]=r10
-    std  Z+39, r10
-    ldd  r0, Z+40
-    sbc  r0, r11            ;: K1[40]=r0
-    std  Z+40, r0
-    ldd  r0, Z+41
-    sbc  r0, r11            ;: K1[41]=r0
-    std  Z+41, r0
-    ldd  r0, Z+42
-    sbc  r0, r11            ;: K1[42]=r0
-    std  Z+42, r0
-    ldd  r0, Z+43
-    sbc  r0, r11            ;: K1[43]=r0
-    std  Z+43, r0
-    ldd  r0, Z+44
-    sbc  r0, r11            ;: K1[44]=r0
-    std  Z+44, r0
-    ldd  r0, Z+45
-    sbc  r0, r11            ;: K1[45]=r0
-    std  Z+45, r0
-    ldd  r0, Z+46
-    sbc  r0, r11            ;: K1[46]=r0
-    std  Z+46, r0
-    ldd  r0, Z+47
-    sbc  r0, r11            ;: K1[47]=r0
-    ;! {S1[0:12], K1[12:48]} = a[0:24] * a[0:24]
-    std  Z+47, r0
-    ; return
     ret
     .size avrgen_sqr384, .-avrgen_sqr384

@@ -1,4 +1,4 @@
-; avrgen build wrote this file as sqr512.S and may replace or delete it.
+; avrgen build wrote this file as sqr512.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_sqr512
 ;
@@ -10,11 +10,11 @@
 ; Overlap:    r must not overlap a
 ; Timing:     branch-free, with the same instructions and data addresses for all operands
 ; Target:     AVRe+ core with MUL, 2-byte return address, called by CALL
-; Cycles:     10081 for the whole call, 10000 in the body
-; Flash:      6314 bytes
-; Stack:      130 bytes, with the return address
+; Cycles:     10012 for the whole call, 9930 in the body
+; Flash:      14966 bytes
+; Stack:      177 bytes, with the return address
 ; ABI:        avr-gcc, safe with interrupts on, no static RAM
-; Methods:    complement-karatsuba, karatsuba, sbd
+; Methods:    karatsuba, sbd
 ; Proved:     for all operands, from the assembly text: the result, every memory access, the ABI,
 ;             the timing, the cycles of the whole call, the flash and the stack
 ;
@@ -22,6 +22,14 @@
 ;     avrgen sqr --bits 512 --branch-free
 ;
 ; SPDX-License-Identifier: 0BSD
+
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
 
     .section .text.avrgen_sqr512,"ax",@progbits
     .global avrgen_sqr512
@@ -46,955 +54,7819 @@ avrgen_sqr512:
     push r17
     push r28
     push r29
-    ; open a frame of 96 bytes
+    ; open a frame of 119 bytes
     in   r30, 61
     in   r31, 62
-    subi r30, 96
+    subi r30, 119
     sbci r31, 0
     in   r0, 63
     cli
     out  62, r31
     out  63, r0
     out  61, r30
-    ; square of 64 bytes, complement-karatsuba
-    ;   L = the product of the low halves
-    movw r30, r24
+    ; square of 64 bytes, karatsuba
+    ;   H = a_hi^2 (32 bytes, karatsuba)
+    ;     L = a_lo^2 (16 bytes, sbd)
+    ;       cross products of column 1
+    adiw r30, 58
+    std  Z+51, r24
+    std  Z+61, r25
     movw r28, r22
+    ldd  r26, Y+32
+    ldd  r27, Y+33
+    mul  r26, r27
+    movw r18, r0
+    ;       cross products of column 2
+    ldd  r24, Y+34
+    mul  r26, r24
+    add  r19, r0
+    clr  r22
+    clr  r23
+    movw r20, r22
+    adc  r20, r1
+    ;       cross products of column 3
+    ldd  r25, Y+35
+    mul  r26, r25
+    add  r20, r0
+    adc  r21, r1
+    mul  r27, r24
+    add  r20, r0
+    adc  r21, r1
+    movw r16, r22
+    adc  r16, r16
+    ;       cross products of column 4
+    ldd  r14, Y+36
+    mul  r26, r14
+    add  r21, r0
+    adc  r16, r1
+    mul  r27, r25
+    add  r21, r0
+    adc  r16, r1
+    adc  r17, r17
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r26, r26
+    movw r12, r0            ;: S1[0]=r12
+    std  Z+11, r12
+    mul  r24, r24
+    movw r4, r0
+    lsl  r18
+    rol  r19
+    rol  r20
+    movw r8, r22
+    adc  r4, r8
+    mul  r27, r27
+    add  r18, r13           ;: S1[1]=r18
+    std  Z+10, r18
+    adc  r19, r0            ;: S1[2]=r19
+    std  Z+9, r19
+    adc  r20, r1            ;: S1[3]=r20
+    std  Z+8, r20
+    adc  r4, r8
+    ;       cross products of column 5
+    ldd  r15, Y+37
+    mul  r26, r15
+    add  r16, r0
+    adc  r17, r1
+    mul  r27, r14
+    add  r16, r0
+    adc  r17, r1
+    adc  r9, r9
+    mul  r24, r25
+    add  r16, r0
+    adc  r17, r1
+    adc  r9, r8
+    ;       cross products of column 6
+    ldd  r20, Y+38
+    mul  r26, r20
+    add  r17, r0
+    adc  r9, r1
+    movw r18, r22
+    adc  r18, r18
+    mul  r27, r15
+    add  r17, r0
+    adc  r9, r1
+    adc  r18, r8
+    mul  r24, r14
+    add  r17, r0
+    adc  r9, r1
+    adc  r18, r8
+    ;       cross products of column 7
+    ldd  r12, Y+39
+    mul  r26, r12
+    add  r9, r0
+    adc  r18, r1
+    adc  r19, r19
+    mul  r27, r20
+    add  r9, r0
+    adc  r18, r1
+    adc  r19, r8
+    mul  r24, r15
+    add  r9, r0
+    adc  r18, r1
+    adc  r19, r8
+    mul  r25, r14
+    add  r9, r0
+    adc  r18, r1
+    adc  r19, r8
+    ;       cross products of column 8
+    ldd  r13, Y+40
+    mul  r26, r13
+    add  r18, r0
+    adc  r19, r1
+    movw r6, r22
+    adc  r6, r6
+    mul  r27, r12
+    add  r18, r0
+    adc  r19, r1
+    adc  r6, r8
+    mul  r24, r20
+    add  r18, r0
+    adc  r19, r1
+    adc  r6, r8
+    mul  r25, r15
+    add  r18, r0
+    adc  r19, r1
+    adc  r6, r8
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r14, r14
+    movw r10, r0
+    lsl  r21
+    rol  r16
+    rol  r17
+    rol  r9
+    adc  r10, r8
+    mul  r25, r25
+    add  r21, r4            ;: S1[4]=r21
+    std  Z+7, r21
+    adc  r16, r5            ;: S1[5]=r16
+    std  Z+6, r16
+    adc  r17, r0            ;: S1[6]=r17
+    std  Z+5, r17
+    adc  r9, r1             ;: S1[7]=r9
+    std  Z+4, r9
+    adc  r10, r8
+    ;       cross products of column 9
+    ldd  r21, Y+41
+    mul  r26, r21
+    add  r19, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r27, r13
+    add  r19, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r24, r12
+    add  r19, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r25, r20
+    add  r19, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r14, r15
+    add  r19, r0
+    adc  r6, r1
+    adc  r7, r8
+    ;       cross products of column 10
+    ldd  r9, Y+42
+    mul  r26, r9
+    add  r6, r0
+    adc  r7, r1
+    movw r16, r22
+    adc  r16, r16
+    mul  r27, r21
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r8
+    mul  r24, r13
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r8
+    mul  r25, r12
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r8
+    mul  r14, r20
+    add  r6, r0
+    adc  r7, r1
+    adc  r16, r8
+    ;       cross products of column 11
+    ldd  r4, Y+43
+    mul  r26, r4
+    add  r7, r0
+    adc  r16, r1
+    adc  r17, r17
+    mul  r27, r9
+    add  r7, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r24, r21
+    add  r7, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r25, r13
+    add  r7, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r14, r12
+    add  r7, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r15, r20
+    add  r7, r0
+    adc  r16, r1
+    adc  r17, r8
+    ;       cross products of column 12
+    ldd  r5, Y+44
+    mul  r26, r5
+    add  r16, r0
+    adc  r17, r1
+    adc  r22, r22
+    mul  r27, r4
+    add  r16, r0
+    adc  r17, r1
+    adc  r22, r8
+    mul  r24, r9
+    add  r16, r0
+    adc  r17, r1
+    adc  r22, r8
+    mul  r25, r21
+    add  r16, r0
+    adc  r17, r1
+    adc  r22, r8
+    mul  r14, r13
+    add  r16, r0
+    adc  r17, r1
+    adc  r22, r8
+    mul  r15, r12
+    add  r16, r0
+    adc  r17, r1
+    adc  r22, r8
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r20, r20
+    movw r2, r0
+    lsl  r18
+    rol  r19
+    rol  r6
+    rol  r7
+    adc  r2, r8
+    mul  r15, r15
+    add  r18, r10           ;: S1[8]=r18
+    std  Z+3, r18
+    adc  r19, r11           ;: S1[9]=r19
+    std  Z+2, r19
+    adc  r6, r0             ;: S1[10]=r6
+    std  Z+1, r6
+    adc  r7, r1             ;: S1[11]=r7
+    st   Z, r7
+    adc  r2, r8
+    ;       cross products of column 13
+    ldd  r6, Y+45
+    mul  r26, r6
+    add  r17, r0
+    adc  r22, r1
+    adc  r23, r23
+    mul  r27, r5
+    add  r17, r0
+    adc  r22, r1
+    adc  r23, r8
+    mul  r24, r4
+    add  r17, r0
+    adc  r22, r1
+    adc  r23, r8
+    mul  r25, r9
+    add  r17, r0
+    adc  r22, r1
+    adc  r23, r8
+    mul  r14, r21
+    add  r17, r0
+    adc  r22, r1
+    adc  r23, r8
+    mul  r15, r13
+    add  r17, r0
+    adc  r22, r1
+    adc  r23, r8
+    mul  r20, r12
+    add  r17, r0
+    adc  r22, r1
+    adc  r23, r8
+    ;       cross products of column 14
+    ldd  r19, Y+46
+    mul  r26, r19
+    add  r22, r0
+    adc  r23, r1
+    clr  r18
+    adc  r18, r18
+    mul  r27, r6
+    add  r22, r0
+    adc  r23, r1
+    adc  r18, r8
+    mul  r24, r5
+    add  r22, r0
+    adc  r23, r1
+    adc  r18, r8
+    mul  r25, r4
+    add  r22, r0
+    adc  r23, r1
+    adc  r18, r8
+    mul  r14, r9
+    add  r22, r0
+    adc  r23, r1
+    adc  r18, r8
+    mul  r15, r21
+    add  r22, r0
+    adc  r23, r1
+    adc  r18, r8
+    mul  r20, r13
+    add  r22, r0
+    adc  r23, r1
+    adc  r18, r8
+    ;       cross products of column 15
+    ldd  r7, Y+47
+    mul  r26, r7
+    add  r23, r0
+    adc  r18, r1
+    clr  r26
+    adc  r26, r26
+    mul  r27, r19
+    add  r23, r0
+    adc  r18, r1
+    adc  r26, r8
+    mul  r24, r6
+    add  r23, r0
+    adc  r18, r1
+    adc  r26, r8
+    mul  r25, r5
+    add  r23, r0
+    adc  r18, r1
+    adc  r26, r8
+    mul  r14, r4
+    add  r23, r0
+    adc  r18, r1
+    adc  r26, r8
+    mul  r15, r9
+    add  r23, r0
+    adc  r18, r1
+    adc  r26, r8
+    mul  r20, r21
+    add  r23, r0
+    adc  r18, r1
+    adc  r26, r8
+    mul  r12, r13
+    add  r23, r0
+    adc  r18, r1
+    adc  r26, r8
+    ;       cross products of column 16
+    mul  r27, r7
+    add  r18, r0
+    adc  r26, r1
+    clr  r27
+    adc  r27, r27
+    mul  r24, r19
+    add  r18, r0
+    adc  r26, r1
+    adc  r27, r8
+    mul  r25, r6
+    add  r18, r0
+    adc  r26, r1
+    adc  r27, r8
+    mul  r14, r5
+    add  r18, r0
+    adc  r26, r1
+    adc  r27, r8
+    mul  r15, r4
+    add  r18, r0
+    adc  r26, r1
+    adc  r27, r8
+    mul  r20, r9
+    add  r18, r0
+    adc  r26, r1
+    adc  r27, r8
+    mul  r12, r21
+    add  r18, r0
+    adc  r26, r1
+    adc  r27, r8
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r13, r13
+    movw r10, r0
+    lsl  r16
+    rol  r17
+    rol  r22
+    rol  r23
+    adc  r10, r8
+    mul  r12, r12
+    add  r16, r2            ;: S1[12]=r16
+    st   -Z, r16
+    adc  r17, r3            ;: S1[13]=r17
+    st   -Z, r17
+    adc  r22, r0            ;: S1[14]=r22
+    st   -Z, r22
+    adc  r23, r1            ;: S1[15]=r23
+    st   -Z, r23
+    adc  r10, r8
+    ;       cross products of column 17
+    mul  r24, r7
+    add  r26, r0
+    adc  r27, r1
+    clr  r2
+    clr  r3
+    movw r16, r2
+    adc  r16, r16
+    mul  r25, r19
+    add  r26, r0
+    adc  r27, r1
+    adc  r16, r8
+    mul  r14, r6
+    add  r26, r0
+    adc  r27, r1
+    adc  r16, r8
+    mul  r15, r5
+    add  r26, r0
+    adc  r27, r1
+    adc  r16, r8
+    mul  r20, r4
+    add  r26, r0
+    adc  r27, r1
+    adc  r16, r8
+    mul  r12, r9
+    add  r26, r0
+    adc  r27, r1
+    adc  r16, r8
+    mul  r13, r21
+    add  r26, r0
+    adc  r27, r1
+    adc  r16, r8
+    ;       cross products of column 18
+    mul  r25, r7
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r17
+    mul  r14, r19
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r15, r6
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r20, r5
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r12, r4
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r8
+    mul  r13, r9
+    add  r27, r0
+    adc  r16, r1
+    adc  r17, r8
+    ;       cross products of column 19
+    mul  r14, r7
+    add  r16, r0
+    adc  r17, r1
+    movw r24, r2
+    adc  r24, r24
+    mul  r15, r19
+    add  r16, r0
+    adc  r17, r1
+    adc  r24, r8
+    mul  r20, r6
+    add  r16, r0
+    adc  r17, r1
+    adc  r24, r8
+    mul  r12, r5
+    add  r16, r0
+    adc  r17, r1
+    adc  r24, r8
+    mul  r13, r4
+    add  r16, r0
+    adc  r17, r1
+    adc  r24, r8
+    mul  r21, r9
+    add  r16, r0
+    adc  r17, r1
+    adc  r24, r8
+    ;       cross products of column 20
+    mul  r15, r7
+    add  r17, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r20, r19
+    add  r17, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r12, r6
+    add  r17, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r13, r5
+    add  r17, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r21, r4
+    add  r17, r0
+    adc  r24, r1
+    adc  r25, r8
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r9, r9
+    movw r14, r0
+    lsl  r18
+    rol  r26
+    rol  r27
+    rol  r16
+    adc  r14, r8
+    mul  r21, r21
+    add  r18, r10           ;: S1[16]=r18
+    adc  r26, r11           ;: S1[17]=r26
+    adc  r27, r0            ;: S1[18]=r27
+    adc  r16, r1            ;: S1[19]=r16
+    adc  r14, r8
+    ;       cross products of column 21
+    mul  r20, r7
+    add  r24, r0
+    adc  r25, r1
+    movw r10, r2
+    adc  r10, r10
+    mul  r12, r19
+    add  r24, r0
+    adc  r25, r1
+    adc  r10, r8
+    mul  r13, r6
+    add  r24, r0
+    adc  r25, r1
+    adc  r10, r8
+    mul  r21, r5
+    add  r24, r0
+    adc  r25, r1
+    adc  r10, r8
+    mul  r9, r4
+    add  r24, r0
+    adc  r25, r1
+    adc  r10, r8
+    ;       cross products of column 22
+    mul  r12, r7
+    add  r25, r0
+    adc  r10, r1
+    adc  r11, r11
+    mul  r13, r19
+    add  r25, r0
+    adc  r10, r1
+    adc  r11, r8
+    mul  r21, r6
+    add  r25, r0
+    adc  r10, r1
+    adc  r11, r8
+    mul  r9, r5
+    add  r25, r0
+    adc  r10, r1
+    adc  r11, r8
+    ;       cross products of column 23
+    mul  r13, r7
+    add  r10, r0
+    adc  r11, r1
+    movw r12, r2
+    adc  r12, r12
+    mul  r21, r19
+    add  r10, r0
+    adc  r11, r1
+    adc  r12, r8
+    mul  r9, r6
+    add  r10, r0
+    adc  r11, r1
+    adc  r12, r8
+    mul  r4, r5
+    add  r10, r0
+    adc  r11, r1
+    adc  r12, r8
+    ;       cross products of column 24
+    mul  r21, r7
+    add  r11, r0
+    adc  r12, r1
+    adc  r13, r13
+    mul  r9, r19
+    add  r11, r0
+    adc  r12, r1
+    adc  r13, r8
+    mul  r4, r6
+    add  r11, r0
+    adc  r12, r1
+    adc  r13, r8
+    ;       double, and add the squares of bytes 10 to 11
+    mul  r5, r5
+    movw r20, r0
+    lsl  r17
+    rol  r24
+    rol  r25
+    rol  r10
+    adc  r20, r8
+    mul  r4, r4
+    add  r17, r14           ;: S1[20]=r17
+    adc  r24, r15           ;: S1[21]=r24
+    adc  r25, r0            ;: S1[22]=r25
+    adc  r10, r1            ;: S1[23]=r10
+    adc  r20, r8
+    ;       cross products of column 25
+    mul  r9, r7
+    add  r12, r0
+    adc  r13, r1
+    movw r14, r2
+    adc  r14, r14
+    mul  r4, r19
+    add  r12, r0
+    adc  r13, r1
+    adc  r14, r8
+    mul  r5, r6
+    add  r12, r0
+    adc  r13, r1
+    adc  r14, r8
+    ;       cross products of column 26
+    mul  r4, r7
+    add  r13, r0
+    adc  r14, r1
+    adc  r15, r15
+    mul  r5, r19
+    add  r13, r0
+    adc  r14, r1
+    adc  r15, r8
+    ;       cross products of column 27
+    mul  r5, r7
+    add  r14, r0
+    adc  r15, r1
+    mul  r6, r19
+    add  r14, r0
+    adc  r15, r1
+    movw r4, r2
+    adc  r4, r4
+    ;       cross products of column 28
+    mul  r6, r7
+    add  r15, r0
+    adc  r4, r1
+    ;       double, and add the squares of bytes 12 to 13
+    mul  r19, r19
+    movw r22, r0
+    lsl  r11
+    rol  r12
+    rol  r13
+    rol  r14
+    adc  r22, r8
+    mul  r6, r6
+    add  r11, r20           ;: S1[24]=r11
+    adc  r12, r21           ;: S1[25]=r12
+    adc  r13, r0            ;: S1[26]=r13
+    adc  r14, r1            ;: S1[27]=r14
+    adc  r22, r8
+    ;       cross products of column 29
+    mul  r19, r7
+    add  r4, r0
+    adc  r5, r1
+    ;       double, and add the squares of bytes 14 to 15
+    lsl  r15
+    rol  r4
+    rol  r5
+    clr  r20
+    clr  r19
+    rol  r20
+    mul  r7, r7
+    add  r15, r22           ;: S1[28]=r15
+    adc  r4, r23            ;: S1[29]=r4
+    adc  r5, r0             ;: S1[30]=r5
+    adc  r20, r1            ;: S1[31]=r20
+    ;! S1[0:32] = a[32:48] * a[32:48]
+    push r20
+    push r5
+    push r4
+    push r15
+    push r14
+    push r13
+    push r12
+    ;     H = a_hi^2 + L_hi (16 bytes, sbd)
+    ;       cross products of column 1
+    ldd  r4, Y+48
+    ldd  r5, Y+49
+    mul  r4, r5
+    movw r14, r0
+    ;       cross products of column 2
+    ldd  r9, Y+50
+    mul  r4, r9
+    add  r15, r0
+    adc  r19, r1
+    ;       cross products of column 3
+    ldd  r22, Y+51
+    mul  r4, r22
+    add  r19, r0
+    movw r12, r2
+    adc  r12, r1
+    mul  r5, r9
+    add  r19, r0
+    adc  r12, r1
+    adc  r13, r13
+    ;       cross products of column 4
+    ldd  r23, Y+52
+    mul  r4, r23
+    add  r12, r0
+    adc  r13, r1
+    mul  r5, r22
+    add  r12, r0
+    adc  r13, r1
+    adc  r2, r2
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r4, r4
+    movw r6, r0
+    mul  r9, r9
+    movw r20, r0
+    lsl  r14
+    rol  r15
+    rol  r19
+    adc  r20, r8
+    sbiw r30, 36
+    add  r6, r18            ;: S2[0]=r6
+    std  Z+14, r6
+    adc  r14, r26
+    adc  r15, r27
+    adc  r19, r16
+    adc  r20, r8
+    mul  r5, r5
+    add  r14, r7            ;: S2[1]=r14
+    std  Z+9, r14
+    adc  r15, r0            ;: S2[2]=r15
+    std  Z+16, r15
+    adc  r19, r1            ;: S2[3]=r19
+    std  Z+13, r19
+    adc  r20, r8
+    ;       cross products of column 5
+    ldd  r27, Y+53
+    mul  r4, r27
+    add  r13, r0
+    adc  r2, r1
+    mul  r5, r23
+    add  r13, r0
+    adc  r2, r1
+    adc  r3, r3
+    mul  r9, r22
+    add  r13, r0
+    adc  r2, r1
+    adc  r3, r8
+    ;       cross products of column 6
+    ldd  r19, Y+54
+    mul  r4, r19
+    add  r2, r0
+    adc  r3, r1
+    clr  r16
+    adc  r16, r16
+    mul  r5, r27
+    add  r2, r0
+    adc  r3, r1
+    adc  r16, r8
+    mul  r9, r23
+    add  r2, r0
+    adc  r3, r1
+    adc  r16, r8
+    ;       cross products of column 7
+    ldd  r18, Y+55
+    mul  r4, r18
+    add  r3, r0
+    adc  r16, r1
+    clr  r26
+    adc  r26, r26
+    mul  r5, r19
+    add  r3, r0
+    adc  r16, r1
+    adc  r26, r8
+    mul  r9, r27
+    add  r3, r0
+    adc  r16, r1
+    adc  r26, r8
+    mul  r22, r23
+    add  r3, r0
+    adc  r16, r1
+    adc  r26, r8
+    ;       cross products of column 8
+    ldd  r14, Y+56
+    mul  r4, r14
+    add  r16, r0
+    adc  r26, r1
+    clr  r15
+    adc  r15, r15
+    mul  r5, r18
+    add  r16, r0
+    adc  r26, r1
+    adc  r15, r8
+    mul  r9, r19
+    add  r16, r0
+    adc  r26, r1
+    adc  r15, r8
+    mul  r22, r27
+    add  r16, r0
+    adc  r26, r1
+    adc  r15, r8
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r23, r23
+    movw r6, r0
+    lsl  r12
+    rol  r13
+    rol  r2
+    rol  r3
+    adc  r6, r8
+    add  r12, r17
+    adc  r13, r24
+    adc  r2, r25
+    adc  r3, r10
+    adc  r6, r8
+    mul  r22, r22
+    add  r12, r20           ;: S2[4]=r12
+    std  Z+4, r12
+    adc  r13, r21           ;: S2[5]=r13
+    std  Z+12, r13
+    adc  r2, r0             ;: S2[6]=r2
+    std  Z+10, r2
+    adc  r3, r1             ;: S2[7]=r3
+    std  Z+8, r3
+    adc  r6, r8
+    ;       cross products of column 9
+    ldd  r17, Y+57
+    mul  r4, r17
+    add  r26, r0
+    adc  r15, r1
+    clr  r24
+    clr  r25
+    movw r20, r24
+    adc  r20, r20
+    mul  r5, r14
+    add  r26, r0
+    adc  r15, r1
+    adc  r20, r8
+    mul  r9, r18
+    add  r26, r0
+    adc  r15, r1
+    adc  r20, r8
+    mul  r22, r19
+    add  r26, r0
+    adc  r15, r1
+    adc  r20, r8
+    mul  r23, r27
+    add  r26, r0
+    adc  r15, r1
+    adc  r20, r8
+    ;       cross products of column 10
+    ldd  r10, Y+58
+    mul  r4, r10
+    add  r15, r0
+    adc  r20, r1
+    adc  r21, r21
+    mul  r5, r17
+    add  r15, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r9, r14
+    add  r15, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r22, r18
+    add  r15, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r23, r19
+    add  r15, r0
+    adc  r20, r1
+    adc  r21, r8
+    ;       cross products of column 11
+    ldd  r12, Y+59
+    mul  r4, r12
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r24
+    mul  r5, r10
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r8
+    mul  r9, r17
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r8
+    mul  r22, r14
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r8
+    mul  r23, r18
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r8
+    mul  r27, r19
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r8
+    ;       cross products of column 12
+    ldd  r13, Y+60
+    mul  r4, r13
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r5, r12
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r9, r10
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r22, r17
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r23, r14
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r27, r18
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r8
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r19, r19
+    movw r2, r0
+    lsl  r16
+    rol  r26
+    rol  r15
+    rol  r20
+    adc  r2, r8
+    add  r16, r11
+    pop  r0
+    adc  r26, r0
+    pop  r0
+    adc  r15, r0
+    pop  r0
+    adc  r20, r0
+    adc  r2, r8
+    mul  r27, r27
+    add  r16, r6            ;: S2[8]=r16
+    std  Z+53, r16
+    adc  r26, r7            ;: S2[9]=r26
+    std  Z+6, r26
+    adc  r15, r0            ;: S2[10]=r15
+    std  Z+5, r15
+    adc  r20, r1            ;: S2[11]=r20
+    std  Z+3, r20
+    adc  r2, r8
+    ;       cross products of column 13
+    ldd  r11, Y+61
+    mul  r4, r11
+    add  r24, r0
+    adc  r25, r1
+    clr  r6
+    clr  r7
+    clr  r20
+    clr  r26
+    adc  r20, r20
+    mul  r5, r13
+    add  r24, r0
+    adc  r25, r1
+    adc  r20, r8
+    mul  r9, r12
+    add  r24, r0
+    adc  r25, r1
+    adc  r20, r8
+    mul  r22, r10
+    add  r24, r0
+    adc  r25, r1
+    adc  r20, r8
+    mul  r23, r17
+    add  r24, r0
+    adc  r25, r1
+    adc  r20, r8
+    mul  r27, r14
+    add  r24, r0
+    adc  r25, r1
+    adc  r20, r8
+    mul  r19, r18
+    add  r24, r0
+    adc  r25, r1
+    adc  r20, r8
+    ;       cross products of column 14
+    ldd  r16, Y+62
+    mul  r4, r16
+    add  r25, r0
+    adc  r20, r1
+    adc  r26, r26
+    mul  r5, r11
+    add  r25, r0
+    adc  r20, r1
+    adc  r26, r8
+    mul  r9, r13
+    add  r25, r0
+    adc  r20, r1
+    adc  r26, r8
+    mul  r22, r12
+    add  r25, r0
+    adc  r20, r1
+    adc  r26, r8
+    mul  r23, r10
+    add  r25, r0
+    adc  r20, r1
+    adc  r26, r8
+    mul  r27, r17
+    add  r25, r0
+    adc  r20, r1
+    adc  r26, r8
+    mul  r19, r14
+    add  r25, r0
+    adc  r20, r1
+    adc  r26, r8
+    ;       cross products of column 15
+    ldd  r15, Y+63
+    mul  r4, r15
+    add  r20, r0
+    adc  r26, r1
+    adc  r6, r6
+    mul  r5, r16
+    add  r20, r0
+    adc  r26, r1
+    adc  r6, r8
+    mul  r9, r11
+    add  r20, r0
+    adc  r26, r1
+    adc  r6, r8
+    mul  r22, r13
+    add  r20, r0
+    adc  r26, r1
+    adc  r6, r8
+    mul  r23, r12
+    add  r20, r0
+    adc  r26, r1
+    adc  r6, r8
+    mul  r27, r10
+    add  r20, r0
+    adc  r26, r1
+    adc  r6, r8
+    mul  r19, r17
+    add  r20, r0
+    adc  r26, r1
+    adc  r6, r8
+    mul  r18, r14
+    add  r20, r0
+    adc  r26, r1
+    adc  r6, r8
+    ;       cross products of column 16
+    mul  r5, r15
+    add  r26, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r9, r16
+    add  r26, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r22, r11
+    add  r26, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r23, r13
+    add  r26, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r27, r12
+    add  r26, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r19, r10
+    add  r26, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r18, r17
+    add  r26, r0
+    adc  r6, r1
+    adc  r7, r8
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r14, r14
+    movw r4, r0
+    lsl  r21
+    rol  r24
+    rol  r25
+    rol  r20
+    adc  r4, r8
+    pop  r0
+    add  r21, r0
+    pop  r0
+    adc  r24, r0
+    pop  r0
+    adc  r25, r0
+    pop  r0
+    adc  r20, r0
+    adc  r4, r8
+    mul  r18, r18
+    add  r21, r2            ;: S2[12]=r21
+    std  Z+52, r21
+    adc  r24, r3            ;: S2[13]=r24
+    std  Z+2, r24
+    adc  r25, r0            ;: S2[14]=r25
+    std  Z+1, r25
+    adc  r20, r1            ;: S2[15]=r20
+    st   Z, r20
+    adc  r4, r8
+    ;       cross products of column 17
+    mul  r9, r15
+    add  r6, r0
+    adc  r7, r1
+    clr  r24
+    clr  r25
+    movw r20, r24
+    adc  r20, r20
+    mul  r22, r16
+    add  r6, r0
+    adc  r7, r1
+    adc  r20, r8
+    mul  r23, r11
+    add  r6, r0
+    adc  r7, r1
+    adc  r20, r8
+    mul  r27, r13
+    add  r6, r0
+    adc  r7, r1
+    adc  r20, r8
+    mul  r19, r12
+    add  r6, r0
+    adc  r7, r1
+    adc  r20, r8
+    mul  r18, r10
+    add  r6, r0
+    adc  r7, r1
+    adc  r20, r8
+    mul  r14, r17
+    add  r6, r0
+    adc  r7, r1
+    adc  r20, r8
+    ;       cross products of column 18
+    mul  r22, r15
+    add  r7, r0
+    adc  r20, r1
+    adc  r21, r21
+    mul  r23, r16
+    add  r7, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r27, r11
+    add  r7, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r19, r13
+    add  r7, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r18, r12
+    add  r7, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r14, r10
+    add  r7, r0
+    adc  r20, r1
+    adc  r21, r8
+    ;       cross products of column 19
+    mul  r23, r15
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r24
+    mul  r27, r16
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r8
+    mul  r19, r11
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r8
+    mul  r18, r13
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r8
+    mul  r14, r12
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r8
+    mul  r17, r10
+    add  r20, r0
+    adc  r21, r1
+    adc  r24, r8
+    ;       cross products of column 20
+    mul  r27, r15
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r19, r16
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r18, r11
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r14, r13
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r8
+    mul  r17, r12
+    add  r21, r0
+    adc  r24, r1
+    adc  r25, r8
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r10, r10
+    movw r2, r0
+    lsl  r26
+    rol  r6
+    rol  r7
+    rol  r20
+    adc  r2, r8
+    mul  r17, r17
+    sbiw r30, 17
+    add  r26, r4            ;: S2[16]=r26
+    std  Z+9, r26
+    adc  r6, r5             ;: S2[17]=r6
+    std  Z+8, r6
+    adc  r7, r0             ;: S2[18]=r7
+    std  Z+7, r7
+    adc  r20, r1            ;: S2[19]=r20
+    std  Z+6, r20
+    adc  r2, r8
+    ;       cross products of column 21
+    mul  r19, r15
+    add  r24, r0
+    adc  r25, r1
+    clr  r6
+    clr  r7
+    clr  r20
+    clr  r26
+    adc  r20, r20
+    mul  r18, r16
+    add  r24, r0
+    adc  r25, r1
+    adc  r20, r8
+    mul  r14, r11
+    add  r24, r0
+    adc  r25, r1
+    adc  r20, r8
+    mul  r17, r13
+    add  r24, r0
+    adc  r25, r1
+    adc  r20, r8
+    mul  r10, r12
+    add  r24, r0
+    adc  r25, r1
+    adc  r20, r8
+    ;       cross products of column 22
+    mul  r18, r15
+    add  r25, r0
+    adc  r20, r1
+    adc  r26, r26
+    mul  r14, r16
+    add  r25, r0
+    adc  r20, r1
+    adc  r26, r8
+    mul  r17, r11
+    add  r25, r0
+    adc  r20, r1
+    adc  r26, r8
+    mul  r10, r13
+    add  r25, r0
+    adc  r20, r1
+    adc  r26, r8
+    ;       cross products of column 23
+    mul  r14, r15
+    add  r20, r0
+    adc  r26, r1
+    adc  r6, r6
+    mul  r17, r16
+    add  r20, r0
+    adc  r26, r1
+    adc  r6, r8
+    mul  r10, r11
+    add  r20, r0
+    adc  r26, r1
+    adc  r6, r8
+    mul  r12, r13
+    add  r20, r0
+    adc  r26, r1
+    adc  r6, r8
+    ;       cross products of column 24
+    mul  r17, r15
+    add  r26, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r10, r16
+    add  r26, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r12, r11
+    add  r26, r0
+    adc  r6, r1
+    adc  r7, r8
+    ;       double, and add the squares of bytes 10 to 11
+    mul  r13, r13
+    movw r4, r0
+    lsl  r21
+    rol  r24
+    rol  r25
+    rol  r20
+    adc  r4, r8
+    mul  r12, r12
+    add  r21, r2            ;: S2[20]=r21
+    std  Z+5, r21
+    adc  r24, r3            ;: S2[21]=r24
+    std  Z+4, r24
+    adc  r25, r0            ;: S2[22]=r25
+    std  Z+3, r25
+    adc  r20, r1            ;: S2[23]=r20
+    std  Z+2, r20
+    adc  r4, r8
+    ;       cross products of column 25
+    mul  r10, r15
+    add  r6, r0
+    adc  r7, r1
+    clr  r24
+    clr  r25
+    movw r2, r24
+    adc  r2, r2
+    mul  r12, r16
+    add  r6, r0
+    adc  r7, r1
+    adc  r2, r8
+    mul  r13, r11
+    add  r6, r0
+    adc  r7, r1
+    adc  r2, r8
+    ;       cross products of column 26
+    mul  r12, r15
+    add  r7, r0
+    adc  r2, r1
+    adc  r3, r3
+    mul  r13, r16
+    add  r7, r0
+    adc  r2, r1
+    adc  r3, r8
+    ;       cross products of column 27
+    mul  r13, r15
+    add  r2, r0
+    adc  r3, r1
+    mul  r11, r16
+    add  r2, r0
+    adc  r3, r1
+    adc  r24, r24
+    ;       cross products of column 28
+    mul  r11, r15
+    add  r3, r0
+    adc  r24, r1
+    ;       double, and add the squares of bytes 12 to 13
+    mul  r16, r16
+    movw r20, r0
+    lsl  r26
+    rol  r6
+    rol  r7
+    rol  r2
+    adc  r20, r8
+    mul  r11, r11
+    add  r26, r4            ;: S2[24]=r26
+    std  Z+1, r26
+    adc  r6, r5             ;: S2[25]=r6
+    st   Z+, r6
+    adc  r7, r0             ;: S2[26]=r7
+    std  Z+15, r7
+    adc  r2, r1             ;: S2[27]=r2
+    std  Z+14, r2
+    adc  r20, r8
+    ;       cross products of column 29
+    mul  r16, r15
+    add  r24, r0
+    adc  r25, r1
+    ;       double, and add the squares of bytes 14 to 15
+    lsl  r3
+    rol  r24
+    rol  r25
+    clr  r6
+    clr  r7
+    clr  r4
+    clr  r26
+    rol  r4
+    mul  r15, r15
+    add  r3, r20            ;: S2[28]=r3
+    std  Z+13, r3
+    adc  r24, r21           ;: S2[29]=r24
+    std  Z+12, r24
+    adc  r25, r0            ;: S2[30]=r25
+    std  Z+11, r25
+    adc  r4, r1             ;: S2[31]=r4
+    ;! S2[0:32] = a[48:64] * a[48:64] + S1[16:32]
+    std  Z+10, r4
+    ;     d = |a_lo - a_hi|
+    ldd  r25, Y+48
+    ldd  r24, Y+49
+    ldd  r0, Y+32
+    sub  r25, r0
+    ldd  r0, Y+33
+    sbc  r24, r0
+    ldd  r0, Y+34
+    sbc  r9, r0
+    ldd  r0, Y+35
+    sbc  r22, r0
+    ldd  r0, Y+36
+    sbc  r23, r0
+    ldd  r0, Y+37
+    sbc  r27, r0
+    ldd  r0, Y+38
+    sbc  r19, r0
+    ldd  r0, Y+39
+    sbc  r18, r0
+    ldd  r0, Y+40
+    sbc  r14, r0
+    ldd  r0, Y+41
+    sbc  r17, r0
+    ldd  r0, Y+42
+    sbc  r10, r0
+    ldd  r0, Y+43
+    sbc  r12, r0
+    ldd  r0, Y+44
+    sbc  r13, r0
+    ldd  r0, Y+45
+    sbc  r11, r0
+    ldd  r0, Y+46
+    sbc  r16, r0
+    ldd  r0, Y+47
+    sbc  r15, r0
+    std  Z+31, r28
+    std  Z+33, r29
+    sbc  r0, r0
+    eor  r25, r0
+    sub  r25, r0            ;: D1[0]=r25
+    eor  r24, r0
+    sbc  r24, r0            ;: D1[1]=r24
+    eor  r9, r0
+    sbc  r9, r0             ;: D1[2]=r9
+    eor  r22, r0
+    sbc  r22, r0            ;: D1[3]=r22
+    eor  r23, r0
+    sbc  r23, r0            ;: D1[4]=r23
+    eor  r27, r0
+    sbc  r27, r0            ;: D1[5]=r27
+    eor  r19, r0
+    sbc  r19, r0            ;: D1[6]=r19
+    eor  r18, r0
+    sbc  r18, r0            ;: D1[7]=r18
+    eor  r14, r0
+    sbc  r14, r0            ;: D1[8]=r14
+    eor  r17, r0
+    sbc  r17, r0            ;: D1[9]=r17
+    eor  r10, r0
+    sbc  r10, r0            ;: D1[10]=r10
+    eor  r12, r0
+    sbc  r12, r0            ;: D1[11]=r12
+    eor  r13, r0
+    sbc  r13, r0            ;: D1[12]=r13
+    eor  r11, r0
+    sbc  r11, r0            ;: D1[13]=r11
+    eor  r16, r0
+    sbc  r16, r0            ;: D1[14]=r16
+    eor  r15, r0
+    sbc  r15, r0            ;: D1[15]=r15
+    ;! D1[0:16] = |a[48:64] - a[32:48]|
+    ;     M = d^2 (16 bytes, sbd)
+    ;       cross products of column 1
+    mul  r25, r24
+    movw r4, r0
+    ;       cross products of column 2
+    mul  r25, r9
+    add  r5, r0
+    adc  r26, r1
+    ;       cross products of column 3
+    mul  r25, r22
+    add  r26, r0
+    movw r28, r6
+    adc  r28, r1
+    mul  r24, r9
+    add  r26, r0
+    adc  r28, r1
+    adc  r29, r29
+    ;       cross products of column 4
+    mul  r25, r23
+    add  r28, r0
+    adc  r29, r1
+    mul  r24, r22
+    add  r28, r0
+    adc  r29, r1
+    adc  r6, r6
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r25, r25
+    movw r20, r0            ;: S3[0]=r20
+    mul  r9, r9
+    movw r2, r0
+    lsl  r4
+    rol  r5
+    rol  r26
+    adc  r2, r8
+    mul  r24, r24
+    add  r4, r21            ;: S3[1]=r4
+    adc  r5, r0             ;: S3[2]=r5
+    adc  r26, r1            ;: S3[3]=r26
+    push r26
+    push r5
+    push r4
+    push r20
+    adc  r2, r8
+    ;       cross products of column 5
+    mul  r25, r27
+    add  r29, r0
+    adc  r6, r1
+    mul  r24, r23
+    add  r29, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r9, r22
+    add  r29, r0
+    adc  r6, r1
+    adc  r7, r8
+    ;       cross products of column 6
+    mul  r25, r19
+    add  r6, r0
+    adc  r7, r1
+    clr  r26
+    adc  r26, r26
+    mul  r24, r27
+    add  r6, r0
+    adc  r7, r1
+    adc  r26, r8
+    mul  r9, r23
+    add  r6, r0
+    adc  r7, r1
+    adc  r26, r8
+    ;       cross products of column 7
+    mul  r25, r18
+    add  r7, r0
+    adc  r26, r1
+    clr  r4
+    adc  r4, r4
+    mul  r24, r19
+    add  r7, r0
+    adc  r26, r1
+    adc  r4, r8
+    mul  r9, r27
+    add  r7, r0
+    adc  r26, r1
+    adc  r4, r8
+    mul  r22, r23
+    add  r7, r0
+    adc  r26, r1
+    adc  r4, r8
+    ;       cross products of column 8
+    mul  r25, r14
+    add  r26, r0
+    adc  r4, r1
+    clr  r5
+    adc  r5, r5
+    mul  r24, r18
+    add  r26, r0
+    adc  r4, r1
+    adc  r5, r8
+    mul  r9, r19
+    add  r26, r0
+    adc  r4, r1
+    adc  r5, r8
+    mul  r22, r27
+    add  r26, r0
+    adc  r4, r1
+    adc  r5, r8
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r23, r23
+    movw r20, r0
+    lsl  r28
+    rol  r29
+    rol  r6
+    rol  r7
+    adc  r20, r8
+    mul  r22, r22
+    add  r28, r2            ;: S3[4]=r28
+    std  Z+46, r28
+    adc  r29, r3            ;: S3[5]=r29
+    std  Z+45, r29
+    adc  r6, r0             ;: S3[6]=r6
+    std  Z+27, r6
+    adc  r7, r1             ;: S3[7]=r7
+    std  Z+44, r7
+    adc  r20, r8
+    ;       cross products of column 9
+    mul  r25, r17
+    add  r4, r0
+    adc  r5, r1
+    clr  r28
+    clr  r29
+    movw r6, r28
+    adc  r6, r6
+    mul  r24, r14
+    add  r4, r0
+    adc  r5, r1
+    adc  r6, r8
+    mul  r9, r18
+    add  r4, r0
+    adc  r5, r1
+    adc  r6, r8
+    mul  r22, r19
+    add  r4, r0
+    adc  r5, r1
+    adc  r6, r8
+    mul  r23, r27
+    add  r4, r0
+    adc  r5, r1
+    adc  r6, r8
+    ;       cross products of column 10
+    mul  r25, r10
+    add  r5, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r24, r17
+    add  r5, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r9, r14
+    add  r5, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r22, r18
+    add  r5, r0
+    adc  r6, r1
+    adc  r7, r8
+    mul  r23, r19
+    add  r5, r0
+    adc  r6, r1
+    adc  r7, r8
+    ;       cross products of column 11
+    mul  r25, r12
+    add  r6, r0
+    adc  r7, r1
+    adc  r28, r28
+    mul  r24, r10
+    add  r6, r0
+    adc  r7, r1
+    adc  r28, r8
+    mul  r9, r17
+    add  r6, r0
+    adc  r7, r1
+    adc  r28, r8
+    mul  r22, r14
+    add  r6, r0
+    adc  r7, r1
+    adc  r28, r8
+    mul  r23, r18
+    add  r6, r0
+    adc  r7, r1
+    adc  r28, r8
+    mul  r27, r19
+    add  r6, r0
+    adc  r7, r1
+    adc  r28, r8
+    ;       cross products of column 12
+    mul  r25, r13
+    add  r7, r0
+    adc  r28, r1
+    adc  r29, r29
+    mul  r24, r12
+    add  r7, r0
+    adc  r28, r1
+    adc  r29, r8
+    mul  r9, r10
+    add  r7, r0
+    adc  r28, r1
+    adc  r29, r8
+    mul  r22, r17
+    add  r7, r0
+    adc  r28, r1
+    adc  r29, r8
+    mul  r23, r14
+    add  r7, r0
+    adc  r28, r1
+    adc  r29, r8
+    mul  r27, r18
+    add  r7, r0
+    adc  r28, r1
+    adc  r29, r8
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r19, r19
+    movw r2, r0
+    lsl  r26
+    rol  r4
+    rol  r5
+    rol  r6
+    adc  r2, r8
+    mul  r27, r27
+    add  r26, r20           ;: S3[8]=r26
+    adc  r4, r21            ;: S3[9]=r4
+    adc  r5, r0             ;: S3[10]=r5
+    std  Z+42, r5
+    adc  r6, r1             ;: S3[11]=r6
+    std  Z+40, r6
+    adc  r2, r8
+    ;       cross products of column 13
+    mul  r25, r11
+    add  r28, r0
+    adc  r29, r1
+    clr  r20
+    clr  r21
+    clr  r6
+    clr  r5
+    adc  r6, r6
+    mul  r24, r13
+    add  r28, r0
+    adc  r29, r1
+    adc  r6, r8
+    mul  r9, r12
+    add  r28, r0
+    adc  r29, r1
+    adc  r6, r8
+    mul  r22, r10
+    add  r28, r0
+    adc  r29, r1
+    adc  r6, r8
+    mul  r23, r17
+    add  r28, r0
+    adc  r29, r1
+    adc  r6, r8
+    mul  r27, r14
+    add  r28, r0
+    adc  r29, r1
+    adc  r6, r8
+    mul  r19, r18
+    add  r28, r0
+    adc  r29, r1
+    adc  r6, r8
+    ;       cross products of column 14
+    mul  r25, r16
+    add  r29, r0
+    adc  r6, r1
+    adc  r5, r5
+    mul  r24, r11
+    add  r29, r0
+    adc  r6, r1
+    adc  r5, r8
+    mul  r9, r13
+    add  r29, r0
+    adc  r6, r1
+    adc  r5, r8
+    mul  r22, r12
+    add  r29, r0
+    adc  r6, r1
+    adc  r5, r8
+    mul  r23, r10
+    add  r29, r0
+    adc  r6, r1
+    adc  r5, r8
+    mul  r27, r17
+    add  r29, r0
+    adc  r6, r1
+    adc  r5, r8
+    mul  r19, r14
+    add  r29, r0
+    adc  r6, r1
+    adc  r5, r8
+    ;       cross products of column 15
+    mul  r25, r15
+    add  r6, r0
+    adc  r5, r1
+    adc  r20, r20
+    mul  r24, r16
+    add  r6, r0
+    adc  r5, r1
+    adc  r20, r8
+    mul  r9, r11
+    add  r6, r0
+    adc  r5, r1
+    adc  r20, r8
+    mul  r22, r13
+    add  r6, r0
+    adc  r5, r1
+    adc  r20, r8
+    mul  r23, r12
+    add  r6, r0
+    adc  r5, r1
+    adc  r20, r8
+    mul  r27, r10
+    add  r6, r0
+    adc  r5, r1
+    adc  r20, r8
+    mul  r19, r17
+    add  r6, r0
+    adc  r5, r1
+    adc  r20, r8
+    mul  r18, r14
+    add  r6, r0
+    adc  r5, r1
+    adc  r20, r8
+    ;       cross products of column 16
+    mul  r24, r15
+    add  r5, r0
+    adc  r20, r1
+    adc  r21, r21
+    mul  r9, r16
+    add  r5, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r22, r11
+    add  r5, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r23, r13
+    add  r5, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r27, r12
+    add  r5, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r19, r10
+    add  r5, r0
+    adc  r20, r1
+    adc  r21, r8
+    mul  r18, r17
+    add  r5, r0
+    adc  r20, r1
+    adc  r21, r8
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r14, r14
+    movw r24, r0
+    lsl  r7
+    rol  r28
+    rol  r29
+    rol  r6
+    adc  r24, r8
+    mul  r18, r18
+    add  r7, r2             ;: S3[12]=r7
+    adc  r28, r3            ;: S3[13]=r28
+    adc  r29, r0            ;: S3[14]=r29
+    adc  r6, r1             ;: S3[15]=r6
+    adc  r24, r8
+    ;       cross products of column 17
+    mul  r9, r15
+    add  r20, r0
+    adc  r21, r1
+    clr  r9
+    adc  r9, r9
+    mul  r22, r16
+    add  r20, r0
+    adc  r21, r1
+    adc  r9, r8
+    mul  r23, r11
+    add  r20, r0
+    adc  r21, r1
+    adc  r9, r8
+    mul  r27, r13
+    add  r20, r0
+    adc  r21, r1
+    adc  r9, r8
+    mul  r19, r12
+    add  r20, r0
+    adc  r21, r1
+    adc  r9, r8
+    mul  r18, r10
+    add  r20, r0
+    adc  r21, r1
+    adc  r9, r8
+    mul  r14, r17
+    add  r20, r0
+    adc  r21, r1
+    adc  r9, r8
+    ;       cross products of column 18
+    mul  r22, r15
+    add  r21, r0
+    adc  r9, r1
+    clr  r22
+    adc  r22, r22
+    mul  r23, r16
+    add  r21, r0
+    adc  r9, r1
+    adc  r22, r8
+    mul  r27, r11
+    add  r21, r0
+    adc  r9, r1
+    adc  r22, r8
+    mul  r19, r13
+    add  r21, r0
+    adc  r9, r1
+    adc  r22, r8
+    mul  r18, r12
+    add  r21, r0
+    adc  r9, r1
+    adc  r22, r8
+    mul  r14, r10
+    add  r21, r0
+    adc  r9, r1
+    adc  r22, r8
+    ;       cross products of column 19
+    mul  r23, r15
+    add  r9, r0
+    adc  r22, r1
+    clr  r23
+    adc  r23, r23
+    mul  r27, r16
+    add  r9, r0
+    adc  r22, r1
+    adc  r23, r8
+    mul  r19, r11
+    add  r9, r0
+    adc  r22, r1
+    adc  r23, r8
+    mul  r18, r13
+    add  r9, r0
+    adc  r22, r1
+    adc  r23, r8
+    mul  r14, r12
+    add  r9, r0
+    adc  r22, r1
+    adc  r23, r8
+    mul  r17, r10
+    add  r9, r0
+    adc  r22, r1
+    adc  r23, r8
+    ;       cross products of column 20
+    mul  r27, r15
+    add  r22, r0
+    adc  r23, r1
+    clr  r27
+    adc  r27, r27
+    mul  r19, r16
+    add  r22, r0
+    adc  r23, r1
+    adc  r27, r8
+    mul  r18, r11
+    add  r22, r0
+    adc  r23, r1
+    adc  r27, r8
+    mul  r14, r13
+    add  r22, r0
+    adc  r23, r1
+    adc  r27, r8
+    mul  r17, r12
+    add  r22, r0
+    adc  r23, r1
+    adc  r27, r8
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r10, r10
+    movw r2, r0
+    lsl  r5
+    rol  r20
+    rol  r21
+    rol  r9
+    adc  r2, r8
+    mul  r17, r17
+    add  r5, r24            ;: S3[16]=r5
+    adc  r20, r25           ;: S3[17]=r20
+    adc  r21, r0            ;: S3[18]=r21
+    adc  r9, r1             ;: S3[19]=r9
+    adc  r2, r8
+    ;       cross products of column 21
+    mul  r19, r15
+    add  r23, r0
+    adc  r27, r1
+    clr  r19
+    adc  r19, r19
+    mul  r18, r16
+    add  r23, r0
+    adc  r27, r1
+    adc  r19, r8
+    mul  r14, r11
+    add  r23, r0
+    adc  r27, r1
+    adc  r19, r8
+    mul  r17, r13
+    add  r23, r0
+    adc  r27, r1
+    adc  r19, r8
+    mul  r10, r12
+    add  r23, r0
+    adc  r27, r1
+    adc  r19, r8
+    ;       cross products of column 22
+    mul  r18, r15
+    add  r27, r0
+    adc  r19, r1
+    clr  r18
+    adc  r18, r18
+    mul  r14, r16
+    add  r27, r0
+    adc  r19, r1
+    adc  r18, r8
+    mul  r17, r11
+    add  r27, r0
+    adc  r19, r1
+    adc  r18, r8
+    mul  r10, r13
+    add  r27, r0
+    adc  r19, r1
+    adc  r18, r8
+    ;       cross products of column 23
+    mul  r14, r15
+    add  r19, r0
+    adc  r18, r1
+    clr  r14
+    adc  r14, r14
+    mul  r17, r16
+    add  r19, r0
+    adc  r18, r1
+    adc  r14, r8
+    mul  r10, r11
+    add  r19, r0
+    adc  r18, r1
+    adc  r14, r8
+    mul  r12, r13
+    add  r19, r0
+    adc  r18, r1
+    adc  r14, r8
+    ;       cross products of column 24
+    mul  r17, r15
+    add  r18, r0
+    adc  r14, r1
+    clr  r17
+    adc  r17, r17
+    mul  r10, r16
+    add  r18, r0
+    adc  r14, r1
+    adc  r17, r8
+    mul  r12, r11
+    add  r18, r0
+    adc  r14, r1
+    adc  r17, r8
+    ;       double, and add the squares of bytes 10 to 11
+    mul  r13, r13
+    movw r24, r0
+    lsl  r22
+    rol  r23
+    rol  r27
+    rol  r19
+    adc  r24, r8
+    mul  r12, r12
+    add  r22, r2            ;: S3[20]=r22
+    adc  r23, r3            ;: S3[21]=r23
+    adc  r27, r0            ;: S3[22]=r27
+    adc  r19, r1            ;: S3[23]=r19
+    adc  r24, r8
+    ;       cross products of column 25
+    mul  r10, r15
+    add  r14, r0
+    adc  r17, r1
+    clr  r10
+    adc  r10, r10
+    mul  r12, r16
+    add  r14, r0
+    adc  r17, r1
+    adc  r10, r8
+    mul  r13, r11
+    add  r14, r0
+    adc  r17, r1
+    adc  r10, r8
+    ;       cross products of column 26
+    mul  r12, r15
+    add  r17, r0
+    adc  r10, r1
+    clr  r12
+    adc  r12, r12
+    mul  r13, r16
+    add  r17, r0
+    adc  r10, r1
+    adc  r12, r8
+    ;       cross products of column 27
+    mul  r13, r15
+    add  r10, r0
+    adc  r12, r1
+    mul  r11, r16
+    add  r10, r0
+    adc  r12, r1
+    clr  r13
+    adc  r13, r13
+    ;       cross products of column 28
+    mul  r11, r15
+    add  r12, r0
+    adc  r13, r1
+    ;       double, and add the squares of bytes 12 to 13
+    mul  r16, r16
+    movw r2, r0
+    lsl  r18
+    rol  r14
+    rol  r17
+    rol  r10
+    adc  r2, r8
+    mul  r11, r11
+    add  r18, r24           ;: S3[24]=r18
+    adc  r14, r25           ;: S3[25]=r14
+    adc  r17, r0            ;: S3[26]=r17
+    adc  r10, r1            ;: S3[27]=r10
+    adc  r2, r8
+    ;       cross products of column 29
+    mul  r16, r15
+    add  r13, r0
+    clr  r11
+    adc  r11, r1
+    ;       double, and add the squares of bytes 14 to 15
+    lsl  r12
+    rol  r13
+    rol  r11
+    clr  r16
+    rol  r16
+    mul  r15, r15
+    add  r12, r2            ;: S3[28]=r12
+    adc  r13, r3            ;: S3[29]=r13
+    adc  r11, r0            ;: S3[30]=r11
+    adc  r16, r1            ;: S3[31]=r16
+    ;! S3[0:32] = D1[0:16] * D1[0:16]
+    ;     sum the three products
+    pop  r0
+    adiw r30, 9
+    ldd  r1, Z+58
+    sub  r1, r0
+    pop  r0
+    ldd  r15, Z+57
+    sbc  r15, r0
+    pop  r0
+    ldd  r8, Z+56
+    sbc  r8, r0
+    pop  r0
+    ldd  r24, Z+55
+    sbc  r24, r0
+    ldd  r0, Z+37
+    ldd  r25, Z+54
+    sbc  r25, r0
+    ldd  r0, Z+36
+    ldd  r2, Z+53
+    sbc  r2, r0
+    ldd  r0, Z+18
+    ldd  r3, Z+52
+    sbc  r3, r0
+    std  Z+18, r3
+    ldd  r0, Z+35
+    ldd  r3, Z+51
+    sbc  r3, r0
+    ldd  r0, Z+50
+    sbc  r0, r26
+    ldd  r26, Z+49
+    sbc  r26, r4
+    std  Z+14, r26
+    ldd  r4, Z+33
+    ldd  r26, Z+48
+    sbc  r26, r4
+    push r26
+    ldd  r4, Z+31
+    ldd  r26, Z+47
+    sbc  r26, r4
+    ldd  r4, Z+46
+    sbc  r4, r7
+    ldd  r7, Z+45
+    sbc  r7, r28
+    ldd  r28, Z+44
+    sbc  r28, r29
+    ldd  r29, Z+43
+    sbc  r29, r6
+    ldd  r6, Z+21
+    sbc  r6, r5
+    ldd  r5, Z+16
+    sbc  r5, r20
+    ldd  r20, Z+23
+    sbc  r20, r21
+    ldd  r21, Z+20
+    sbc  r21, r9
+    ldd  r9, Z+11
+    sbc  r9, r22
+    ldd  r22, Z+19
+    sbc  r22, r23
+    ldd  r23, Z+17
+    sbc  r23, r27
+    ldd  r27, Z+15
+    sbc  r27, r19
+    ldd  r19, Z+60
+    sbc  r19, r18
+    ldd  r18, Z+13
+    sbc  r18, r14
+    ldd  r14, Z+12
+    sbc  r14, r17
+    ldd  r17, Z+10
+    sbc  r17, r10
+    ldd  r10, Z+59
+    sbc  r10, r12
+    ldd  r12, Z+9
+    sbc  r12, r13
+    ldd  r13, Z+8
+    sbc  r13, r11
+    ldd  r11, Z+7
+    sbc  r11, r16
+    sbc  r16, r16
+    st   Z, r16
+    ldd  r16, Z+21
+    add  r1, r16            ;: K1[16]=r1
+    std  Z+42, r1
+    ldd  r1, Z+16
+    adc  r15, r1            ;: K1[17]=r15
+    std  Z+41, r15
+    ldd  r1, Z+23
+    adc  r8, r1             ;: K1[18]=r8
+    std  Z+40, r8
+    ldd  r1, Z+20
+    adc  r24, r1            ;: K1[19]=r24
+    std  Z+39, r24
+    ldd  r1, Z+11
+    adc  r25, r1            ;: K1[20]=r25
+    std  Z+37, r25
+    ldd  r1, Z+19
+    adc  r2, r1             ;: K1[21]=r2
+    std  Z+35, r2
+    ldd  r1, Z+18
+    ldd  r2, Z+17
+    adc  r1, r2             ;: K1[22]=r1
+    std  Z+33, r1
+    ldd  r1, Z+15
+    adc  r3, r1             ;: K1[23]=r3
+    std  Z+32, r3
+    ldd  r1, Z+60
+    adc  r0, r1             ;: K1[24]=r0
+    std  Z+31, r0
+    ldd  r0, Z+14
+    ldd  r1, Z+13
+    adc  r0, r1             ;: K1[25]=r0
+    std  Z+30, r0
+    pop  r0
+    ldd  r1, Z+12
+    adc  r0, r1             ;: K1[26]=r0
+    std  Z+29, r0
+    ldd  r0, Z+10
+    adc  r26, r0            ;: K1[27]=r26
+    std  Z+28, r26
+    ldd  r0, Z+59
+    adc  r4, r0             ;: K1[28]=r4
+    std  Z+27, r4
+    ldd  r0, Z+9
+    adc  r7, r0             ;: K1[29]=r7
+    std  Z+26, r7
+    ldd  r0, Z+8
+    adc  r28, r0            ;: K1[30]=r28
+    std  Z+25, r28
+    ldd  r0, Z+7
+    adc  r29, r0            ;: K1[31]=r29
+    std  Z+23, r29
+    ld   r0, -Z
+    adc  r6, r0             ;: K1[32]=r6
+    st   Z, r6
+    ld   r1, -Z
+    adc  r5, r1             ;: K1[33]=r5
+    st   Z, r5
+    ld   r4, -Z
+    adc  r20, r4            ;: K1[34]=r20
+    st   Z, r20
+    ld   r26, -Z
+    adc  r21, r26           ;: K1[35]=r21
+    st   Z, r21
+    ld   r5, -Z
+    adc  r9, r5             ;: K1[36]=r9
+    st   Z, r9
+    ld   r6, -Z
+    adc  r22, r6            ;: K1[37]=r22
+    st   Z, r22
+    ld   r25, -Z
+    adc  r23, r25           ;: K1[38]=r23
+    st   Z, r23
+    ld   r28, -Z
+    adc  r27, r28           ;: K1[39]=r27
+    st   Z, r27
+    ld   r29, -Z
+    adc  r19, r29           ;: K1[40]=r19
+    st   Z, r19
+    ld   r24, -Z
+    adc  r18, r24           ;: K1[41]=r18
+    st   Z+, r18
+    ldd  r19, Z+15
+    adc  r14, r19           ;: K1[42]=r14
+    std  Z+30, r14
+    ldd  r18, Z+14
+    adc  r17, r18           ;: K1[43]=r17
+    std  Z+29, r17
+    ldd  r16, Z+13
+    adc  r10, r16           ;: K1[44]=r10
+    std  Z+28, r10
+    ldd  r17, Z+12
+    adc  r12, r17           ;: K1[45]=r12
+    std  Z+27, r12
+    ldd  r10, Z+11
+    adc  r13, r10           ;: K1[46]=r13
+    std  Z+26, r13
+    ldd  r20, Z+10
+    adc  r11, r20           ;: K1[47]=r11
+    std  Z+25, r11
+    ldd  r21, Z+9
+    adc  r0, r21            ;: K1[48]=r0
+    std  Z+24, r0
+    adc  r1, r21            ;: K1[49]=r1
+    std  Z+23, r1
+    adc  r4, r21            ;: K1[50]=r4
+    std  Z+22, r4
+    adc  r26, r21           ;: K1[51]=r26
+    std  Z+21, r26
+    adc  r5, r21            ;: K1[52]=r5
+    std  Z+20, r5
+    adc  r6, r21            ;: K1[53]=r6
+    std  Z+19, r6
+    adc  r25, r21           ;: K1[54]=r25
+    std  Z+18, r25
+    adc  r28, r21           ;: K1[55]=r28
+    std  Z+17, r28
+    adc  r29, r21           ;: K1[56]=r29
+    std  Z+16, r29
+    adc  r24, r21           ;: K1[57]=r24
+    std  Z+15, r24
+    adc  r19, r21           ;: K1[58]=r19
+    std  Z+14, r19
+    adc  r18, r21           ;: K1[59]=r18
+    std  Z+13, r18
+    adc  r16, r21           ;: K1[60]=r16
+    std  Z+12, r16
+    adc  r17, r21           ;: K1[61]=r17
+    std  Z+11, r17
+    adc  r10, r21           ;: K1[62]=r10
+    std  Z+10, r10
+    adc  r20, r21           ;: K1[63]=r20
+    ;! {S1[0:16], K1[16:64]} = a[32:64] * a[32:64]
+    std  Z+9, r20
+    ;   L = a_lo^2 (32 bytes, karatsuba)
+    ;     L = a_lo^2 (16 bytes, sbd)
+    ;       cross products of column 1
+    ldd  r26, Z+31
+    ldd  r27, Z+33
+    ld   r20, X+
+    ld   r21, X+
+    mul  r20, r21
+    movw r16, r0
+    ;       cross products of column 2
+    ld   r18, X+
+    mul  r20, r18
+    add  r17, r0
+    clr  r22
+    clr  r23
+    movw r24, r22
+    adc  r24, r1
+    ;       cross products of column 3
+    ld   r19, X+
+    mul  r20, r19
+    add  r24, r0
+    adc  r25, r1
+    mul  r21, r18
+    add  r24, r0
+    adc  r25, r1
+    movw r4, r22
+    adc  r4, r4
+    ;       cross products of column 4
+    ld   r12, X+
+    mul  r20, r12
+    add  r25, r0
+    adc  r4, r1
+    mul  r21, r19
+    add  r25, r0
+    adc  r4, r1
+    adc  r5, r5
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r20, r20
+    movw r10, r0            ;: S4[0]=r10
+    subi r30, 149
+    sbci r31, 255
+    ld   r28, Z
+    ldd  r29, Z+10
+    st   Y, r10
+    mul  r18, r18
+    movw r8, r0
+    lsl  r16
+    rol  r17
+    rol  r24
+    movw r14, r22
+    adc  r8, r14
+    mul  r21, r21
+    add  r16, r11           ;: S4[1]=r16
+    std  Y+1, r16
+    adc  r17, r0            ;: S4[2]=r17
+    std  Y+2, r17
+    adc  r24, r1            ;: S4[3]=r24
+    std  Y+3, r24
+    adc  r8, r14
+    ;       cross products of column 5
+    ld   r13, X+
+    mul  r20, r13
+    add  r4, r0
+    adc  r5, r1
+    mul  r21, r12
+    add  r4, r0
+    adc  r5, r1
+    adc  r15, r15
+    mul  r18, r19
+    add  r4, r0
+    adc  r5, r1
+    adc  r15, r14
+    ;       cross products of column 6
+    ld   r24, X+
+    mul  r20, r24
+    add  r5, r0
+    adc  r15, r1
+    movw r16, r22
+    adc  r16, r16
+    mul  r21, r13
+    add  r5, r0
+    adc  r15, r1
+    adc  r16, r14
+    mul  r18, r12
+    add  r5, r0
+    adc  r15, r1
+    adc  r16, r14
+    ;       cross products of column 7
+    ld   r10, X+
+    mul  r20, r10
+    add  r15, r0
+    adc  r16, r1
+    adc  r17, r17
+    mul  r21, r24
+    add  r15, r0
+    adc  r16, r1
+    adc  r17, r14
+    mul  r18, r13
+    add  r15, r0
+    adc  r16, r1
+    adc  r17, r14
+    mul  r19, r12
+    add  r15, r0
+    adc  r16, r1
+    adc  r17, r14
+    ;       cross products of column 8
+    ld   r11, X+
+    mul  r20, r11
+    add  r16, r0
+    adc  r17, r1
+    movw r6, r22
+    adc  r6, r6
+    mul  r21, r10
+    add  r16, r0
+    adc  r17, r1
+    adc  r6, r14
+    mul  r18, r24
+    add  r16, r0
+    adc  r17, r1
+    adc  r6, r14
+    mul  r19, r13
+    add  r16, r0
+    adc  r17, r1
+    adc  r6, r14
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r12, r12
+    movw r2, r0
+    lsl  r25
+    rol  r4
+    rol  r5
+    rol  r15
+    adc  r2, r14
+    mul  r19, r19
+    add  r25, r8            ;: S4[4]=r25
+    std  Y+4, r25
+    adc  r4, r9             ;: S4[5]=r4
+    std  Y+5, r4
+    adc  r5, r0             ;: S4[6]=r5
+    std  Y+6, r5
+    adc  r15, r1            ;: S4[7]=r15
+    std  Y+7, r15
+    adc  r2, r14
+    ;       cross products of column 9
+    ld   r25, X+
+    mul  r20, r25
+    add  r17, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r21, r11
+    add  r17, r0
+    adc  r6, r1
+    adc  r7, r14
+    mul  r18, r10
+    add  r17, r0
+    adc  r6, r1
+    adc  r7, r14
+    mul  r19, r24
+    add  r17, r0
+    adc  r6, r1
+    adc  r7, r14
+    mul  r12, r13
+    add  r17, r0
+    adc  r6, r1
+    adc  r7, r14
+    ;       cross products of column 10
+    ld   r15, X+
+    mul  r20, r15
+    add  r6, r0
+    adc  r7, r1
+    adc  r22, r22
+    mul  r21, r25
+    add  r6, r0
+    adc  r7, r1
+    adc  r22, r14
+    mul  r18, r11
+    add  r6, r0
+    adc  r7, r1
+    adc  r22, r14
+    mul  r19, r10
+    add  r6, r0
+    adc  r7, r1
+    adc  r22, r14
+    mul  r12, r24
+    add  r6, r0
+    adc  r7, r1
+    adc  r22, r14
+    ;       cross products of column 11
+    ld   r4, X+
+    mul  r20, r4
+    add  r7, r0
+    adc  r22, r1
+    adc  r23, r23
+    mul  r21, r15
+    add  r7, r0
+    adc  r22, r1
+    adc  r23, r14
+    mul  r18, r25
+    add  r7, r0
+    adc  r22, r1
+    adc  r23, r14
+    mul  r19, r11
+    add  r7, r0
+    adc  r22, r1
+    adc  r23, r14
+    mul  r12, r10
+    add  r7, r0
+    adc  r22, r1
+    adc  r23, r14
+    mul  r13, r24
+    add  r7, r0
+    adc  r22, r1
+    adc  r23, r14
+    ;       cross products of column 12
+    ld   r5, X+
+    mul  r20, r5
+    add  r22, r0
+    adc  r23, r1
+    clr  r8
+    adc  r8, r8
+    mul  r21, r4
+    add  r22, r0
+    adc  r23, r1
+    adc  r8, r14
+    mul  r18, r15
+    add  r22, r0
+    adc  r23, r1
+    adc  r8, r14
+    mul  r19, r25
+    add  r22, r0
+    adc  r23, r1
+    adc  r8, r14
+    mul  r12, r11
+    add  r22, r0
+    adc  r23, r1
+    adc  r8, r14
+    mul  r13, r10
+    add  r22, r0
+    push r22
+    adc  r23, r1
+    adc  r8, r14
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r24, r24
+    mov  r9, r23
+    movw r22, r0
+    lsl  r16
+    rol  r17
+    rol  r6
+    rol  r7
+    adc  r22, r14
+    mul  r13, r13
+    add  r16, r2            ;: S4[8]=r16
+    std  Y+8, r16
+    adc  r17, r3            ;: S4[9]=r17
+    std  Y+9, r17
+    adc  r6, r0             ;: S4[10]=r6
+    std  Y+10, r6
+    adc  r7, r1             ;: S4[11]=r7
+    std  Y+11, r7
+    adc  r22, r14
+    ;       cross products of column 13
+    ld   r16, X+
+    mul  r20, r16
+    add  r9, r0
+    adc  r8, r1
+    clr  r6
+    clr  r7
+    movw r2, r6
+    adc  r2, r2
+    mul  r21, r5
+    add  r9, r0
+    adc  r8, r1
+    adc  r2, r14
+    mul  r18, r4
+    add  r9, r0
+    adc  r8, r1
+    adc  r2, r14
+    mul  r19, r15
+    add  r9, r0
+    adc  r8, r1
+    adc  r2, r14
+    mul  r12, r25
+    add  r9, r0
+    adc  r8, r1
+    adc  r2, r14
+    mul  r13, r11
+    add  r9, r0
+    adc  r8, r1
+    adc  r2, r14
+    mul  r24, r10
+    add  r9, r0
+    adc  r8, r1
+    adc  r2, r14
+    ;       cross products of column 14
+    ld   r17, X+
+    mul  r20, r17
+    add  r8, r0
+    adc  r2, r1
+    adc  r3, r3
+    mul  r21, r16
+    add  r8, r0
+    adc  r2, r1
+    adc  r3, r14
+    mul  r18, r5
+    add  r8, r0
+    adc  r2, r1
+    adc  r3, r14
+    mul  r19, r4
+    add  r8, r0
+    adc  r2, r1
+    adc  r3, r14
+    mul  r12, r15
+    add  r8, r0
+    adc  r2, r1
+    adc  r3, r14
+    mul  r13, r25
+    add  r8, r0
+    adc  r2, r1
+    adc  r3, r14
+    mul  r24, r11
+    add  r8, r0
+    adc  r2, r1
+    adc  r3, r14
+    ;       cross products of column 15
+    ld   r1, X
+    mov  r26, r1
+    mul  r20, r26
+    add  r2, r0
+    adc  r3, r1
+    adc  r6, r6
+    mul  r21, r17
+    add  r2, r0
+    adc  r3, r1
+    adc  r6, r14
+    mul  r18, r16
+    add  r2, r0
+    adc  r3, r1
+    adc  r6, r14
+    mul  r19, r5
+    add  r2, r0
+    adc  r3, r1
+    adc  r6, r14
+    mul  r12, r4
+    add  r2, r0
+    adc  r3, r1
+    adc  r6, r14
+    mul  r13, r15
+    add  r2, r0
+    adc  r3, r1
+    adc  r6, r14
+    mul  r24, r25
+    add  r2, r0
+    adc  r3, r1
+    adc  r6, r14
+    mul  r10, r11
+    add  r2, r0
+    adc  r3, r1
+    adc  r6, r14
+    ;       cross products of column 16
+    mul  r21, r26
+    add  r3, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r18, r17
+    add  r3, r0
+    adc  r6, r1
+    adc  r7, r14
+    mul  r19, r16
+    add  r3, r0
+    adc  r6, r1
+    adc  r7, r14
+    mul  r12, r5
+    add  r3, r0
+    adc  r6, r1
+    adc  r7, r14
+    mul  r13, r4
+    add  r3, r0
+    adc  r6, r1
+    adc  r7, r14
+    mul  r24, r15
+    add  r3, r0
+    adc  r6, r1
+    adc  r7, r14
+    mul  r10, r25
+    add  r3, r0
+    adc  r6, r1
+    adc  r7, r14
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r11, r11
+    movw r20, r0
+    pop  r27
+    lsl  r27
+    rol  r9
+    rol  r8
+    rol  r2
+    adc  r20, r14
+    mul  r10, r10
+    add  r27, r22           ;: S4[12]=r27
+    std  Y+12, r27
+    adc  r9, r23            ;: S4[13]=r9
+    std  Y+13, r9
+    adc  r8, r0             ;: S4[14]=r8
+    std  Y+14, r8
+    adc  r2, r1             ;: S4[15]=r2
+    std  Y+15, r2
+    adc  r20, r14
+    ;       cross products of column 17
+    mul  r18, r26
+    add  r6, r0
+    adc  r7, r1
+    clr  r22
+    clr  r23
+    movw r8, r22
+    adc  r8, r8
+    mul  r19, r17
+    add  r6, r0
+    adc  r7, r1
+    adc  r8, r14
+    mul  r12, r16
+    add  r6, r0
+    adc  r7, r1
+    adc  r8, r14
+    mul  r13, r5
+    add  r6, r0
+    adc  r7, r1
+    adc  r8, r14
+    mul  r24, r4
+    add  r6, r0
+    adc  r7, r1
+    adc  r8, r14
+    mul  r10, r15
+    add  r6, r0
+    adc  r7, r1
+    adc  r8, r14
+    mul  r11, r25
+    add  r6, r0
+    adc  r7, r1
+    adc  r8, r14
+    ;       cross products of column 18
+    mul  r19, r26
+    add  r7, r0
+    adc  r8, r1
+    adc  r9, r9
+    mul  r12, r17
+    add  r7, r0
+    adc  r8, r1
+    adc  r9, r14
+    mul  r13, r16
+    add  r7, r0
+    adc  r8, r1
+    adc  r9, r14
+    mul  r24, r5
+    add  r7, r0
+    adc  r8, r1
+    adc  r9, r14
+    mul  r10, r4
+    add  r7, r0
+    adc  r8, r1
+    adc  r9, r14
+    mul  r11, r15
+    add  r7, r0
+    adc  r8, r1
+    adc  r9, r14
+    ;       cross products of column 19
+    mul  r12, r26
+    add  r8, r0
+    adc  r9, r1
+    movw r18, r22
+    adc  r18, r18
+    mul  r13, r17
+    add  r8, r0
+    adc  r9, r1
+    adc  r18, r14
+    mul  r24, r16
+    add  r8, r0
+    adc  r9, r1
+    adc  r18, r14
+    mul  r10, r5
+    add  r8, r0
+    adc  r9, r1
+    adc  r18, r14
+    mul  r11, r4
+    add  r8, r0
+    adc  r9, r1
+    adc  r18, r14
+    mul  r25, r15
+    add  r8, r0
+    adc  r9, r1
+    adc  r18, r14
+    ;       cross products of column 20
+    mul  r13, r26
+    add  r9, r0
+    adc  r18, r1
+    adc  r19, r19
+    mul  r24, r17
+    add  r9, r0
+    adc  r18, r1
+    adc  r19, r14
+    mul  r10, r16
+    add  r9, r0
+    adc  r18, r1
+    adc  r19, r14
+    mul  r11, r5
+    add  r9, r0
+    adc  r18, r1
+    adc  r19, r14
+    mul  r25, r4
+    add  r9, r0
+    adc  r18, r1
+    adc  r19, r14
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r15, r15
+    movw r28, r0
+    lsl  r3
+    rol  r6
+    rol  r7
+    rol  r8
+    adc  r28, r14
+    mul  r25, r25
+    add  r3, r20            ;: S4[16]=r3
+    adc  r6, r21            ;: S4[17]=r6
+    adc  r7, r0             ;: S4[18]=r7
+    adc  r8, r1             ;: S4[19]=r8
+    adc  r28, r14
+    ;       cross products of column 21
+    mul  r24, r26
+    add  r18, r0
+    adc  r19, r1
+    movw r20, r22
+    adc  r20, r20
+    mul  r10, r17
+    add  r18, r0
+    adc  r19, r1
+    adc  r20, r14
+    mul  r11, r16
+    add  r18, r0
+    adc  r19, r1
+    adc  r20, r14
+    mul  r25, r5
+    add  r18, r0
+    adc  r19, r1
+    adc  r20, r14
+    mul  r15, r4
+    add  r18, r0
+    adc  r19, r1
+    adc  r20, r14
+    ;       cross products of column 22
+    mul  r10, r26
+    add  r19, r0
+    adc  r20, r1
+    adc  r21, r21
+    mul  r11, r17
+    add  r19, r0
+    adc  r20, r1
+    adc  r21, r14
+    mul  r25, r16
+    add  r19, r0
+    adc  r20, r1
+    adc  r21, r14
+    mul  r15, r5
+    add  r19, r0
+    adc  r20, r1
+    adc  r21, r14
+    ;       cross products of column 23
+    mul  r11, r26
+    add  r20, r0
+    adc  r21, r1
+    movw r12, r22
+    adc  r12, r12
+    mul  r25, r17
+    add  r20, r0
+    adc  r21, r1
+    adc  r12, r14
+    mul  r15, r16
+    add  r20, r0
+    adc  r21, r1
+    adc  r12, r14
+    mul  r4, r5
+    add  r20, r0
+    adc  r21, r1
+    adc  r12, r14
+    ;       cross products of column 24
+    mul  r25, r26
+    add  r21, r0
+    adc  r12, r1
+    adc  r13, r13
+    mul  r15, r17
+    add  r21, r0
+    adc  r12, r1
+    adc  r13, r14
+    mul  r4, r16
+    add  r21, r0
+    adc  r12, r1
+    adc  r13, r14
+    ;       double, and add the squares of bytes 10 to 11
+    mul  r5, r5
+    movw r24, r0
+    lsl  r9
+    rol  r18
+    rol  r19
+    rol  r20
+    adc  r24, r14
+    mul  r4, r4
+    add  r9, r28            ;: S4[20]=r9
+    adc  r18, r29           ;: S4[21]=r18
+    adc  r19, r0            ;: S4[22]=r19
+    adc  r20, r1            ;: S4[23]=r20
+    adc  r24, r14
+    ;       cross products of column 25
+    mul  r15, r26
+    add  r12, r0
+    adc  r13, r1
+    movw r28, r22
+    adc  r28, r28
+    mul  r4, r17
+    add  r12, r0
+    adc  r13, r1
+    adc  r28, r14
+    mul  r5, r16
+    add  r12, r0
+    adc  r13, r1
+    adc  r28, r14
+    ;       cross products of column 26
+    mul  r4, r26
+    add  r13, r0
+    adc  r28, r1
+    adc  r29, r29
+    mul  r5, r17
+    add  r13, r0
+    adc  r28, r1
+    adc  r29, r14
+    ;       cross products of column 27
+    mul  r5, r26
+    add  r28, r0
+    adc  r29, r1
+    mul  r16, r17
+    add  r28, r0
+    adc  r29, r1
+    movw r4, r22
+    adc  r4, r4
+    ;       cross products of column 28
+    mul  r16, r26
+    add  r29, r0
+    adc  r4, r1
+    ;       double, and add the squares of bytes 12 to 13
+    mul  r17, r17
+    movw r10, r0
+    lsl  r21
+    rol  r12
+    rol  r13
+    rol  r28
+    adc  r10, r14
+    mul  r16, r16
+    add  r21, r24           ;: S4[24]=r21
+    adc  r12, r25           ;: S4[25]=r12
+    adc  r13, r0            ;: S4[26]=r13
+    adc  r28, r1            ;: S4[27]=r28
+    adc  r10, r14
+    ;       cross products of column 29
+    mul  r17, r26
+    add  r4, r0
+    adc  r5, r1
+    ;       double, and add the squares of bytes 14 to 15
+    lsl  r29
+    rol  r4
+    rol  r5
+    movw r16, r22
+    rol  r16
+    mul  r26, r26
+    add  r29, r10           ;: S4[28]=r29
+    adc  r4, r11            ;: S4[29]=r4
+    adc  r5, r0             ;: S4[30]=r5
+    adc  r16, r1            ;: S4[31]=r16
+    ;! S4[0:32] = a[0:16] * a[0:16]
+    push r16
+    push r5
+    push r4
+    push r29
+    push r28
+    push r13
+    push r12
+    ;     H = a_hi^2 + L_hi (16 bytes, sbd)
+    ;       cross products of column 1
+    subi r30, 76
+    sbci r31, 0
+    ld   r28, Z+
+    ldd  r29, Z+1
+    ldd  r5, Y+16
+    ldd  r4, Y+17
+    mul  r5, r4
+    movw r26, r0
+    ;       cross products of column 2
+    ldd  r15, Y+18
+    mul  r5, r15
+    add  r27, r0
+    adc  r17, r1
+    ;       cross products of column 3
+    ldd  r16, Y+19
+    mul  r5, r16
+    add  r17, r0
+    movw r12, r22
+    adc  r12, r1
+    mul  r4, r15
+    add  r17, r0
+    adc  r12, r1
+    adc  r13, r13
+    ;       cross products of column 4
+    ldd  r2, Y+20
+    mul  r5, r2
+    add  r12, r0
+    adc  r13, r1
+    mul  r4, r16
+    add  r12, r0
+    adc  r13, r1
+    adc  r22, r22
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r5, r5
+    movw r24, r0
+    mul  r15, r15
+    movw r10, r0
+    lsl  r26
+    rol  r27
+    rol  r17
+    adc  r10, r14
+    add  r24, r3            ;: S5[0]=r24
+    std  Z+60, r24
+    adc  r26, r6
+    adc  r27, r7
+    adc  r17, r8
+    adc  r10, r14
+    mul  r4, r4
+    add  r26, r25           ;: S5[1]=r26
+    std  Z+59, r26
+    adc  r27, r0            ;: S5[2]=r27
+    std  Z+58, r27
+    adc  r17, r1            ;: S5[3]=r17
+    std  Z+57, r17
+    adc  r10, r14
+    ;       cross products of column 5
+    ldd  r17, Y+21
+    mul  r5, r17
+    add  r13, r0
+    adc  r22, r1
+    mul  r4, r2
+    add  r13, r0
+    adc  r22, r1
+    adc  r23, r23
+    mul  r15, r16
+    add  r13, r0
+    adc  r22, r1
+    adc  r23, r14
+    ;       cross products of column 6
+    ldd  r3, Y+22
+    mul  r5, r3
+    add  r22, r0
+    adc  r23, r1
+    clr  r26
+    adc  r26, r26
+    mul  r4, r17
+    add  r22, r0
+    adc  r23, r1
+    adc  r26, r14
+    mul  r15, r2
+    add  r22, r0
+    adc  r23, r1
+    adc  r26, r14
+    ;       cross products of column 7
+    ldd  r8, Y+23
+    mul  r5, r8
+    add  r23, r0
+    adc  r26, r1
+    clr  r27
+    adc  r27, r27
+    mul  r4, r3
+    add  r23, r0
+    adc  r26, r1
+    adc  r27, r14
+    mul  r15, r17
+    add  r23, r0
+    adc  r26, r1
+    adc  r27, r14
+    mul  r16, r2
+    add  r23, r0
+    adc  r26, r1
+    adc  r27, r14
+    ;       cross products of column 8
+    ldd  r24, Y+24
+    mul  r5, r24
+    add  r26, r0
+    adc  r27, r1
+    clr  r25
+    adc  r25, r25
+    mul  r4, r8
+    add  r26, r0
+    adc  r27, r1
+    adc  r25, r14
+    mul  r15, r3
+    add  r26, r0
+    adc  r27, r1
+    adc  r25, r14
+    mul  r16, r17
+    add  r26, r0
+    adc  r27, r1
+    adc  r25, r14
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r2, r2
+    movw r6, r0
+    lsl  r12
+    rol  r13
+    rol  r22
+    rol  r23
+    adc  r6, r14
+    add  r12, r9
+    adc  r13, r18
+    adc  r22, r19
+    adc  r23, r20
+    adc  r6, r14
+    mul  r16, r16
+    add  r12, r10           ;: S5[4]=r12
+    std  Z+56, r12
+    adc  r13, r11           ;: S5[5]=r13
+    std  Z+55, r13
+    adc  r22, r0            ;: S5[6]=r22
+    std  Z+54, r22
+    adc  r23, r1            ;: S5[7]=r23
+    std  Z+53, r23
+    adc  r6, r14
+    ;       cross products of column 9
+    ldd  r9, Y+25
+    mul  r5, r9
+    add  r27, r0
+    adc  r25, r1
+    clr  r12
+    clr  r13
+    movw r22, r12
+    adc  r23, r23
+    mul  r4, r24
+    add  r27, r0
+    adc  r25, r1
+    adc  r23, r14
+    mul  r15, r8
+    add  r27, r0
+    adc  r25, r1
+    adc  r23, r14
+    mul  r16, r3
+    add  r27, r0
+    adc  r25, r1
+    adc  r23, r14
+    mul  r2, r17
+    add  r27, r0
+    adc  r25, r1
+    adc  r23, r14
+    ;       cross products of column 10
+    ldd  r19, Y+26
+    mul  r5, r19
+    add  r25, r0
+    adc  r23, r1
+    adc  r22, r22
+    mul  r4, r9
+    add  r25, r0
+    adc  r23, r1
+    adc  r22, r14
+    mul  r15, r24
+    add  r25, r0
+    adc  r23, r1
+    adc  r22, r14
+    mul  r16, r8
+    add  r25, r0
+    adc  r23, r1
+    adc  r22, r14
+    mul  r2, r3
+    add  r25, r0
+    adc  r23, r1
+    adc  r22, r14
+    ;       cross products of column 11
+    ldd  r18, Y+27
+    mul  r5, r18
+    add  r23, r0
+    adc  r22, r1
+    adc  r12, r12
+    mul  r4, r19
+    add  r23, r0
+    adc  r22, r1
+    adc  r12, r14
+    mul  r15, r9
+    add  r23, r0
+    adc  r22, r1
+    adc  r12, r14
+    mul  r16, r24
+    add  r23, r0
+    adc  r22, r1
+    adc  r12, r14
+    mul  r2, r8
+    add  r23, r0
+    adc  r22, r1
+    adc  r12, r14
+    mul  r17, r3
+    add  r23, r0
+    adc  r22, r1
+    adc  r12, r14
+    ;       cross products of column 12
+    ldd  r20, Y+28
+    mul  r5, r20
+    add  r22, r0
+    adc  r12, r1
+    adc  r13, r13
+    mul  r4, r18
+    add  r22, r0
+    adc  r12, r1
+    adc  r13, r14
+    mul  r15, r19
+    add  r22, r0
+    adc  r12, r1
+    adc  r13, r14
+    mul  r16, r9
+    add  r22, r0
+    adc  r12, r1
+    adc  r13, r14
+    mul  r2, r24
+    add  r22, r0
+    adc  r12, r1
+    adc  r13, r14
+    mul  r17, r8
+    add  r22, r0
+    adc  r12, r1
+    adc  r13, r14
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r3, r3
+    movw r10, r0
+    lsl  r26
+    rol  r27
+    rol  r25
+    rol  r23
+    adc  r10, r14
+    add  r26, r21
+    pop  r0
+    adc  r27, r0
+    pop  r0
+    adc  r25, r0
+    pop  r0
+    adc  r23, r0
+    adc  r10, r14
+    mul  r17, r17
+    adiw r30, 11
+    add  r26, r6            ;: S5[8]=r26
+    std  Z+57, r26
+    adc  r27, r7            ;: S5[9]=r27
+    std  Z+56, r27
+    adc  r25, r0            ;: S5[10]=r25
+    std  Z+55, r25
+    adc  r23, r1            ;: S5[11]=r23
+    std  Z+54, r23
+    adc  r10, r14
+    ;       cross products of column 13
+    ldd  r21, Y+29
+    mul  r5, r21
+    add  r12, r0
+    adc  r13, r1
+    clr  r26
+    clr  r27
+    clr  r23
+    clr  r7
+    adc  r23, r23
+    mul  r4, r20
+    add  r12, r0
+    adc  r13, r1
+    adc  r23, r14
+    mul  r15, r18
+    add  r12, r0
+    adc  r13, r1
+    adc  r23, r14
+    mul  r16, r19
+    add  r12, r0
+    adc  r13, r1
+    adc  r23, r14
+    mul  r2, r9
+    add  r12, r0
+    adc  r13, r1
+    adc  r23, r14
+    mul  r17, r24
+    add  r12, r0
+    adc  r13, r1
+    adc  r23, r14
+    mul  r3, r8
+    add  r12, r0
+    adc  r13, r1
+    adc  r23, r14
+    ;       cross products of column 14
+    ldd  r6, Y+30
+    mul  r5, r6
+    add  r13, r0
+    adc  r23, r1
+    adc  r7, r7
+    mul  r4, r21
+    add  r13, r0
+    adc  r23, r1
+    adc  r7, r14
+    mul  r15, r20
+    add  r13, r0
+    adc  r23, r1
+    adc  r7, r14
+    mul  r16, r18
+    add  r13, r0
+    adc  r23, r1
+    adc  r7, r14
+    mul  r2, r19
+    add  r13, r0
+    adc  r23, r1
+    adc  r7, r14
+    mul  r17, r9
+    add  r13, r0
+    adc  r23, r1
+    adc  r7, r14
+    mul  r3, r24
+    add  r13, r0
+    adc  r23, r1
+    adc  r7, r14
+    ;       cross products of column 15
+    ldd  r25, Y+31
+    mul  r5, r25
+    add  r23, r0
+    adc  r7, r1
+    adc  r26, r26
+    mul  r4, r6
+    add  r23, r0
+    adc  r7, r1
+    adc  r26, r14
+    mul  r15, r21
+    add  r23, r0
+    adc  r7, r1
+    adc  r26, r14
+    mul  r16, r20
+    add  r23, r0
+    adc  r7, r1
+    adc  r26, r14
+    mul  r2, r18
+    add  r23, r0
+    adc  r7, r1
+    adc  r26, r14
+    mul  r17, r19
+    add  r23, r0
+    adc  r7, r1
+    adc  r26, r14
+    mul  r3, r9
+    add  r23, r0
+    adc  r7, r1
+    adc  r26, r14
+    mul  r8, r24
+    add  r23, r0
+    adc  r7, r1
+    adc  r26, r14
+    ;       cross products of column 16
+    mul  r4, r25
+    add  r7, r0
+    adc  r26, r1
+    adc  r27, r27
+    mul  r15, r6
+    add  r7, r0
+    adc  r26, r1
+    adc  r27, r14
+    mul  r16, r21
+    add  r7, r0
+    adc  r26, r1
+    adc  r27, r14
+    mul  r2, r20
+    add  r7, r0
+    adc  r26, r1
+    adc  r27, r14
+    mul  r17, r18
+    add  r7, r0
+    adc  r26, r1
+    adc  r27, r14
+    mul  r3, r19
+    add  r7, r0
+    adc  r26, r1
+    adc  r27, r14
+    mul  r8, r9
+    add  r7, r0
+    adc  r26, r1
+    adc  r27, r14
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r24, r24
+    movw r4, r0
+    lsl  r22
+    rol  r12
+    rol  r13
+    rol  r23
+    adc  r4, r14
+    pop  r0
+    add  r22, r0
+    pop  r0
+    adc  r12, r0
+    pop  r0
+    adc  r13, r0
+    pop  r0
+    adc  r23, r0
+    adc  r4, r14
+    mul  r8, r8
+    add  r22, r10           ;: S5[12]=r22
+    std  Z+53, r22
+    adc  r12, r11           ;: S5[13]=r12
+    std  Z+52, r12
+    adc  r13, r0            ;: S5[14]=r13
+    std  Z+51, r13
+    adc  r23, r1            ;: S5[15]=r23
+    std  Z+50, r23
+    adc  r4, r14
+    ;       cross products of column 17
+    mul  r15, r25
+    add  r26, r0
+    adc  r27, r1
+    clr  r12
+    clr  r13
+    movw r22, r12
+    adc  r22, r22
+    mul  r16, r6
+    add  r26, r0
+    adc  r27, r1
+    adc  r22, r14
+    mul  r2, r21
+    add  r26, r0
+    adc  r27, r1
+    adc  r22, r14
+    mul  r17, r20
+    add  r26, r0
+    adc  r27, r1
+    adc  r22, r14
+    mul  r3, r18
+    add  r26, r0
+    adc  r27, r1
+    adc  r22, r14
+    mul  r8, r19
+    add  r26, r0
+    adc  r27, r1
+    adc  r22, r14
+    mul  r24, r9
+    add  r26, r0
+    adc  r27, r1
+    adc  r22, r14
+    ;       cross products of column 18
+    mul  r16, r25
+    add  r27, r0
+    adc  r22, r1
+    adc  r23, r23
+    mul  r2, r6
+    add  r27, r0
+    adc  r22, r1
+    adc  r23, r14
+    mul  r17, r21
+    add  r27, r0
+    adc  r22, r1
+    adc  r23, r14
+    mul  r3, r20
+    add  r27, r0
+    adc  r22, r1
+    adc  r23, r14
+    mul  r8, r18
+    add  r27, r0
+    adc  r22, r1
+    adc  r23, r14
+    mul  r24, r19
+    add  r27, r0
+    adc  r22, r1
+    adc  r23, r14
+    ;       cross products of column 19
+    mul  r2, r25
+    add  r22, r0
+    adc  r23, r1
+    adc  r12, r12
+    mul  r17, r6
+    add  r22, r0
+    adc  r23, r1
+    adc  r12, r14
+    mul  r3, r21
+    add  r22, r0
+    adc  r23, r1
+    adc  r12, r14
+    mul  r8, r20
+    add  r22, r0
+    adc  r23, r1
+    adc  r12, r14
+    mul  r24, r18
+    add  r22, r0
+    adc  r23, r1
+    adc  r12, r14
+    mul  r9, r19
+    add  r22, r0
+    adc  r23, r1
+    adc  r12, r14
+    ;       cross products of column 20
+    mul  r17, r25
+    add  r23, r0
+    adc  r12, r1
+    adc  r13, r13
+    mul  r3, r6
+    add  r23, r0
+    adc  r12, r1
+    adc  r13, r14
+    mul  r8, r21
+    add  r23, r0
+    adc  r12, r1
+    adc  r13, r14
+    mul  r24, r20
+    add  r23, r0
+    adc  r12, r1
+    adc  r13, r14
+    mul  r9, r18
+    add  r23, r0
+    adc  r12, r1
+    adc  r13, r14
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r19, r19
+    movw r10, r0
+    lsl  r7
+    rol  r26
+    rol  r27
+    rol  r22
+    adc  r10, r14
+    mul  r9, r9
+    add  r7, r4             ;: S5[16]=r7
+    std  Z+29, r7
+    adc  r26, r5            ;: S5[17]=r26
+    std  Z+28, r26
+    adc  r27, r0            ;: S5[18]=r27
+    std  Z+27, r27
+    adc  r22, r1            ;: S5[19]=r22
+    std  Z+26, r22
+    adc  r10, r14
+    ;       cross products of column 21
+    mul  r3, r25
+    add  r12, r0
+    adc  r13, r1
+    clr  r4
+    clr  r5
+    clr  r22
+    clr  r7
+    adc  r22, r22
+    mul  r8, r6
+    add  r12, r0
+    adc  r13, r1
+    adc  r22, r14
+    mul  r24, r21
+    add  r12, r0
+    adc  r13, r1
+    adc  r22, r14
+    mul  r9, r20
+    add  r12, r0
+    adc  r13, r1
+    adc  r22, r14
+    mul  r19, r18
+    add  r12, r0
+    adc  r13, r1
+    adc  r22, r14
+    ;       cross products of column 22
+    mul  r8, r25
+    add  r13, r0
+    adc  r22, r1
+    adc  r7, r7
+    mul  r24, r6
+    add  r13, r0
+    adc  r22, r1
+    adc  r7, r14
+    mul  r9, r21
+    add  r13, r0
+    adc  r22, r1
+    adc  r7, r14
+    mul  r19, r20
+    add  r13, r0
+    adc  r22, r1
+    adc  r7, r14
+    ;       cross products of column 23
+    mul  r24, r25
+    add  r22, r0
+    adc  r7, r1
+    adc  r4, r4
+    mul  r9, r6
+    add  r22, r0
+    adc  r7, r1
+    adc  r4, r14
+    mul  r19, r21
+    add  r22, r0
+    adc  r7, r1
+    adc  r4, r14
+    mul  r18, r20
+    add  r22, r0
+    adc  r7, r1
+    adc  r4, r14
+    ;       cross products of column 24
+    mul  r9, r25
+    add  r7, r0
+    adc  r4, r1
+    adc  r5, r5
+    mul  r19, r6
+    add  r7, r0
+    adc  r4, r1
+    adc  r5, r14
+    mul  r18, r21
+    add  r7, r0
+    adc  r4, r1
+    adc  r5, r14
+    ;       double, and add the squares of bytes 10 to 11
+    mul  r20, r20
+    movw r26, r0
+    lsl  r23
+    rol  r12
+    rol  r13
+    rol  r22
+    adc  r26, r14
+    mul  r18, r18
+    add  r23, r10           ;: S5[20]=r23
+    std  Z+4, r23
+    adc  r12, r11           ;: S5[21]=r12
+    std  Z+2, r12
+    adc  r13, r0            ;: S5[22]=r13
+    st   Z+, r13
+    adc  r22, r1            ;: S5[23]=r22
+    std  Z+24, r22
+    adc  r26, r14
+    ;       cross products of column 25
+    mul  r19, r25
+    add  r4, r0
+    adc  r5, r1
+    clr  r12
+    clr  r13
+    movw r10, r12
+    adc  r10, r10
+    mul  r18, r6
+    add  r4, r0
+    adc  r5, r1
+    adc  r10, r14
+    mul  r20, r21
+    add  r4, r0
+    adc  r5, r1
+    adc  r10, r14
+    ;       cross products of column 26
+    mul  r18, r25
+    add  r5, r0
+    adc  r10, r1
+    adc  r11, r11
+    mul  r20, r6
+    add  r5, r0
+    adc  r10, r1
+    adc  r11, r14
+    ;       cross products of column 27
+    mul  r20, r25
+    add  r10, r0
+    adc  r11, r1
+    mul  r21, r6
+    add  r10, r0
+    adc  r11, r1
+    adc  r12, r12
+    ;       cross products of column 28
+    mul  r21, r25
+    add  r11, r0
+    adc  r12, r1
+    ;       double, and add the squares of bytes 12 to 13
+    mul  r6, r6
+    movw r22, r0
+    lsl  r7
+    rol  r4
+    rol  r5
+    rol  r10
+    adc  r22, r14
+    mul  r21, r21
+    add  r7, r26            ;: S5[24]=r7
+    std  Z+36, r7
+    adc  r4, r27            ;: S5[25]=r4
+    std  Z+35, r4
+    adc  r5, r0             ;: S5[26]=r5
+    std  Z+34, r5
+    adc  r10, r1            ;: S5[27]=r10
+    std  Z+33, r10
+    adc  r22, r14
+    ;       cross products of column 29
+    mul  r6, r25
+    add  r12, r0
+    adc  r13, r1
+    ;       double, and add the squares of bytes 14 to 15
+    lsl  r11
+    rol  r12
+    rol  r13
+    clr  r4
+    clr  r5
+    clr  r26
+    clr  r7
+    rol  r26
+    mul  r25, r25
+    add  r11, r22           ;: S5[28]=r11
+    std  Z+32, r11
+    adc  r12, r23           ;: S5[29]=r12
+    std  Z+31, r12
+    adc  r13, r0            ;: S5[30]=r13
+    std  Z+30, r13
+    adc  r26, r1            ;: S5[31]=r26
+    ;! S5[0:32] = a[16:32] * a[16:32] + S4[16:32]
+    std  Z+29, r26
+    ;     d = |a_lo - a_hi|
+    ldd  r23, Y+16
+    ldd  r22, Y+17
+    ld   r0, Y
+    sub  r23, r0
+    ldd  r0, Y+1
+    sbc  r22, r0
+    ldd  r0, Y+2
+    sbc  r15, r0
+    ldd  r0, Y+3
+    sbc  r16, r0
+    ldd  r0, Y+4
+    sbc  r2, r0
+    ldd  r0, Y+5
+    sbc  r17, r0
+    ldd  r0, Y+6
+    sbc  r3, r0
+    ldd  r0, Y+7
+    sbc  r8, r0
+    ldd  r0, Y+8
+    sbc  r24, r0
+    ldd  r0, Y+9
+    sbc  r9, r0
+    ldd  r0, Y+10
+    sbc  r19, r0
+    ldd  r0, Y+11
+    sbc  r18, r0
+    ldd  r0, Y+12
+    sbc  r20, r0
+    ldd  r0, Y+13
+    sbc  r21, r0
+    ldd  r0, Y+14
+    sbc  r6, r0
+    ldd  r0, Y+15
+    sbc  r25, r0
+    sbc  r0, r0
+    eor  r23, r0
+    sub  r23, r0            ;: D2[0]=r23
+    eor  r22, r0
+    sbc  r22, r0            ;: D2[1]=r22
+    eor  r15, r0
+    sbc  r15, r0            ;: D2[2]=r15
+    eor  r16, r0
+    sbc  r16, r0            ;: D2[3]=r16
+    eor  r2, r0
+    sbc  r2, r0             ;: D2[4]=r2
+    eor  r17, r0
+    sbc  r17, r0            ;: D2[5]=r17
+    eor  r3, r0
+    sbc  r3, r0             ;: D2[6]=r3
+    eor  r8, r0
+    sbc  r8, r0             ;: D2[7]=r8
+    eor  r24, r0
+    sbc  r24, r0            ;: D2[8]=r24
+    eor  r9, r0
+    sbc  r9, r0             ;: D2[9]=r9
+    eor  r19, r0
+    sbc  r19, r0            ;: D2[10]=r19
+    eor  r18, r0
+    sbc  r18, r0            ;: D2[11]=r18
+    eor  r20, r0
+    sbc  r20, r0            ;: D2[12]=r20
+    eor  r21, r0
+    sbc  r21, r0            ;: D2[13]=r21
+    eor  r6, r0
+    sbc  r6, r0             ;: D2[14]=r6
+    eor  r25, r0
+    sbc  r25, r0            ;: D2[15]=r25
+    ;! D2[0:16] = |a[16:32] - a[0:16]|
+    ;     M = d^2 (16 bytes, sbd)
+    ;       cross products of column 1
+    mul  r23, r22
+    movw r10, r0
+    ;       cross products of column 2
+    mul  r23, r15
+    add  r11, r0
+    adc  r7, r1
+    ;       cross products of column 3
+    mul  r23, r16
+    add  r7, r0
+    movw r12, r4
+    adc  r12, r1
+    mul  r22, r15
+    add  r7, r0
+    adc  r12, r1
+    adc  r13, r13
+    ;       cross products of column 4
+    mul  r23, r2
+    add  r12, r0
+    adc  r13, r1
+    mul  r22, r16
+    add  r12, r0
+    adc  r13, r1
+    adc  r4, r4
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r23, r23
+    movw r26, r0            ;: S6[0]=r26
+    mul  r15, r15
+    movw r28, r0
+    lsl  r10
+    rol  r11
+    rol  r7
+    adc  r28, r14
+    mul  r22, r22
+    add  r10, r27           ;: S6[1]=r10
+    adc  r11, r0            ;: S6[2]=r11
+    adc  r7, r1             ;: S6[3]=r7
+    push r7
+    push r11
+    push r10
+    push r26
+    adc  r28, r14
+    ;       cross products of column 5
+    mul  r23, r17
+    add  r13, r0
+    adc  r4, r1
+    mul  r22, r2
+    add  r13, r0
+    adc  r4, r1
+    adc  r5, r5
+    mul  r15, r16
+    add  r13, r0
+    adc  r4, r1
+    adc  r5, r14
+    ;       cross products of column 6
+    mul  r23, r3
+    add  r4, r0
+    adc  r5, r1
+    clr  r26
+    adc  r26, r26
+    mul  r22, r17
+    add  r4, r0
+    adc  r5, r1
+    adc  r26, r14
+    mul  r15, r2
+    add  r4, r0
+    adc  r5, r1
+    adc  r26, r14
+    ;       cross products of column 7
+    mul  r23, r8
+    add  r5, r0
+    adc  r26, r1
+    clr  r27
+    adc  r27, r27
+    mul  r22, r3
+    add  r5, r0
+    adc  r26, r1
+    adc  r27, r14
+    mul  r15, r17
+    add  r5, r0
+    adc  r26, r1
+    adc  r27, r14
+    mul  r16, r2
+    add  r5, r0
+    adc  r26, r1
+    adc  r27, r14
+    ;       cross products of column 8
+    mul  r23, r24
+    add  r26, r0
+    adc  r27, r1
+    clr  r7
+    adc  r7, r7
+    mul  r22, r8
+    add  r26, r0
+    adc  r27, r1
+    adc  r7, r14
+    mul  r15, r3
+    add  r26, r0
+    adc  r27, r1
+    adc  r7, r14
+    mul  r16, r17
+    add  r26, r0
+    adc  r27, r1
+    adc  r7, r14
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r2, r2
+    movw r10, r0
+    lsl  r12
+    rol  r13
+    rol  r4
+    rol  r5
+    adc  r10, r14
+    mul  r16, r16
+    add  r12, r28           ;: S6[4]=r12
+    std  Z+62, r12
+    adc  r13, r29           ;: S6[5]=r13
+    std  Z+61, r13
+    adc  r4, r0             ;: S6[6]=r4
+    std  Z+60, r4
+    adc  r5, r1             ;: S6[7]=r5
+    std  Z+59, r5
+    adc  r10, r14
+    ;       cross products of column 9
+    mul  r23, r9
+    add  r27, r0
+    adc  r7, r1
+    clr  r12
+    clr  r13
+    movw r4, r12
+    adc  r4, r4
+    mul  r22, r24
+    add  r27, r0
+    adc  r7, r1
+    adc  r4, r14
+    mul  r15, r8
+    add  r27, r0
+    adc  r7, r1
+    adc  r4, r14
+    mul  r16, r3
+    add  r27, r0
+    adc  r7, r1
+    adc  r4, r14
+    mul  r2, r17
+    add  r27, r0
+    adc  r7, r1
+    adc  r4, r14
+    ;       cross products of column 10
+    mul  r23, r19
+    add  r7, r0
+    adc  r4, r1
+    adc  r5, r5
+    mul  r22, r9
+    add  r7, r0
+    adc  r4, r1
+    adc  r5, r14
+    mul  r15, r24
+    add  r7, r0
+    adc  r4, r1
+    adc  r5, r14
+    mul  r16, r8
+    add  r7, r0
+    adc  r4, r1
+    adc  r5, r14
+    mul  r2, r3
+    add  r7, r0
+    adc  r4, r1
+    adc  r5, r14
+    ;       cross products of column 11
+    mul  r23, r18
+    add  r4, r0
+    adc  r5, r1
+    adc  r12, r12
+    mul  r22, r19
+    add  r4, r0
+    adc  r5, r1
+    adc  r12, r14
+    mul  r15, r9
+    add  r4, r0
+    adc  r5, r1
+    adc  r12, r14
+    mul  r16, r24
+    add  r4, r0
+    adc  r5, r1
+    adc  r12, r14
+    mul  r2, r8
+    add  r4, r0
+    adc  r5, r1
+    adc  r12, r14
+    mul  r17, r3
+    add  r4, r0
+    adc  r5, r1
+    adc  r12, r14
+    ;       cross products of column 12
+    mul  r23, r20
+    add  r5, r0
+    adc  r12, r1
+    adc  r13, r13
+    mul  r22, r18
+    add  r5, r0
+    adc  r12, r1
+    adc  r13, r14
+    mul  r15, r19
+    add  r5, r0
+    adc  r12, r1
+    adc  r13, r14
+    mul  r16, r9
+    add  r5, r0
+    adc  r12, r1
+    adc  r13, r14
+    mul  r2, r24
+    add  r5, r0
+    adc  r12, r1
+    adc  r13, r14
+    mul  r17, r8
+    add  r5, r0
+    adc  r12, r1
+    adc  r13, r14
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r3, r3
+    movw r28, r0
+    lsl  r26
+    rol  r27
+    rol  r7
+    rol  r4
+    adc  r28, r14
+    mul  r17, r17
+    add  r26, r10           ;: S6[8]=r26
+    adc  r27, r11           ;: S6[9]=r27
+    adc  r7, r0             ;: S6[10]=r7
+    std  Z+58, r7
+    adc  r4, r1             ;: S6[11]=r4
+    std  Z+57, r4
+    adc  r28, r14
+    ;       cross products of column 13
+    mul  r23, r21
+    add  r12, r0
+    adc  r13, r1
+    clr  r10
+    clr  r11
+    clr  r4
+    clr  r7
+    adc  r4, r4
+    mul  r22, r20
+    add  r12, r0
+    adc  r13, r1
+    adc  r4, r14
+    mul  r15, r18
+    add  r12, r0
+    adc  r13, r1
+    adc  r4, r14
+    mul  r16, r19
+    add  r12, r0
+    adc  r13, r1
+    adc  r4, r14
+    mul  r2, r9
+    add  r12, r0
+    adc  r13, r1
+    adc  r4, r14
+    mul  r17, r24
+    add  r12, r0
+    adc  r13, r1
+    adc  r4, r14
+    mul  r3, r8
+    add  r12, r0
+    adc  r13, r1
+    adc  r4, r14
+    ;       cross products of column 14
+    mul  r23, r6
+    add  r13, r0
+    adc  r4, r1
+    adc  r7, r7
+    mul  r22, r21
+    add  r13, r0
+    adc  r4, r1
+    adc  r7, r14
+    mul  r15, r20
+    add  r13, r0
+    adc  r4, r1
+    adc  r7, r14
+    mul  r16, r18
+    add  r13, r0
+    adc  r4, r1
+    adc  r7, r14
+    mul  r2, r19
+    add  r13, r0
+    adc  r4, r1
+    adc  r7, r14
+    mul  r17, r9
+    add  r13, r0
+    adc  r4, r1
+    adc  r7, r14
+    mul  r3, r24
+    add  r13, r0
+    adc  r4, r1
+    adc  r7, r14
+    ;       cross products of column 15
+    mul  r23, r25
+    add  r4, r0
+    adc  r7, r1
+    adc  r10, r10
+    mul  r22, r6
+    add  r4, r0
+    adc  r7, r1
+    adc  r10, r14
+    mul  r15, r21
+    add  r4, r0
+    adc  r7, r1
+    adc  r10, r14
+    mul  r16, r20
+    add  r4, r0
+    adc  r7, r1
+    adc  r10, r14
+    mul  r2, r18
+    add  r4, r0
+    adc  r7, r1
+    adc  r10, r14
+    mul  r17, r19
+    add  r4, r0
+    adc  r7, r1
+    adc  r10, r14
+    mul  r3, r9
+    add  r4, r0
+    adc  r7, r1
+    adc  r10, r14
+    mul  r8, r24
+    add  r4, r0
+    adc  r7, r1
+    adc  r10, r14
+    ;       cross products of column 16
+    mul  r22, r25
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r11
+    mul  r15, r6
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r14
+    mul  r16, r21
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r14
+    mul  r2, r20
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r14
+    mul  r17, r18
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r14
+    mul  r3, r19
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r14
+    mul  r8, r9
+    add  r7, r0
+    adc  r10, r1
+    adc  r11, r14
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r24, r24
+    movw r22, r0
+    lsl  r5
+    rol  r12
+    rol  r13
+    rol  r4
+    adc  r22, r14
+    mul  r8, r8
+    add  r5, r28            ;: S6[12]=r5
+    adc  r12, r29           ;: S6[13]=r12
+    adc  r13, r0            ;: S6[14]=r13
+    adc  r4, r1             ;: S6[15]=r4
+    adc  r22, r14
+    ;       cross products of column 17
+    mul  r15, r25
+    add  r10, r0
+    adc  r11, r1
+    clr  r15
+    adc  r15, r15
+    mul  r16, r6
+    add  r10, r0
+    adc  r11, r1
+    adc  r15, r14
+    mul  r2, r21
+    add  r10, r0
+    adc  r11, r1
+    adc  r15, r14
+    mul  r17, r20
+    add  r10, r0
+    adc  r11, r1
+    adc  r15, r14
+    mul  r3, r18
+    add  r10, r0
+    adc  r11, r1
+    adc  r15, r14
+    mul  r8, r19
+    add  r10, r0
+    adc  r11, r1
+    adc  r15, r14
+    mul  r24, r9
+    add  r10, r0
+    adc  r11, r1
+    adc  r15, r14
+    ;       cross products of column 18
+    mul  r16, r25
+    add  r11, r0
+    adc  r15, r1
+    clr  r16
+    adc  r16, r16
+    mul  r2, r6
+    add  r11, r0
+    adc  r15, r1
+    adc  r16, r14
+    mul  r17, r21
+    add  r11, r0
+    adc  r15, r1
+    adc  r16, r14
+    mul  r3, r20
+    add  r11, r0
+    adc  r15, r1
+    adc  r16, r14
+    mul  r8, r18
+    add  r11, r0
+    adc  r15, r1
+    adc  r16, r14
+    mul  r24, r19
+    add  r11, r0
+    adc  r15, r1
+    adc  r16, r14
+    ;       cross products of column 19
+    mul  r2, r25
+    add  r15, r0
+    adc  r16, r1
+    clr  r2
+    adc  r2, r2
+    mul  r17, r6
+    add  r15, r0
+    adc  r16, r1
+    adc  r2, r14
+    mul  r3, r21
+    add  r15, r0
+    adc  r16, r1
+    adc  r2, r14
+    mul  r8, r20
+    add  r15, r0
+    adc  r16, r1
+    adc  r2, r14
+    mul  r24, r18
+    add  r15, r0
+    adc  r16, r1
+    adc  r2, r14
+    mul  r9, r19
+    add  r15, r0
+    adc  r16, r1
+    adc  r2, r14
+    ;       cross products of column 20
+    mul  r17, r25
+    add  r16, r0
+    adc  r2, r1
+    clr  r17
+    adc  r17, r17
+    mul  r3, r6
+    add  r16, r0
+    adc  r2, r1
+    adc  r17, r14
+    mul  r8, r21
+    add  r16, r0
+    adc  r2, r1
+    adc  r17, r14
+    mul  r24, r20
+    add  r16, r0
+    adc  r2, r1
+    adc  r17, r14
+    mul  r9, r18
+    add  r16, r0
+    adc  r2, r1
+    adc  r17, r14
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r19, r19
+    movw r28, r0
+    lsl  r7
+    rol  r10
+    rol  r11
+    rol  r15
+    adc  r28, r14
+    mul  r9, r9
+    add  r7, r22            ;: S6[16]=r7
+    adc  r10, r23           ;: S6[17]=r10
+    adc  r11, r0            ;: S6[18]=r11
+    adc  r15, r1            ;: S6[19]=r15
+    adc  r28, r14
+    ;       cross products of column 21
+    mul  r3, r25
+    add  r2, r0
+    adc  r17, r1
+    clr  r3
+    adc  r3, r3
+    mul  r8, r6
+    add  r2, r0
+    adc  r17, r1
+    adc  r3, r14
+    mul  r24, r21
+    add  r2, r0
+    adc  r17, r1
+    adc  r3, r14
+    mul  r9, r20
+    add  r2, r0
+    adc  r17, r1
+    adc  r3, r14
+    mul  r19, r18
+    add  r2, r0
+    adc  r17, r1
+    adc  r3, r14
+    ;       cross products of column 22
+    mul  r8, r25
+    add  r17, r0
+    adc  r3, r1
+    clr  r8
+    adc  r8, r8
+    mul  r24, r6
+    add  r17, r0
+    adc  r3, r1
+    adc  r8, r14
+    mul  r9, r21
+    add  r17, r0
+    adc  r3, r1
+    adc  r8, r14
+    mul  r19, r20
+    add  r17, r0
+    adc  r3, r1
+    adc  r8, r14
+    ;       cross products of column 23
+    mul  r24, r25
+    add  r3, r0
+    adc  r8, r1
+    clr  r24
+    adc  r24, r24
+    mul  r9, r6
+    add  r3, r0
+    adc  r8, r1
+    adc  r24, r14
+    mul  r19, r21
+    add  r3, r0
+    adc  r8, r1
+    adc  r24, r14
+    mul  r18, r20
+    add  r3, r0
+    adc  r8, r1
+    adc  r24, r14
+    ;       cross products of column 24
+    mul  r9, r25
+    add  r8, r0
+    adc  r24, r1
+    clr  r9
+    adc  r9, r9
+    mul  r19, r6
+    add  r8, r0
+    adc  r24, r1
+    adc  r9, r14
+    mul  r18, r21
+    add  r8, r0
+    adc  r24, r1
+    adc  r9, r14
+    ;       double, and add the squares of bytes 10 to 11
+    mul  r20, r20
+    movw r22, r0
+    lsl  r16
+    rol  r2
+    rol  r17
+    rol  r3
+    adc  r22, r14
+    mul  r18, r18
+    add  r16, r28           ;: S6[20]=r16
+    adc  r2, r29            ;: S6[21]=r2
+    adc  r17, r0            ;: S6[22]=r17
+    adc  r3, r1             ;: S6[23]=r3
+    adc  r22, r14
+    ;       cross products of column 25
+    mul  r19, r25
+    add  r24, r0
+    adc  r9, r1
+    clr  r19
+    adc  r19, r19
+    mul  r18, r6
+    add  r24, r0
+    adc  r9, r1
+    adc  r19, r14
+    mul  r20, r21
+    add  r24, r0
+    adc  r9, r1
+    adc  r19, r14
+    ;       cross products of column 26
+    mul  r18, r25
+    add  r9, r0
+    adc  r19, r1
+    clr  r18
+    adc  r18, r18
+    mul  r20, r6
+    add  r9, r0
+    adc  r19, r1
+    adc  r18, r14
+    ;       cross products of column 27
+    mul  r20, r25
+    add  r19, r0
+    adc  r18, r1
+    mul  r21, r6
+    add  r19, r0
+    adc  r18, r1
+    clr  r20
+    adc  r20, r20
+    ;       cross products of column 28
+    mul  r21, r25
+    add  r18, r0
+    adc  r20, r1
+    ;       double, and add the squares of bytes 12 to 13
+    mul  r6, r6
+    movw r28, r0
+    lsl  r8
+    rol  r24
+    rol  r9
+    rol  r19
+    adc  r28, r14
+    mul  r21, r21
+    add  r8, r22            ;: S6[24]=r8
+    adc  r24, r23           ;: S6[25]=r24
+    adc  r9, r0             ;: S6[26]=r9
+    adc  r19, r1            ;: S6[27]=r19
+    adc  r28, r14
+    ;       cross products of column 29
+    mul  r6, r25
+    add  r20, r0
+    clr  r14
+    adc  r14, r1
+    ;       double, and add the squares of bytes 14 to 15
+    lsl  r18
+    rol  r20
+    rol  r14
+    clr  r6
+    rol  r6
+    mul  r25, r25
+    add  r18, r28           ;: S6[28]=r18
+    std  Z+40, r18
+    adc  r20, r29           ;: S6[29]=r20
+    std  Z+39, r20
+    adc  r14, r0            ;: S6[30]=r14
+    std  Z+38, r14
+    adc  r6, r1             ;: S6[31]=r6
+    ;! S6[0:32] = D2[0:16] * D2[0:16]
+    std  Z+37, r6
+    ;     sum the three products
+    ldd  r28, Z+63
+    adiw r30, 41
+    ldd  r29, Z+32
+    ldd  r18, Z+7
+    ld   r22, Y
+    add  r22, r18
+    ldd  r18, Z+6
+    ldd  r0, Y+1
+    adc  r0, r18
+    ldd  r18, Z+5
+    ldd  r25, Y+2
+    adc  r25, r18
+    ldd  r18, Z+4
+    ldd  r6, Y+3
+    adc  r6, r18
+    ldd  r23, Z+3
+    ldd  r18, Y+4
+    adc  r18, r23
+    ldd  r23, Z+2
+    ldd  r21, Y+5
+    adc  r21, r23
+    ldd  r23, Z+1
+    ldd  r14, Y+6
+    adc  r14, r23
+    ld   r23, Z
+    ldd  r1, Y+7
+    adc  r1, r23
+    sbc  r20, r20
+    pop  r23
+    sub  r22, r23           ;: K2[16]=r22
+    std  Y+16, r22
+    pop  r23
+    sbc  r0, r23            ;: K2[17]=r0
+    std  Y+17, r0
+    pop  r23
+    sbc  r25, r23           ;: K2[18]=r25
+    std  Y+18, r25
+    pop  r23
+    sbc  r6, r23            ;: K2[19]=r6
+    std  Y+19, r6
+    ldd  r22, Z+21
+    sbc  r18, r22           ;: K2[20]=r18
+    std  Y+20, r18
+    ldd  r18, Z+20
+    sbc  r21, r18           ;: K2[21]=r21
+    std  Y+21, r21
+    ldd  r21, Z+19
+    sbc  r14, r21           ;: K2[22]=r14
+    std  Y+22, r14
+    ldd  r18, Z+18
+    sbc  r1, r18            ;: K2[23]=r1
+    std  Y+23, r1
+    ldd  r1, Y+8
+    sbc  r1, r26
+    ldd  r18, Y+9
+    sbc  r18, r27
+    ldd  r27, Z+17
+    ldd  r14, Y+10
+    sbc  r14, r27
+    ldd  r27, Z+16
+    ldd  r22, Y+11
+    sbc  r22, r27
+    ldd  r27, Y+12
+    sbc  r27, r5
+    ldd  r23, Y+13
+    sbc  r23, r12
+    ldd  r12, Y+14
+    sbc  r12, r13
+    ldd  r13, Y+15
+    sbc  r13, r4
+    sbc  r21, r21
+    sbiw r30, 42
+    asr  r20
+    ldd  r26, Z+57
+    adc  r1, r26            ;: K2[24]=r1
+    std  Y+24, r1
+    ldd  r6, Z+56
+    adc  r18, r6            ;: K2[25]=r18
+    std  Y+25, r18
+    ldd  r20, Z+55
+    adc  r14, r20           ;: K2[26]=r14
+    std  Y+26, r14
+    ldd  r14, Z+54
+    adc  r22, r14           ;: K2[27]=r22
+    std  Y+27, r22
+    ldd  r22, Z+53
+    adc  r27, r22           ;: K2[28]=r27
+    std  Y+28, r27
+    ldd  r27, Z+52
+    adc  r23, r27           ;: K2[29]=r23
+    std  Y+29, r23
+    ldd  r23, Z+51
+    adc  r12, r23           ;: K2[30]=r12
+    std  Y+30, r12
+    ldd  r18, Z+50
+    adc  r13, r18           ;: K2[31]=r13
+    std  Y+31, r13
+    ldd  r13, Z+49
+    ldd  r28, Z+29
+    adc  r13, r28
+    ldd  r28, Z+48
+    ldd  r29, Z+28
+    adc  r28, r29
+    ldd  r29, Z+47
+    ldd  r0, Z+27
+    adc  r29, r0
+    ldd  r0, Z+46
+    ldd  r25, Z+26
+    adc  r0, r25
+    ldd  r25, Z+45
+    ldd  r12, Z+4
+    adc  r25, r12
+    ldd  r12, Z+44
+    ldd  r5, Z+2
+    adc  r12, r5
+    ldd  r5, Z+43
+    ld   r1, Z
+    adc  r5, r1
+    ldd  r1, Z+42
+    ldd  r4, Z+25
+    adc  r1, r4
+    sbc  r4, r4
+    asr  r21
+    sbc  r13, r7            ;: K2[32]=r13
+    sbc  r28, r10           ;: K2[33]=r28
+    sbc  r29, r11           ;: K2[34]=r29
+    sbc  r0, r15            ;: K2[35]=r0
+    sbc  r25, r16           ;: K2[36]=r25
+    sbc  r12, r2            ;: K2[37]=r12
+    sbc  r5, r17            ;: K2[38]=r5
+    sbc  r1, r3             ;: K2[39]=r1
+    sbc  r26, r8
+    sbc  r6, r24
+    sbc  r20, r9
+    sbc  r14, r19
+    ldd  r8, Z+41
+    sbc  r22, r8
+    ldd  r8, Z+40
+    sbc  r27, r8
+    ldd  r8, Z+39
+    sbc  r23, r8
+    ldd  r8, Z+38
+    sbc  r18, r8
+    sbc  r8, r8
+    asr  r4
+    ldd  r3, Z+37
+    adc  r26, r3            ;: K2[40]=r26
+    ldd  r24, Z+36
+    adc  r6, r24            ;: K2[41]=r6
+    ldd  r10, Z+35
+    adc  r20, r10           ;: K2[42]=r20
+    ldd  r4, Z+34
+    adc  r14, r4            ;: K2[43]=r14
+    ldd  r11, Z+33
+    adc  r22, r11           ;: K2[44]=r22
+    ldd  r15, Z+32
+    adc  r27, r15           ;: K2[45]=r27
+    ldd  r9, Z+31
+    adc  r23, r9            ;: K2[46]=r23
+    ldd  r21, Z+30
+    adc  r18, r21           ;: K2[47]=r18
+    ldd  r19, Z+29
+    adc  r19, r8            ;: K2[48]=r19
+    ldd  r16, Z+28
+    adc  r16, r8            ;: K2[49]=r16
+    ldd  r7, Z+27
+    adc  r7, r8             ;: K2[50]=r7
+    ldd  r2, Z+26
+    adc  r2, r8             ;: K2[51]=r2
+    ldd  r17, Z+4
+    adc  r17, r8            ;: K2[52]=r17
+    std  Z+4, r17
+    ldd  r17, Z+2
+    adc  r17, r8            ;: K2[53]=r17
+    std  Z+2, r17
+    ld   r17, Z
+    adc  r17, r8            ;: K2[54]=r17
+    st   Z, r17
+    ldd  r17, Z+25
+    adc  r17, r8            ;: K2[55]=r17
+    adc  r3, r8             ;: K2[56]=r3
+    adc  r24, r8            ;: K2[57]=r24
+    adc  r10, r8            ;: K2[58]=r10
+    adc  r4, r8             ;: K2[59]=r4
+    adc  r11, r8            ;: K2[60]=r11
+    adc  r15, r8            ;: K2[61]=r15
+    adc  r9, r8             ;: K2[62]=r9
+    adc  r21, r8            ;: K2[63]=r21
+    ;! {S4[0:16], K2[16:64]} = a[0:32] * a[0:32]
+    ;   H += L_hi, which cannot overflow
+    ldd  r8, Z+24
+    adiw r30, 23
+    add  r8, r13
+    ld   r13, Z
+    adc  r13, r28
+    ld   r28, -Z
+    adc  r28, r29
+    ld   r29, -Z
+    adc  r29, r0
+    ld   r0, -Z
+    adc  r0, r25
+    ld   r25, -Z
+    adc  r25, r12
+    ld   r12, -Z
+    adc  r12, r5
+    ld   r5, -Z
+    adc  r5, r1
+    ld   r1, -Z
+    adc  r1, r26
+    ld   r26, -Z
+    adc  r26, r6
+    push r26
+    push r1
+    push r5
+    push r12
+    push r25
+    push r0
+    push r29
+    push r28
+    push r13
+    push r8
+    ld   r0, -Z
+    adc  r0, r20
+    std  Z+48, r0
+    ld   r0, -Z
+    adc  r0, r14
+    std  Z+16, r0
+    ld   r0, -Z
+    adc  r0, r22
+    std  Z+15, r0
+    ld   r0, -Z
+    adc  r0, r27
+    std  Z+14, r0
+    ld   r0, -Z
+    adc  r0, r23
+    std  Z+13, r0
+    ld   r0, -Z
+    adc  r0, r18
+    std  Z+12, r0
+    ld   r0, -Z
+    adc  r0, r19
+    std  Z+11, r0
+    ld   r0, -Z
+    adc  r0, r16
+    std  Z+10, r0
+    ld   r0, -Z
+    adc  r0, r7
+    std  Z+9, r0
+    ld   r0, -Z
+    adc  r0, r2
+    std  Z+8, r0
+    ld   r0, -Z
+    ld   r2, -Z
+    adc  r2, r0
+    std  Z+8, r2
+    ld   r0, -Z
+    ld   r2, -Z
+    adc  r2, r0
+    std  Z+8, r2
+    ld   r0, -Z
+    ld   r2, -Z
+    adc  r2, r0
+    std  Z+8, r2
+    ld   r0, -Z
+    adc  r0, r17
+    std  Z+7, r0
+    ld   r0, -Z
+    adc  r0, r3
+    std  Z+6, r0
+    ld   r0, -Z
+    adc  r0, r24
+    std  Z+5, r0
+    ld   r0, -Z
+    adc  r0, r10
+    std  Z+4, r0
+    ld   r0, -Z
+    adc  r0, r4
+    std  Z+3, r0
+    ld   r0, -Z
+    adc  r0, r11
+    std  Z+2, r0
+    ld   r0, -Z
+    adc  r0, r15
+    std  Z+1, r0
+    ld   r0, -Z
+    adc  r0, r9
+    st   Z, r0
+    in   r0, 63
+    sbiw r30, 35
+    out  63, r0
+    ldd  r0, Z+33
+    adc  r0, r21
+    std  Z+33, r0
+    ldd  r0, Z+9
+    clr  r1
+    adc  r0, r1
+    std  Z+9, r0
+    ldd  r0, Z+8
+    adc  r0, r1
+    std  Z+8, r0
+    ldd  r0, Z+7
+    adc  r0, r1
+    std  Z+7, r0
+    ldd  r0, Z+6
+    adc  r0, r1
+    std  Z+6, r0
+    ldd  r0, Z+5
+    adc  r0, r1
+    std  Z+5, r0
+    ldd  r0, Z+4
+    adc  r0, r1
+    std  Z+4, r0
+    ldd  r0, Z+3
+    adc  r0, r1
+    std  Z+3, r0
+    ldd  r0, Z+2
+    adc  r0, r1
+    std  Z+2, r0
+    ldd  r0, Z+1
+    adc  r0, r1
+    std  Z+1, r0
+    ld   r0, Z
+    adc  r0, r1
+    st   Z+, r0
+    ldd  r0, Z+30
+    adc  r0, r1
+    std  Z+30, r0
+    ldd  r0, Z+29
+    adc  r0, r1
+    std  Z+29, r0
+    ldd  r0, Z+28
+    adc  r0, r1
+    std  Z+28, r0
+    ldd  r0, Z+27
+    adc  r0, r1
+    std  Z+27, r0
+    ldd  r0, Z+26
+    adc  r0, r1
+    std  Z+26, r0
+    ldd  r0, Z+25
+    adc  r0, r1
+    std  Z+25, r0
+    ldd  r0, Z+24
+    adc  r0, r1
+    std  Z+24, r0
+    ldd  r0, Z+23
+    adc  r0, r1
+    std  Z+23, r0
+    ldd  r0, Z+22
+    adc  r0, r1
+    std  Z+22, r0
+    ldd  r0, Z+21
+    adc  r0, r1
+    std  Z+21, r0
+    ldd  r0, Z+20
+    adc  r0, r1
+    std  Z+20, r0
+    ldd  r0, Z+19
+    adc  r0, r1
+    std  Z+19, r0
+    ldd  r0, Z+18
+    adc  r0, r1
+    std  Z+18, r0
+    ldd  r0, Z+17
+    adc  r0, r1
+    std  Z+17, r0
+    ldd  r0, Z+16
+    adc  r0, r1
+    std  Z+16, r0
+    ldd  r0, Z+15
+    adc  r0, r1
+    std  Z+15, r0
+    ldd  r0, Z+14
+    adc  r0, r1
+    std  Z+14, r0
+    ldd  r0, Z+13
+    adc  r0, r1
+    std  Z+13, r0
+    ldd  r0, Z+12
+    adc  r0, r1
+    std  Z+12, r0
+    ldd  r0, Z+11
+    adc  r0, r1
+    std  Z+11, r0
+    ldd  r0, Z+10
+    adc  r0, r1
+    std  Z+10, r0
+    ldd  r0, Z+9
+    adc  r0, r1
+    std  Z+9, r0
+    ;   d = |a_lo - a_hi|
+    ldd  r28, Z+31
+    ldd  r29, Z+33
+    ld   r18, Y
+    ldd  r19, Y+1
+    ldd  r12, Y+2
+    ldd  r13, Y+3
+    ldd  r20, Y+4
+    ldd  r21, Y+5
+    ldd  r14, Y+6
+    ldd  r15, Y+7
+    ldd  r26, Y+8
+    ldd  r27, Y+9
+    ldd  r7, Y+10
+    ldd  r6, Y+11
+    ldd  r8, Y+12
+    ldd  r9, Y+13
+    ldd  r4, Y+14
+    ldd  r5, Y+15
+    ldd  r0, Y+16
+    ldd  r1, Y+17
+    ldd  r10, Y+18
+    ldd  r11, Y+19
+    ldd  r16, Y+20
+    ldd  r17, Y+21
+    ldd  r24, Y+22
+    ldd  r25, Y+23
+    ldd  r23, Y+24
+    ldd  r22, Y+25
+    ldd  r2, Y+26
+    ldd  r3, Y+27
+    ldd  r3, Y+28
+    ldd  r3, Y+29
+    ldd  r3, Y+30
+    ldd  r3, Y+31
+    ldd  r3, Y+32
+    sub  r18, r3
+    ldd  r3, Y+33
+    sbc  r19, r3
+    ldd  r3, Y+34
+    sbc  r12, r3
+    ldd  r3, Y+35
+    sbc  r13, r3
+    ldd  r3, Y+36
+    sbc  r20, r3
+    ldd  r3, Y+37
+    sbc  r21, r3
+    ldd  r3, Y+38
+    sbc  r14, r3
+    ldd  r3, Y+39
+    sbc  r15, r3
+    ldd  r3, Y+40
+    sbc  r26, r3
+    ldd  r3, Y+41
+    sbc  r27, r3
+    ldd  r3, Y+42
+    sbc  r7, r3
+    ldd  r3, Y+43
+    sbc  r6, r3
+    ldd  r3, Y+44
+    sbc  r8, r3
+    ldd  r3, Y+45
+    sbc  r9, r3
+    ldd  r3, Y+46
+    sbc  r4, r3
+    ldd  r3, Y+47
+    sbc  r5, r3
+    ldd  r3, Y+48
+    sbc  r0, r3
+    ldd  r3, Y+49
+    sbc  r1, r3
+    ldd  r3, Y+50
+    sbc  r10, r3
+    ldd  r3, Y+51
+    sbc  r11, r3
+    ldd  r3, Y+52
+    sbc  r16, r3
+    ldd  r3, Y+53
+    sbc  r17, r3
+    ldd  r3, Y+54
+    sbc  r24, r3
+    ldd  r3, Y+55
+    sbc  r25, r3
+    ldd  r3, Y+56
+    sbc  r23, r3
+    ldd  r3, Y+57
+    sbc  r22, r3
+    ldd  r3, Y+58
+    sbc  r2, r3
+    push r2
+    ldd  r2, Y+27
+    ldd  r3, Y+59
+    sbc  r2, r3
+    std  Z+37, r2
+    ldd  r2, Y+28
+    ldd  r3, Y+60
+    sbc  r2, r3
+    std  Z+35, r2
+    ldd  r2, Y+29
+    ldd  r3, Y+61
+    sbc  r2, r3
+    std  Z+33, r2
+    ldd  r2, Y+30
+    ldd  r3, Y+62
+    sbc  r2, r3
+    std  Z+31, r2
+    ldd  r2, Y+31
+    ldd  r3, Y+63
+    sbc  r2, r3
+    sbc  r3, r3
+    eor  r18, r3
+    sub  r18, r3            ;: D3[0]=r18
+    eor  r19, r3
+    sbc  r19, r3            ;: D3[1]=r19
+    eor  r12, r3
+    sbc  r12, r3            ;: D3[2]=r12
+    eor  r13, r3
+    sbc  r13, r3            ;: D3[3]=r13
+    eor  r20, r3
+    sbc  r20, r3            ;: D3[4]=r20
+    eor  r21, r3
+    sbc  r21, r3            ;: D3[5]=r21
+    eor  r14, r3
+    sbc  r14, r3            ;: D3[6]=r14
+    eor  r15, r3
+    sbc  r15, r3            ;: D3[7]=r15
+    eor  r26, r3
+    sbc  r26, r3            ;: D3[8]=r26
+    eor  r27, r3
+    sbc  r27, r3            ;: D3[9]=r27
+    eor  r7, r3
+    sbc  r7, r3             ;: D3[10]=r7
+    eor  r6, r3
+    sbc  r6, r3             ;: D3[11]=r6
+    eor  r8, r3
+    sbc  r8, r3             ;: D3[12]=r8
+    eor  r9, r3
+    sbc  r9, r3             ;: D3[13]=r9
+    eor  r4, r3
+    sbc  r4, r3             ;: D3[14]=r4
+    eor  r5, r3
+    sbc  r5, r3             ;: D3[15]=r5
+    eor  r0, r3
+    sbc  r0, r3             ;: D3[16]=r0
+    eor  r1, r3
+    sbc  r1, r3             ;: D3[17]=r1
+    eor  r10, r3
+    sbc  r10, r3            ;: D3[18]=r10
+    eor  r11, r3
+    sbc  r11, r3            ;: D3[19]=r11
+    eor  r16, r3
+    sbc  r16, r3            ;: D3[20]=r16
+    eor  r17, r3
+    sbc  r17, r3            ;: D3[21]=r17
+    eor  r24, r3
+    sbc  r24, r3            ;: D3[22]=r24
+    eor  r25, r3
+    sbc  r25, r3            ;: D3[23]=r25
+    eor  r23, r3
+    sbc  r23, r3            ;: D3[24]=r23
+    eor  r22, r3
+    sbc  r22, r3            ;: D3[25]=r22
+    pop  r28
+    eor  r28, r3
+    sbc  r28, r3            ;: D3[26]=r28
+    ldd  r29, Z+37
+    eor  r29, r3
+    sbc  r29, r3            ;: D3[27]=r29
+    push r5
+    push r4
+    push r9
+    push r8
+    push r6
+    push r7
+    push r27
+    push r26
+    push r15
+    push r14
+    push r21
+    push r20
+    push r13
+    push r12
+    push r19
+    push r18
+    push r29
+    push r28
     push r22
     push r23
-    push r24
     push r25
-    rcall .Lavrgen_sqr512_sub1
-    pop  r25
-    pop  r24
-    pop  r23
-    pop  r22
-    ;! L[0:64] at r+0
-    ;! L[0:64] = a[0:32] * a[0:32]
-    ;   da = a_hi - a_lo, wrapped
-    movw r26, r22
-    adiw r26, 32
-    movw r30, r22
-    in   r28, 61
-    in   r29, 62
-    subi r28, 191
-    sbci r29, 255
-    ld   r0, X+
-    ld   r1, X+
-    ld   r18, X+
-    ld   r19, X+
-    ld   r20, X+
-    ld   r21, X+
-    ld   r16, X+
-    ld   r17, X+
-    ld   r14, X+
-    ld   r15, X+
-    ld   r12, Z+
-    sub  r0, r12
-    st   Y+, r0
-    ld   r0, Z+
-    sbc  r1, r0
-    st   Y+, r1
-    ld   r0, Z+
-    sbc  r18, r0
-    st   Y+, r18
-    ld   r0, Z+
-    sbc  r19, r0
-    st   Y+, r19
-    ld   r0, Z+
-    sbc  r20, r0
-    st   Y+, r20
-    ld   r0, Z+
-    sbc  r21, r0
-    st   Y+, r21
-    ld   r0, Z+
-    sbc  r16, r0
-    st   Y+, r16
-    ld   r0, Z+
-    sbc  r17, r0
-    st   Y+, r17
-    ld   r0, Z+
-    sbc  r14, r0
-    st   Y+, r14
-    ld   r0, Z+
-    sbc  r15, r0
-    st   Y+, r15
-    ld   r0, X+
-    ld   r1, X+
-    ld   r18, X+
-    ld   r19, X+
-    ld   r20, X+
-    ld   r21, X+
-    ld   r16, X+
-    ld   r17, X+
-    ld   r14, X+
-    ld   r15, X+
-    ld   r12, X+
-    ld   r13, Z+
-    sbc  r0, r13
-    st   Y+, r0
-    ld   r0, Z+
-    sbc  r1, r0
-    st   Y+, r1
-    ld   r0, Z+
-    sbc  r18, r0
-    st   Y+, r18
-    ld   r0, Z+
-    sbc  r19, r0
-    st   Y+, r19
-    ld   r0, Z+
-    sbc  r20, r0
-    st   Y+, r20
-    ld   r0, Z+
-    sbc  r21, r0
-    st   Y+, r21
-    ld   r0, Z+
-    sbc  r16, r0
-    st   Y+, r16
-    ld   r0, Z+
-    sbc  r17, r0
-    st   Y+, r17
-    ld   r0, Z+
-    sbc  r14, r0
-    st   Y+, r14
-    ld   r0, Z+
-    sbc  r15, r0
-    st   Y+, r15
-    ld   r0, Z+
-    sbc  r12, r0
-    st   Y+, r12
-    ld   r0, X+
-    ld   r1, X+
-    ld   r18, X+
-    ld   r19, X+
-    ld   r20, X+
-    ld   r21, X+
-    ld   r16, X+
-    ld   r17, X+
-    ld   r14, X+
-    ld   r15, X+
-    ld   r12, X+
-    ld   r13, Z+
-    sbc  r0, r13
-    st   Y+, r0
-    ld   r0, Z+
-    sbc  r1, r0
-    st   Y+, r1
-    ld   r0, Z+
-    sbc  r18, r0
-    st   Y+, r18
-    ld   r0, Z+
-    sbc  r19, r0
-    st   Y+, r19
-    ld   r0, Z+
-    sbc  r20, r0
-    st   Y+, r20
-    ld   r0, Z+
-    sbc  r21, r0
-    st   Y+, r21
-    ld   r0, Z+
-    sbc  r16, r0
-    st   Y+, r16
-    ld   r0, Z+
-    sbc  r17, r0
-    st   Y+, r17
-    ld   r0, Z+
-    sbc  r14, r0
-    st   Y+, r14
-    ld   r0, Z+
-    sbc  r15, r0
-    st   Y+, r15
-    ld   r0, Z+
-    sbc  r12, r0
-    st   Y+, r12
-    sbc  r0, r0
-    ;! Da[0:32] at frame+64
-    ;! Da[0:32] = a[32:64] - a[0:32]
-    ;   H = the product of the high halves
-    movw r30, r24
-    subi r30, 192
+    push r24
+    push r17
+    push r16
+    push r11
+    push r10
+    push r0
+    push r1
+    ldd  r0, Z+35
+    eor  r0, r3
+    sbc  r0, r3             ;: D3[28]=r0
+    std  Z+47, r0
+    ldd  r0, Z+33
+    eor  r0, r3
+    sbc  r0, r3             ;: D3[29]=r0
+    std  Z+43, r0
+    ldd  r0, Z+31
+    eor  r0, r3
+    sbc  r0, r3             ;: D3[30]=r0
+    std  Z+41, r0
+    eor  r2, r3
+    sbc  r2, r3             ;: D3[31]=r2
+    ;! D3[0:32] = |a[0:32] - a[32:64]|
+    std  Z+39, r2
+    ;   M = d^2 (32 bytes, karatsuba)
+    ;     L = a_lo^2 (16 bytes, sbd)
+    ;       cross products of column 1
+    mul  r18, r19
+    movw r22, r0
+    ;       cross products of column 2
+    mul  r18, r12
+    add  r23, r0
+    clr  r10
+    clr  r11
+    movw r16, r10
+    adc  r16, r1
+    ;       cross products of column 3
+    mul  r18, r13
+    add  r16, r0
+    adc  r17, r1
+    mul  r19, r12
+    add  r16, r0
+    adc  r17, r1
+    movw r28, r10
+    adc  r29, r29
+    ;       cross products of column 4
+    mul  r18, r20
+    add  r17, r0
+    adc  r29, r1
+    mul  r19, r13
+    add  r17, r0
+    adc  r29, r1
+    adc  r28, r28
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r18, r18
+    movw r24, r0            ;: S7[0]=r24
+    subi r30, 182
     sbci r31, 255
-    movw r28, r22
-    adiw r28, 32
-    push r0
-    push r24
-    push r25
-    rcall .Lavrgen_sqr512_sub1
-    pop  r25
-    pop  r24
-    pop  r0
-    ;! H[0:64] at r+64
-    ;! H[0:64] = a[32:64] * a[32:64]
-    ;   M = the product of the differences
-    in   r30, 61
-    in   r31, 62
-    adiw r30, 1
-    in   r28, 61
-    in   r29, 62
-    subi r28, 191
-    sbci r29, 255
-    push r0
-    push r24
-    push r25
-    rcall .Lavrgen_sqr512_sub1
-    pop  r25
-    pop  r24
-    pop  r0
-    ;! M[0:64] at frame+0
-    ;! M[0:64] = Da[0:32] * Da[0:32]
-    ; square of 64 bytes, complement-karatsuba
-    movw r30, r24
-    adiw r30, 32
-    movw r28, r24
-    subi r28, 192
-    sbci r29, 255
-    in   r26, 61
-    in   r27, 62
-    adiw r26, 1
-    ;   s = L_hi + H_lo, and the second quarter = s + L_lo - M_lo
-    ld   r1, Z
-    ldd  r18, Z+1
-    ldd  r19, Z+2
-    ldd  r20, Z+3
-    ldd  r21, Z+4
-    ldd  r22, Z+5
-    ldd  r23, Z+6
-    ldd  r24, Z+7
-    ldd  r25, Z+8
-    ldd  r16, Z+9
-    ld   r17, Y
-    add  r1, r17
-    ldd  r17, Y+1
-    adc  r18, r17
-    ldd  r17, Y+2
-    adc  r19, r17
-    ldd  r17, Y+3
-    adc  r20, r17
-    ldd  r17, Y+4
-    adc  r21, r17
-    ldd  r17, Y+5
-    adc  r22, r17
-    ldd  r17, Y+6
-    adc  r23, r17
-    ldd  r17, Y+7
-    adc  r24, r17
-    ldd  r17, Y+8
-    adc  r25, r17
-    ldd  r17, Y+9
-    adc  r16, r17
-    sbc  r17, r17
-    std  Y+9, r16
-    sbiw r30, 32
-    ld   r14, Z+
-    add  r14, r1
-    ld   r15, Z+
-    adc  r15, r18
-    ld   r12, Z+
-    adc  r12, r19
-    ld   r13, Z+
-    adc  r13, r20
-    ld   r10, Z+
-    adc  r10, r21
-    ld   r11, Z+
-    adc  r11, r22
-    ld   r8, Z+
-    adc  r8, r23
-    ld   r9, Z+
-    adc  r9, r24
-    ld   r6, Z+
-    adc  r6, r25
-    ld   r7, Z+
-    adc  r16, r7
-    sbc  r7, r7
-    ld   r4, X+
-    sub  r14, r4
-    ld   r4, X+
-    sbc  r15, r4
-    ld   r4, X+
-    sbc  r12, r4
-    ld   r4, X+
-    sbc  r13, r4
-    ld   r4, X+
-    sbc  r10, r4
-    ld   r4, X+
-    sbc  r11, r4
-    ld   r4, X+
-    sbc  r8, r4
-    ld   r4, X+
-    sbc  r9, r4
-    ld   r4, X+
-    sbc  r6, r4
-    ld   r4, X+
-    sbc  r16, r4
-    sbc  r4, r4
-    std  Z+22, r14
-    std  Z+23, r15
-    std  Z+24, r12
-    std  Z+25, r13
-    std  Z+26, r10
-    std  Z+27, r11
-    std  Z+28, r8
-    std  Z+29, r9
-    std  Z+30, r6
-    std  Z+31, r16
-    ldd  r5, Z+32
-    ldd  r6, Z+33
-    ldd  r16, Z+34
-    ldd  r14, Z+35
-    ldd  r15, Z+36
-    ldd  r12, Z+37
-    ldd  r13, Z+38
-    ldd  r10, Z+39
-    ldd  r11, Z+40
-    ldd  r8, Z+41
-    ldd  r9, Z+42
-    lsl  r17
-    ldd  r17, Y+10
-    adc  r5, r17
-    ldd  r17, Y+11
-    adc  r6, r17
-    ldd  r17, Y+12
-    adc  r16, r17
-    ldd  r17, Y+13
-    adc  r14, r17
-    ldd  r17, Y+14
-    adc  r15, r17
-    ldd  r17, Y+15
-    adc  r12, r17
-    ldd  r17, Y+16
-    adc  r13, r17
-    ldd  r17, Y+17
-    adc  r10, r17
-    ldd  r17, Y+18
-    adc  r11, r17
-    ldd  r17, Y+19
-    adc  r8, r17
-    ldd  r17, Y+20
-    adc  r9, r17
-    sbc  r17, r17
-    std  Y+10, r5
-    std  Y+11, r6
-    std  Y+12, r16
-    std  Y+13, r14
-    std  Y+14, r15
-    std  Y+15, r12
-    std  Y+16, r13
-    std  Y+17, r10
-    std  Y+18, r11
-    std  Y+19, r8
-    std  Y+20, r9
-    lsl  r7
-    ld   r7, Z+
-    adc  r5, r7
-    ld   r7, Z+
-    adc  r6, r7
-    ld   r7, Z+
-    adc  r16, r7
-    ld   r7, Z+
-    adc  r14, r7
-    ld   r7, Z+
-    adc  r15, r7
-    ld   r7, Z+
-    adc  r12, r7
-    ld   r7, Z+
-    adc  r13, r7
-    ld   r7, Z+
-    adc  r10, r7
-    ld   r7, Z+
-    adc  r11, r7
-    ld   r7, Z+
-    adc  r8, r7
-    ld   r7, Z+
-    adc  r9, r7
-    sbc  r7, r7
-    lsl  r4
-    ld   r4, X+
-    sbc  r5, r4
-    ld   r4, X+
-    sbc  r6, r4
-    ld   r4, X+
-    sbc  r16, r4
-    ld   r4, X+
-    sbc  r14, r4
-    ld   r4, X+
-    sbc  r15, r4
-    ld   r4, X+
-    sbc  r12, r4
-    ld   r4, X+
-    sbc  r13, r4
-    ld   r4, X+
-    sbc  r10, r4
-    ld   r4, X+
-    sbc  r11, r4
-    ld   r4, X+
-    sbc  r8, r4
-    ld   r4, X+
-    sbc  r9, r4
-    sbc  r4, r4
-    std  Z+21, r5
-    std  Z+22, r6
-    std  Z+23, r16
-    std  Z+24, r14
-    std  Z+25, r15
-    std  Z+26, r12
-    std  Z+27, r13
-    std  Z+28, r10
-    std  Z+29, r11
-    std  Z+30, r8
-    std  Z+31, r9
-    ldd  r5, Z+32
-    ldd  r6, Z+33
-    ldd  r16, Z+34
-    ldd  r14, Z+35
-    ldd  r15, Z+36
-    ldd  r12, Z+37
-    ldd  r13, Z+38
-    ldd  r10, Z+39
-    ldd  r11, Z+40
-    ldd  r8, Z+41
-    ldd  r9, Z+42
-    lsl  r17
-    ldd  r17, Y+21
-    adc  r5, r17
-    ldd  r17, Y+22
-    adc  r6, r17
-    ldd  r17, Y+23
-    adc  r16, r17
-    ldd  r17, Y+24
-    adc  r14, r17
-    ldd  r17, Y+25
-    adc  r15, r17
-    ldd  r17, Y+26
-    adc  r12, r17
-    ldd  r17, Y+27
-    adc  r13, r17
-    ldd  r17, Y+28
-    adc  r10, r17
-    ldd  r17, Y+29
-    adc  r11, r17
-    ldd  r17, Y+30
-    adc  r8, r17
-    ldd  r17, Y+31
-    adc  r9, r17
-    sbc  r17, r17
-    std  Y+21, r5
-    std  Y+22, r6
-    std  Y+23, r16
-    std  Y+24, r14
-    std  Y+25, r15
-    std  Y+26, r12
-    std  Y+27, r13
-    std  Y+28, r10
-    std  Y+29, r11
-    std  Y+30, r8
-    std  Y+31, r9
-    lsl  r7
-    ld   r7, Z+
-    adc  r5, r7
-    ld   r7, Z+
-    adc  r6, r7
-    ld   r7, Z+
-    adc  r16, r7
-    ld   r7, Z+
-    adc  r14, r7
-    ld   r7, Z+
-    adc  r15, r7
-    ld   r7, Z+
-    adc  r12, r7
-    ld   r7, Z+
-    adc  r13, r7
-    ld   r7, Z+
-    adc  r10, r7
-    ld   r7, Z+
-    adc  r11, r7
-    ld   r7, Z+
-    adc  r8, r7
-    ld   r7, Z+
-    adc  r9, r7
-    sbc  r7, r7
-    lsl  r4
-    ld   r4, X+
-    sbc  r5, r4
-    ld   r4, X+
-    sbc  r6, r4
-    ld   r4, X+
-    sbc  r16, r4
-    ld   r4, X+
-    sbc  r14, r4
-    ld   r4, X+
-    sbc  r15, r4
-    ld   r4, X+
-    sbc  r12, r4
-    ld   r4, X+
-    sbc  r13, r4
-    ld   r4, X+
-    sbc  r10, r4
-    ld   r4, X+
-    sbc  r11, r4
-    ld   r4, X+
-    sbc  r8, r4
-    ld   r4, X+
-    sbc  r9, r4
-    sbc  r4, r4
-    std  Z+21, r5
-    std  Z+22, r6
-    std  Z+23, r16
-    std  Z+24, r14
-    std  Z+25, r15
-    std  Z+26, r12
-    std  Z+27, r13
-    std  Z+28, r10
-    std  Z+29, r11
-    std  Z+30, r8
-    std  Z+31, r9
-    ;   the third quarter = s + H_hi - M_hi
-    adiw r26, 32
-    ld   r5, X+
-    and  r5, r0
-    ld   r6, X+
-    and  r6, r0
-    ld   r16, X+
-    and  r16, r0
-    ld   r14, X+
-    and  r14, r0
-    ld   r15, X+
-    and  r15, r0
-    ld   r12, X+
-    and  r12, r0
-    ld   r13, X+
-    and  r13, r0
-    ld   r10, X+
-    and  r10, r0
-    ld   r11, X+
-    and  r11, r0
-    ld   r8, X+
-    and  r8, r0
-    mov  r9, r17
-    lsl  r9
-    adc  r5, r5
-    adc  r6, r6
-    adc  r16, r16
-    adc  r14, r14
-    adc  r15, r15
-    adc  r12, r12
-    adc  r13, r13
-    adc  r10, r10
+    std  Z+30, r24
+    mul  r12, r12
+    movw r2, r0
+    lsl  r22
+    rol  r23
+    rol  r16
+    adc  r2, r10
+    mul  r19, r19
+    add  r22, r25           ;: S7[1]=r22
+    std  Z+24, r22
+    adc  r23, r0            ;: S7[2]=r23
+    std  Z+29, r23
+    adc  r16, r1            ;: S7[3]=r16
+    std  Z+28, r16
+    adc  r2, r10
+    ;       cross products of column 5
+    mul  r18, r21
+    add  r29, r0
+    adc  r28, r1
+    mul  r19, r20
+    add  r29, r0
+    adc  r28, r1
     adc  r11, r11
-    adc  r8, r8
-    sbc  r9, r9
-    lsl  r7
-    adc  r5, r1
-    adc  r6, r18
-    adc  r16, r19
-    adc  r14, r20
-    adc  r15, r21
-    adc  r12, r22
-    adc  r13, r23
-    adc  r10, r24
-    adc  r11, r25
-    ldd  r1, Y+9
-    adc  r8, r1
-    sbc  r1, r1
-    ldd  r7, Y+32
-    add  r5, r7
-    ldd  r7, Y+33
-    adc  r6, r7
-    ldd  r7, Y+34
-    adc  r16, r7
-    ldd  r7, Y+35
-    adc  r14, r7
-    ldd  r7, Y+36
-    adc  r15, r7
-    ldd  r7, Y+37
-    adc  r12, r7
-    ldd  r7, Y+38
-    adc  r13, r7
-    ldd  r7, Y+39
-    adc  r10, r7
-    ldd  r7, Y+40
-    adc  r11, r7
-    ldd  r7, Y+41
-    adc  r8, r7
-    sbc  r7, r7
-    sbiw r26, 42
-    lsl  r4
-    ld   r4, X+
-    sbc  r5, r4
-    ld   r4, X+
-    sbc  r6, r4
-    ld   r4, X+
-    sbc  r16, r4
-    ld   r4, X+
-    sbc  r14, r4
-    ld   r4, X+
-    sbc  r15, r4
-    ld   r4, X+
-    sbc  r12, r4
-    ld   r4, X+
-    sbc  r13, r4
-    ld   r4, X+
-    sbc  r10, r4
-    ld   r4, X+
-    sbc  r11, r4
-    ld   r4, X+
-    sbc  r8, r4
-    sbc  r4, r4
-    std  Z+32, r5
-    std  Z+33, r6
-    std  Z+34, r16
-    std  Z+35, r14
-    std  Z+36, r15
-    std  Z+37, r12
-    std  Z+38, r13
-    std  Z+39, r10
-    std  Z+40, r11
-    std  Z+41, r8
-    adiw r26, 32
-    ld   r5, X+
-    and  r5, r0
-    ld   r6, X+
-    and  r6, r0
-    ld   r8, X+
-    and  r8, r0
-    ld   r16, X+
-    and  r16, r0
-    ld   r18, X+
-    and  r18, r0
-    ld   r19, X+
-    and  r19, r0
-    ld   r20, X+
-    and  r20, r0
-    ld   r21, X+
-    and  r21, r0
-    ld   r22, X+
-    and  r22, r0
-    ld   r23, X+
-    and  r23, r0
-    ld   r24, X+
-    and  r24, r0
-    lsl  r9
-    adc  r5, r5
-    adc  r6, r6
-    adc  r8, r8
+    mul  r12, r13
+    add  r29, r0
+    adc  r28, r1
+    adc  r11, r10
+    ;       cross products of column 6
+    mul  r18, r14
+    add  r28, r0
+    adc  r11, r1
+    clr  r16
     adc  r16, r16
-    adc  r18, r18
-    adc  r19, r19
-    adc  r20, r20
-    adc  r21, r21
-    adc  r22, r22
-    adc  r23, r23
-    adc  r24, r24
-    sbc  r25, r25
-    lsl  r1
-    ldd  r1, Y+10
-    adc  r5, r1
-    ldd  r1, Y+11
-    adc  r6, r1
-    ldd  r1, Y+12
-    adc  r8, r1
-    ldd  r1, Y+13
+    mul  r19, r21
+    add  r28, r0
+    adc  r11, r1
+    adc  r16, r10
+    mul  r12, r20
+    add  r28, r0
+    adc  r11, r1
+    adc  r16, r10
+    ;       cross products of column 7
+    mul  r18, r15
+    add  r11, r0
     adc  r16, r1
-    ldd  r1, Y+14
-    adc  r18, r1
-    ldd  r1, Y+15
-    adc  r19, r1
-    ldd  r1, Y+16
-    adc  r20, r1
-    ldd  r1, Y+17
-    adc  r21, r1
-    ldd  r1, Y+18
+    clr  r22
+    adc  r22, r22
+    mul  r19, r14
+    add  r11, r0
+    adc  r16, r1
+    adc  r22, r10
+    mul  r12, r21
+    add  r11, r0
+    adc  r16, r1
+    adc  r22, r10
+    mul  r13, r20
+    add  r11, r0
+    adc  r16, r1
+    adc  r22, r10
+    ;       cross products of column 8
+    mul  r18, r26
+    add  r16, r0
     adc  r22, r1
-    ldd  r1, Y+19
+    clr  r23
+    adc  r23, r23
+    mul  r19, r15
+    add  r16, r0
+    adc  r22, r1
+    adc  r23, r10
+    mul  r12, r14
+    add  r16, r0
+    adc  r22, r1
+    adc  r23, r10
+    mul  r13, r21
+    add  r16, r0
+    adc  r22, r1
+    adc  r23, r10
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r20, r20
+    movw r24, r0
+    lsl  r17
+    rol  r29
+    rol  r28
+    rol  r11
+    adc  r24, r10
+    mul  r13, r13
+    add  r17, r2            ;: S7[4]=r17
+    std  Z+41, r17
+    adc  r29, r3            ;: S7[5]=r29
+    std  Z+26, r29
+    adc  r28, r0            ;: S7[6]=r28
+    std  Z+42, r28
+    adc  r11, r1            ;: S7[7]=r11
+    std  Z+21, r11
+    adc  r24, r10
+    ;       cross products of column 9
+    mul  r18, r27
+    add  r22, r0
     adc  r23, r1
-    ldd  r1, Y+20
-    adc  r24, r1
-    sbc  r1, r1
-    lsl  r7
-    ldd  r7, Y+42
-    adc  r5, r7
-    ldd  r7, Y+43
-    adc  r6, r7
-    ldd  r7, Y+44
-    adc  r8, r7
-    ldd  r7, Y+45
-    adc  r16, r7
-    ldd  r7, Y+46
-    adc  r18, r7
-    ldd  r7, Y+47
-    adc  r19, r7
-    ldd  r7, Y+48
-    adc  r20, r7
-    ldd  r7, Y+49
-    adc  r21, r7
-    ldd  r7, Y+50
-    adc  r22, r7
-    ldd  r7, Y+51
-    adc  r23, r7
-    ldd  r7, Y+52
-    adc  r24, r7
-    sbc  r9, r9
-    sbiw r26, 43
-    lsl  r4
-    ld   r4, X+
-    sbc  r5, r4
-    ld   r4, X+
-    sbc  r6, r4
-    ld   r4, X+
-    sbc  r8, r4
-    ld   r4, X+
-    sbc  r16, r4
-    ld   r4, X+
-    sbc  r18, r4
-    ld   r4, X+
-    sbc  r19, r4
-    ld   r4, X+
-    sbc  r20, r4
-    ld   r4, X+
-    sbc  r21, r4
-    ld   r4, X+
-    sbc  r22, r4
-    ld   r4, X+
-    sbc  r23, r4
-    ld   r4, X+
-    sbc  r24, r4
-    sbc  r7, r7
-    std  Z+42, r5
-    std  Z+43, r6
-    std  Z+44, r8
-    std  Z+45, r16
-    std  Z+46, r18
-    std  Z+47, r19
-    std  Z+48, r20
-    std  Z+49, r21
-    std  Z+50, r22
-    std  Z+51, r23
-    std  Z+52, r24
-    adiw r26, 32
-    ld   r16, X+
-    and  r16, r0
-    ld   r6, X+
-    and  r6, r0
-    ld   r8, X+
-    and  r8, r0
-    ld   r24, X+
-    and  r24, r0
-    ld   r18, X+
-    and  r18, r0
-    ld   r19, X+
-    and  r19, r0
-    ld   r20, X+
-    and  r20, r0
-    ld   r21, X+
-    and  r21, r0
-    ld   r22, X+
-    and  r22, r0
-    ld   r23, X+
-    and  r23, r0
-    ld   r14, X+
-    and  r14, r0
-    lsl  r25
+    clr  r28
+    clr  r29
+    clr  r17
+    clr  r11
+    adc  r17, r17
+    mul  r19, r26
+    add  r22, r0
+    adc  r23, r1
+    adc  r17, r10
+    mul  r12, r15
+    add  r22, r0
+    adc  r23, r1
+    adc  r17, r10
+    mul  r13, r14
+    add  r22, r0
+    adc  r23, r1
+    adc  r17, r10
+    mul  r20, r21
+    add  r22, r0
+    adc  r23, r1
+    adc  r17, r10
+    ;       cross products of column 10
+    mul  r18, r7
+    add  r23, r0
+    adc  r17, r1
+    adc  r11, r11
+    mul  r19, r27
+    add  r23, r0
+    adc  r17, r1
+    adc  r11, r10
+    mul  r12, r26
+    add  r23, r0
+    adc  r17, r1
+    adc  r11, r10
+    mul  r13, r15
+    add  r23, r0
+    adc  r17, r1
+    adc  r11, r10
+    mul  r20, r14
+    add  r23, r0
+    adc  r17, r1
+    adc  r11, r10
+    ;       cross products of column 11
+    mul  r18, r6
+    add  r17, r0
+    adc  r11, r1
+    adc  r28, r28
+    mul  r19, r7
+    add  r17, r0
+    adc  r11, r1
+    adc  r28, r10
+    mul  r12, r27
+    add  r17, r0
+    adc  r11, r1
+    adc  r28, r10
+    mul  r13, r26
+    add  r17, r0
+    adc  r11, r1
+    adc  r28, r10
+    mul  r20, r15
+    add  r17, r0
+    adc  r11, r1
+    adc  r28, r10
+    mul  r21, r14
+    add  r17, r0
+    adc  r11, r1
+    adc  r28, r10
+    ;       cross products of column 12
+    mul  r18, r8
+    add  r11, r0
+    adc  r28, r1
+    adc  r29, r29
+    mul  r19, r6
+    add  r11, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r12, r7
+    add  r11, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r13, r27
+    add  r11, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r20, r26
+    add  r11, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r21, r15
+    add  r11, r0
+    adc  r28, r1
+    adc  r29, r10
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r14, r14
+    movw r2, r0
+    lsl  r16
+    rol  r22
+    rol  r23
+    rol  r17
+    adc  r2, r10
+    mul  r21, r21
+    add  r16, r24           ;: S7[8]=r16
+    std  Z+39, r16
+    adc  r22, r25           ;: S7[9]=r22
+    std  Z+40, r22
+    adc  r23, r0            ;: S7[10]=r23
+    std  Z+18, r23
+    adc  r17, r1            ;: S7[11]=r17
+    std  Z+20, r17
+    adc  r2, r10
+    ;       cross products of column 13
+    mul  r18, r9
+    add  r28, r0
+    adc  r29, r1
+    clr  r24
+    clr  r25
+    movw r22, r24
+    adc  r22, r22
+    mul  r19, r8
+    add  r28, r0
+    adc  r29, r1
+    adc  r22, r10
+    mul  r12, r6
+    add  r28, r0
+    adc  r29, r1
+    adc  r22, r10
+    mul  r13, r7
+    add  r28, r0
+    adc  r29, r1
+    adc  r22, r10
+    mul  r20, r27
+    add  r28, r0
+    adc  r29, r1
+    adc  r22, r10
+    mul  r21, r26
+    add  r28, r0
+    adc  r29, r1
+    adc  r22, r10
+    mul  r14, r15
+    add  r28, r0
+    adc  r29, r1
+    adc  r22, r10
+    ;       cross products of column 14
+    mul  r18, r4
+    add  r29, r0
+    adc  r22, r1
+    adc  r23, r23
+    mul  r19, r9
+    add  r29, r0
+    adc  r22, r1
+    adc  r23, r10
+    mul  r12, r8
+    add  r29, r0
+    adc  r22, r1
+    adc  r23, r10
+    mul  r13, r6
+    add  r29, r0
+    adc  r22, r1
+    adc  r23, r10
+    mul  r20, r7
+    add  r29, r0
+    adc  r22, r1
+    adc  r23, r10
+    mul  r21, r27
+    add  r29, r0
+    adc  r22, r1
+    adc  r23, r10
+    mul  r14, r26
+    add  r29, r0
+    adc  r22, r1
+    adc  r23, r10
+    ;       cross products of column 15
+    mul  r18, r5
+    add  r22, r0
+    adc  r23, r1
+    movw r16, r24
     adc  r16, r16
-    adc  r6, r6
-    adc  r8, r8
-    adc  r24, r24
-    adc  r18, r18
-    adc  r19, r19
-    adc  r20, r20
-    adc  r21, r21
-    adc  r22, r22
-    adc  r23, r23
-    adc  r14, r14
-    sbc  r15, r15
-    lsl  r1
-    ldd  r1, Y+21
-    adc  r16, r1
-    ldd  r1, Y+22
-    adc  r6, r1
-    ldd  r1, Y+23
-    adc  r8, r1
-    ldd  r1, Y+24
-    adc  r24, r1
-    ldd  r1, Y+25
-    adc  r18, r1
-    ldd  r1, Y+26
-    adc  r19, r1
-    ldd  r1, Y+27
-    adc  r20, r1
-    ldd  r1, Y+28
-    adc  r21, r1
-    ldd  r1, Y+29
-    adc  r22, r1
-    ldd  r1, Y+30
+    mul  r19, r4
+    add  r22, r0
     adc  r23, r1
-    ldd  r1, Y+31
-    adc  r14, r1
-    sbc  r1, r1
-    lsl  r9
-    ldd  r9, Y+53
-    adc  r16, r9
-    ldd  r9, Y+54
-    adc  r6, r9
-    ldd  r9, Y+55
-    adc  r8, r9
-    ldd  r25, Y+56
-    adc  r24, r25
-    ldd  r9, Y+57
-    adc  r18, r9
-    ldd  r12, Y+58
-    adc  r19, r12
-    ldd  r13, Y+59
-    adc  r20, r13
-    ldd  r10, Y+60
+    adc  r16, r10
+    mul  r12, r9
+    add  r22, r0
+    adc  r23, r1
+    adc  r16, r10
+    mul  r13, r8
+    add  r22, r0
+    adc  r23, r1
+    adc  r16, r10
+    mul  r20, r6
+    add  r22, r0
+    adc  r23, r1
+    adc  r16, r10
+    mul  r21, r7
+    add  r22, r0
+    adc  r23, r1
+    adc  r16, r10
+    mul  r14, r27
+    add  r22, r0
+    adc  r23, r1
+    adc  r16, r10
+    mul  r15, r26
+    add  r22, r0
+    adc  r23, r1
+    adc  r16, r10
+    ;       cross products of column 16
+    mul  r19, r5
+    add  r23, r0
+    adc  r16, r1
+    adc  r17, r17
+    mul  r12, r4
+    add  r23, r0
+    adc  r16, r1
+    adc  r17, r10
+    mul  r13, r9
+    add  r23, r0
+    adc  r16, r1
+    adc  r17, r10
+    mul  r20, r8
+    add  r23, r0
+    adc  r16, r1
+    adc  r17, r10
+    mul  r21, r6
+    add  r23, r0
+    adc  r16, r1
+    adc  r17, r10
+    mul  r14, r7
+    add  r23, r0
+    adc  r16, r1
+    adc  r17, r10
+    mul  r15, r27
+    add  r23, r0
+    adc  r16, r1
+    adc  r17, r10
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r26, r26
+    movw r18, r0
+    lsl  r11
+    rol  r28
+    rol  r29
+    rol  r22
+    adc  r18, r10
+    mul  r15, r15
+    add  r11, r2            ;: S7[12]=r11
+    std  Z+36, r11
+    adc  r28, r3            ;: S7[13]=r28
+    std  Z+37, r28
+    adc  r29, r0            ;: S7[14]=r29
+    std  Z+38, r29
+    adc  r22, r1            ;: S7[15]=r22
+    st   Z, r22
+    adc  r18, r10
+    ;       cross products of column 17
+    mul  r12, r5
+    add  r16, r0
+    adc  r17, r1
+    movw r2, r24
+    adc  r2, r2
+    mul  r13, r4
+    add  r16, r0
+    adc  r17, r1
+    adc  r2, r10
+    mul  r20, r9
+    add  r16, r0
+    adc  r17, r1
+    adc  r2, r10
+    mul  r21, r8
+    add  r16, r0
+    adc  r17, r1
+    adc  r2, r10
+    mul  r14, r6
+    add  r16, r0
+    adc  r17, r1
+    adc  r2, r10
+    mul  r15, r7
+    add  r16, r0
+    adc  r17, r1
+    adc  r2, r10
+    mul  r26, r27
+    add  r16, r0
+    adc  r17, r1
+    adc  r2, r10
+    ;       cross products of column 18
+    mul  r13, r5
+    add  r17, r0
+    adc  r2, r1
+    adc  r3, r3
+    mul  r20, r4
+    add  r17, r0
+    adc  r2, r1
+    adc  r3, r10
+    mul  r21, r9
+    add  r17, r0
+    adc  r2, r1
+    adc  r3, r10
+    mul  r14, r8
+    add  r17, r0
+    adc  r2, r1
+    adc  r3, r10
+    mul  r15, r6
+    add  r17, r0
+    adc  r2, r1
+    adc  r3, r10
+    mul  r26, r7
+    add  r17, r0
+    adc  r2, r1
+    adc  r3, r10
+    ;       cross products of column 19
+    mul  r20, r5
+    add  r2, r0
+    adc  r3, r1
+    movw r12, r24
+    adc  r12, r12
+    mul  r21, r4
+    add  r2, r0
+    adc  r3, r1
+    adc  r12, r10
+    mul  r14, r9
+    add  r2, r0
+    adc  r3, r1
+    adc  r12, r10
+    mul  r15, r8
+    add  r2, r0
+    adc  r3, r1
+    adc  r12, r10
+    mul  r26, r6
+    add  r2, r0
+    adc  r3, r1
+    adc  r12, r10
+    mul  r27, r7
+    add  r2, r0
+    adc  r3, r1
+    adc  r12, r10
+    ;       cross products of column 20
+    mul  r21, r5
+    add  r3, r0
+    adc  r12, r1
+    adc  r13, r13
+    mul  r14, r4
+    add  r3, r0
+    adc  r12, r1
+    adc  r13, r10
+    mul  r15, r9
+    add  r3, r0
+    adc  r12, r1
+    adc  r13, r10
+    mul  r26, r8
+    add  r3, r0
+    adc  r12, r1
+    adc  r13, r10
+    mul  r27, r6
+    add  r3, r0
+    adc  r12, r1
+    adc  r13, r10
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r7, r7
+    movw r20, r0
+    lsl  r23
+    rol  r16
+    rol  r17
+    rol  r2
+    adc  r20, r10
+    mul  r27, r27
+    add  r23, r18           ;: S7[16]=r23
+    adc  r16, r19           ;: S7[17]=r16
+    adc  r17, r0            ;: S7[18]=r17
+    adc  r2, r1             ;: S7[19]=r2
+    adc  r20, r10
+    ;       cross products of column 21
+    mul  r14, r5
+    add  r12, r0
+    adc  r13, r1
+    movw r18, r24
+    adc  r18, r18
+    mul  r15, r4
+    add  r12, r0
+    adc  r13, r1
+    adc  r18, r10
+    mul  r26, r9
+    add  r12, r0
+    adc  r13, r1
+    adc  r18, r10
+    mul  r27, r8
+    add  r12, r0
+    adc  r13, r1
+    adc  r18, r10
+    mul  r7, r6
+    add  r12, r0
+    adc  r13, r1
+    adc  r18, r10
+    ;       cross products of column 22
+    mul  r15, r5
+    add  r13, r0
+    adc  r18, r1
+    adc  r19, r19
+    mul  r26, r4
+    add  r13, r0
+    adc  r18, r1
+    adc  r19, r10
+    mul  r27, r9
+    add  r13, r0
+    adc  r18, r1
+    adc  r19, r10
+    mul  r7, r8
+    add  r13, r0
+    adc  r18, r1
+    adc  r19, r10
+    ;       cross products of column 23
+    mul  r26, r5
+    add  r18, r0
+    adc  r19, r1
+    movw r28, r24
+    adc  r28, r28
+    mul  r27, r4
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r10
+    mul  r7, r9
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r10
+    mul  r6, r8
+    add  r18, r0
+    adc  r19, r1
+    adc  r28, r10
+    ;       cross products of column 24
+    mul  r27, r5
+    add  r19, r0
+    adc  r28, r1
+    adc  r29, r29
+    mul  r7, r4
+    add  r19, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r6, r9
+    add  r19, r0
+    adc  r28, r1
+    adc  r29, r10
+    ;       double, and add the squares of bytes 10 to 11
+    mul  r8, r8
+    movw r26, r0
+    lsl  r3
+    rol  r12
+    rol  r13
+    rol  r18
+    adc  r26, r10
+    mul  r6, r6
+    add  r3, r20            ;: S7[20]=r3
+    adc  r12, r21           ;: S7[21]=r12
+    adc  r13, r0            ;: S7[22]=r13
+    adc  r18, r1            ;: S7[23]=r18
+    adc  r26, r10
+    ;       cross products of column 25
+    mul  r7, r5
+    add  r28, r0
+    adc  r29, r1
+    movw r20, r24
+    adc  r20, r20
+    mul  r6, r4
+    add  r28, r0
+    adc  r29, r1
+    adc  r20, r10
+    mul  r8, r9
+    add  r28, r0
+    adc  r29, r1
+    adc  r20, r10
+    ;       cross products of column 26
+    mul  r6, r5
+    add  r29, r0
+    adc  r20, r1
+    adc  r21, r21
+    mul  r8, r4
+    add  r29, r0
+    adc  r20, r1
     adc  r21, r10
-    ldd  r11, Y+61
-    adc  r22, r11
-    ldd  r4, Y+62
-    adc  r23, r4
-    ldd  r5, Y+63
-    adc  r14, r5
-    sbc  r2, r2
-    sbiw r26, 43
-    lsl  r7
-    ld   r7, X+
-    sbc  r16, r7
-    ld   r7, X+
-    sbc  r6, r7
-    ld   r7, X+
-    sbc  r8, r7
-    ld   r7, X+
-    sbc  r24, r7
-    ld   r7, X+
-    sbc  r18, r7
-    ld   r7, X+
-    sbc  r19, r7
-    ld   r7, X+
-    sbc  r20, r7
-    ld   r7, X+
-    sbc  r21, r7
-    ld   r7, X+
-    sbc  r22, r7
-    ld   r7, X+
-    sbc  r23, r7
-    ld   r7, X+
-    sbc  r14, r7
-    sbc  r7, r7
-    std  Z+53, r16
-    std  Z+54, r6
-    std  Z+55, r8
-    std  Z+56, r24
-    std  Z+57, r18
-    std  Z+58, r19
-    std  Z+59, r20
-    std  Z+60, r21
-    std  Z+61, r22
-    std  Z+62, r23
-    std  Z+63, r14
-    ;   the fourth quarter = H_hi + the carries
-    sub  r7, r17
-    sub  r7, r15
-    sub  r7, r1
-    sub  r7, r2
-    add  r7, r0
-    mov  r0, r7
-    lsl  r0
-    sbc  r0, r0
-    subi r30, 192
-    sbci r31, 255
-    adiw r28, 32
-    ld   r1, Y+
-    add  r1, r7
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    ld   r1, Y+
-    adc  r1, r0
-    st   Z+, r1
-    adc  r25, r0
-    st   Z+, r25
-    adc  r9, r0
-    st   Z+, r9
+    ;       cross products of column 27
+    mul  r8, r5
+    add  r20, r0
+    adc  r21, r1
+    mul  r9, r4
+    add  r20, r0
+    adc  r21, r1
+    movw r14, r24
+    adc  r14, r14
+    ;       cross products of column 28
+    mul  r9, r5
+    add  r21, r0
+    adc  r14, r1
+    ;       double, and add the squares of bytes 12 to 13
+    mul  r4, r4
+    movw r6, r0
+    lsl  r19
+    rol  r28
+    rol  r29
+    rol  r20
+    adc  r6, r10
+    mul  r9, r9
+    sbiw r30, 43
+    add  r19, r26           ;: S7[24]=r19
+    adc  r28, r27           ;: S7[25]=r28
+    adc  r29, r0            ;: S7[26]=r29
+    adc  r20, r1            ;: S7[27]=r20
+    std  Z+14, r20
+    adc  r6, r10
+    ;       cross products of column 29
+    mul  r4, r5
+    add  r14, r0
+    adc  r15, r1
+    ;       double, and add the squares of bytes 14 to 15
+    lsl  r21
+    rol  r14
+    rol  r15
+    movw r26, r24
+    rol  r26
+    mul  r5, r5
+    add  r21, r6            ;: S7[28]=r21
+    std  Z+6, r21
+    adc  r14, r7            ;: S7[29]=r14
+    std  Z+4, r14
+    adc  r15, r0            ;: S7[30]=r15
+    std  Z+2, r15
+    adc  r26, r1            ;: S7[31]=r26
+    ;! S7[0:32] = D3[0:16] * D3[0:16]
+    st   Z+, r26
+    ;     H = a_hi^2 + L_hi (16 bytes, sbd)
+    ;       cross products of column 1
+    pop  r14
+    pop  r15
+    mul  r15, r14
+    movw r20, r0
+    ;       cross products of column 2
+    pop  r22
+    mul  r15, r22
+    add  r21, r0
+    adc  r27, r1
+    ;       cross products of column 3
+    pop  r26
+    mul  r15, r26
+    add  r27, r0
+    movw r8, r24
+    adc  r8, r1
+    mul  r14, r22
+    add  r27, r0
+    adc  r8, r1
+    adc  r9, r9
+    ;       cross products of column 4
+    pop  r11
+    mul  r15, r11
+    add  r8, r0
+    adc  r9, r1
+    mul  r14, r26
+    add  r8, r0
+    adc  r9, r1
+    adc  r24, r24
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r15, r15
+    movw r4, r0
+    mul  r22, r22
+    movw r6, r0
+    lsl  r20
+    rol  r21
+    rol  r27
+    adc  r6, r10
+    add  r4, r23            ;: S8[0]=r4
+    std  Z+52, r4
+    adc  r20, r16
+    adc  r21, r17
+    adc  r27, r2
+    adc  r6, r10
+    mul  r14, r14
+    add  r20, r5            ;: S8[1]=r20
+    std  Z+47, r20
+    adc  r21, r0            ;: S8[2]=r21
+    std  Z+53, r21
+    adc  r27, r1            ;: S8[3]=r27
+    std  Z+51, r27
+    adc  r6, r10
+    ;       cross products of column 5
+    pop  r23
+    mul  r15, r23
+    add  r9, r0
+    adc  r24, r1
+    mul  r14, r11
+    add  r9, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r22, r26
+    add  r9, r0
+    adc  r24, r1
+    adc  r25, r10
+    ;       cross products of column 6
+    pop  r17
+    mul  r15, r17
+    add  r24, r0
+    adc  r25, r1
+    clr  r2
+    adc  r2, r2
+    mul  r14, r23
+    add  r24, r0
+    adc  r25, r1
+    adc  r2, r10
+    mul  r22, r11
+    add  r24, r0
+    adc  r25, r1
+    adc  r2, r10
+    ;       cross products of column 7
+    pop  r16
+    mul  r15, r16
+    add  r25, r0
+    adc  r2, r1
+    clr  r20
+    adc  r20, r20
+    mul  r14, r17
+    add  r25, r0
+    adc  r2, r1
+    adc  r20, r10
+    mul  r22, r23
+    add  r25, r0
+    adc  r2, r1
+    adc  r20, r10
+    mul  r26, r11
+    add  r25, r0
+    adc  r2, r1
+    adc  r20, r10
+    ;       cross products of column 8
+    pop  r27
+    mul  r15, r27
+    add  r2, r0
+    adc  r20, r1
+    clr  r21
+    adc  r21, r21
+    mul  r14, r16
+    add  r2, r0
+    adc  r20, r1
+    adc  r21, r10
+    mul  r22, r17
+    add  r2, r0
+    adc  r20, r1
+    adc  r21, r10
+    mul  r26, r23
+    add  r2, r0
+    adc  r20, r1
+    adc  r21, r10
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r11, r11
+    movw r4, r0
+    lsl  r8
+    rol  r9
+    rol  r24
+    rol  r25
+    adc  r4, r10
+    add  r8, r3
+    adc  r9, r12
+    adc  r24, r13
+    adc  r25, r18
+    adc  r4, r10
+    mul  r26, r26
+    add  r8, r6             ;: S8[4]=r8
+    std  Z+41, r8
+    adc  r9, r7             ;: S8[5]=r9
+    std  Z+50, r9
+    adc  r24, r0            ;: S8[6]=r24
+    std  Z+48, r24
+    adc  r25, r1            ;: S8[7]=r25
+    std  Z+46, r25
+    adc  r4, r10
+    ;       cross products of column 9
+    pop  r3
+    mul  r15, r3
+    add  r20, r0
+    adc  r21, r1
+    clr  r24
+    clr  r25
+    movw r12, r24
+    adc  r12, r12
+    mul  r14, r27
+    add  r20, r0
+    adc  r21, r1
+    adc  r12, r10
+    mul  r22, r16
+    add  r20, r0
+    adc  r21, r1
+    adc  r12, r10
+    mul  r26, r17
+    add  r20, r0
+    adc  r21, r1
+    adc  r12, r10
+    mul  r11, r23
+    add  r20, r0
+    adc  r21, r1
+    adc  r12, r10
+    ;       cross products of column 10
+    pop  r18
+    mul  r15, r18
+    add  r21, r0
+    adc  r12, r1
+    adc  r13, r13
+    mul  r14, r3
+    add  r21, r0
+    adc  r12, r1
+    adc  r13, r10
+    mul  r22, r27
+    add  r21, r0
+    adc  r12, r1
+    adc  r13, r10
+    mul  r26, r16
+    add  r21, r0
+    adc  r12, r1
+    adc  r13, r10
+    mul  r11, r17
+    add  r21, r0
+    adc  r12, r1
+    adc  r13, r10
+    ;       cross products of column 11
+    pop  r8
+    mul  r15, r8
+    add  r12, r0
+    adc  r13, r1
+    adc  r24, r24
+    mul  r14, r18
+    add  r12, r0
+    adc  r13, r1
+    adc  r24, r10
+    mul  r22, r3
+    add  r12, r0
+    adc  r13, r1
+    adc  r24, r10
+    mul  r26, r27
+    add  r12, r0
+    adc  r13, r1
+    adc  r24, r10
+    mul  r11, r16
+    add  r12, r0
+    adc  r13, r1
+    adc  r24, r10
+    mul  r23, r17
+    add  r12, r0
+    adc  r13, r1
+    adc  r24, r10
+    ;       cross products of column 12
+    ldd  r9, Z+15
+    mul  r15, r9
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r14, r8
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r10
+    mul  r22, r18
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r10
+    mul  r26, r3
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r10
+    mul  r11, r27
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r10
+    mul  r23, r16
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r10
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r17, r17
+    movw r6, r0
+    lsl  r2
+    rol  r20
+    rol  r21
+    rol  r12
+    adc  r6, r10
+    add  r2, r19
+    adc  r20, r28
+    adc  r21, r29
+    ldd  r0, Z+13
     adc  r12, r0
-    st   Z+, r12
-    adc  r13, r0
-    st   Z+, r13
-    adc  r10, r0
-    st   Z+, r10
-    adc  r11, r0
-    st   Z+, r11
-    adc  r4, r0
+    adc  r6, r10
+    mul  r23, r23
+    adiw r30, 39
+    add  r2, r4             ;: S8[8]=r2
+    std  Z+38, r2
+    adc  r20, r5            ;: S8[9]=r20
+    std  Z+5, r20
+    adc  r21, r0            ;: S8[10]=r21
+    std  Z+4, r21
+    adc  r12, r1            ;: S8[11]=r12
+    st   Z, r12
+    adc  r6, r10
+    ;       cross products of column 13
+    sbiw r30, 40
+    ldd  r19, Z+12
+    mul  r15, r19
+    add  r24, r0
+    adc  r25, r1
+    clr  r28
+    clr  r29
+    clr  r12
+    clr  r20
+    adc  r12, r12
+    mul  r14, r9
+    add  r24, r0
+    adc  r25, r1
+    adc  r12, r10
+    mul  r22, r8
+    add  r24, r0
+    adc  r25, r1
+    adc  r12, r10
+    mul  r26, r18
+    add  r24, r0
+    adc  r25, r1
+    adc  r12, r10
+    mul  r11, r3
+    add  r24, r0
+    adc  r25, r1
+    adc  r12, r10
+    mul  r23, r27
+    add  r24, r0
+    adc  r25, r1
+    adc  r12, r10
+    mul  r17, r16
+    add  r24, r0
+    adc  r25, r1
+    adc  r12, r10
+    ;       cross products of column 14
+    ldd  r2, Z+10
+    mul  r15, r2
+    add  r25, r0
+    adc  r12, r1
+    adc  r20, r20
+    mul  r14, r19
+    add  r25, r0
+    adc  r12, r1
+    adc  r20, r10
+    mul  r22, r9
+    add  r25, r0
+    adc  r12, r1
+    adc  r20, r10
+    mul  r26, r8
+    add  r25, r0
+    adc  r12, r1
+    adc  r20, r10
+    mul  r11, r18
+    add  r25, r0
+    adc  r12, r1
+    adc  r20, r10
+    mul  r23, r3
+    add  r25, r0
+    adc  r12, r1
+    adc  r20, r10
+    mul  r17, r27
+    add  r25, r0
+    adc  r12, r1
+    adc  r20, r10
+    ;       cross products of column 15
+    ldd  r21, Z+8
+    mul  r15, r21
+    add  r12, r0
+    adc  r20, r1
+    adc  r28, r28
+    mul  r14, r2
+    add  r12, r0
+    adc  r20, r1
+    adc  r28, r10
+    mul  r22, r19
+    add  r12, r0
+    adc  r20, r1
+    adc  r28, r10
+    mul  r26, r9
+    add  r12, r0
+    adc  r20, r1
+    adc  r28, r10
+    mul  r11, r8
+    add  r12, r0
+    adc  r20, r1
+    adc  r28, r10
+    mul  r23, r18
+    add  r12, r0
+    adc  r20, r1
+    adc  r28, r10
+    mul  r17, r3
+    add  r12, r0
+    adc  r20, r1
+    adc  r28, r10
+    mul  r16, r27
+    add  r12, r0
+    adc  r20, r1
+    adc  r28, r10
+    ;       cross products of column 16
+    mul  r14, r21
+    add  r20, r0
+    adc  r28, r1
+    adc  r29, r29
+    mul  r22, r2
+    add  r20, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r26, r19
+    add  r20, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r11, r9
+    add  r20, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r23, r8
+    add  r20, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r17, r18
+    add  r20, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r16, r3
+    add  r20, r0
+    adc  r28, r1
+    adc  r29, r10
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r27, r27
+    movw r4, r0
+    lsl  r13
+    rol  r24
+    rol  r25
+    rol  r12
+    adc  r4, r10
+    ldd  r0, Z+6
+    add  r13, r0
+    ldd  r0, Z+4
+    adc  r24, r0
+    ldd  r0, Z+2
+    adc  r25, r0
+    ld   r0, Z+
+    adc  r12, r0
+    adc  r4, r10
+    mul  r16, r16
+    adiw r30, 17
+    add  r13, r6            ;: S8[12]=r13
+    std  Z+59, r13
+    adc  r24, r7            ;: S8[13]=r24
+    std  Z+20, r24
+    adc  r25, r0            ;: S8[14]=r25
+    std  Z+18, r25
+    adc  r12, r1            ;: S8[15]=r12
+    std  Z+16, r12
+    adc  r4, r10
+    ;       cross products of column 17
+    mul  r22, r21
+    add  r28, r0
+    adc  r29, r1
+    clr  r24
+    clr  r25
+    movw r6, r24
+    adc  r6, r6
+    mul  r26, r2
+    add  r28, r0
+    adc  r29, r1
+    adc  r6, r10
+    mul  r11, r19
+    add  r28, r0
+    adc  r29, r1
+    adc  r6, r10
+    mul  r23, r9
+    add  r28, r0
+    adc  r29, r1
+    adc  r6, r10
+    mul  r17, r8
+    add  r28, r0
+    adc  r29, r1
+    adc  r6, r10
+    mul  r16, r18
+    add  r28, r0
+    adc  r29, r1
+    adc  r6, r10
+    mul  r27, r3
+    add  r28, r0
+    adc  r29, r1
+    adc  r6, r10
+    ;       cross products of column 18
+    mul  r26, r21
+    add  r29, r0
+    adc  r6, r1
+    adc  r7, r7
+    mul  r11, r2
+    add  r29, r0
+    adc  r6, r1
+    adc  r7, r10
+    mul  r23, r19
+    add  r29, r0
+    adc  r6, r1
+    adc  r7, r10
+    mul  r17, r9
+    add  r29, r0
+    adc  r6, r1
+    adc  r7, r10
+    mul  r16, r8
+    add  r29, r0
+    adc  r6, r1
+    adc  r7, r10
+    mul  r27, r18
+    add  r29, r0
+    adc  r6, r1
+    adc  r7, r10
+    ;       cross products of column 19
+    mul  r11, r21
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r24
+    mul  r23, r2
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r10
+    mul  r17, r19
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r10
+    mul  r16, r9
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r10
+    mul  r27, r8
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r10
+    mul  r3, r18
+    add  r6, r0
+    adc  r7, r1
+    adc  r24, r10
+    ;       cross products of column 20
+    mul  r23, r21
+    add  r7, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r17, r2
+    add  r7, r0
+    adc  r24, r1
+    adc  r25, r10
+    mul  r16, r19
+    add  r7, r0
+    adc  r24, r1
+    adc  r25, r10
+    mul  r27, r9
+    add  r7, r0
+    adc  r24, r1
+    adc  r25, r10
+    mul  r3, r8
+    add  r7, r0
+    adc  r24, r1
+    adc  r25, r10
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r18, r18
+    movw r12, r0
+    lsl  r20
+    rol  r28
+    rol  r29
+    rol  r6
+    adc  r12, r10
+    mul  r3, r3
+    add  r20, r4            ;: S8[16]=r20
+    std  Z+14, r20
+    adc  r28, r5            ;: S8[17]=r28
+    std  Z+12, r28
+    adc  r29, r0            ;: S8[18]=r29
+    std  Z+10, r29
+    adc  r6, r1             ;: S8[19]=r6
+    std  Z+8, r6
+    adc  r12, r10
+    ;       cross products of column 21
+    mul  r17, r21
+    add  r24, r0
+    adc  r25, r1
+    clr  r28
+    clr  r29
+    clr  r6
+    clr  r20
+    adc  r6, r6
+    mul  r16, r2
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r10
+    mul  r27, r19
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r10
+    mul  r3, r9
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r10
+    mul  r18, r8
+    add  r24, r0
+    adc  r25, r1
+    adc  r6, r10
+    ;       cross products of column 22
+    mul  r16, r21
+    add  r25, r0
+    adc  r6, r1
+    adc  r20, r20
+    mul  r27, r2
+    add  r25, r0
+    adc  r6, r1
+    adc  r20, r10
+    mul  r3, r19
+    add  r25, r0
+    adc  r6, r1
+    adc  r20, r10
+    mul  r18, r9
+    add  r25, r0
+    adc  r6, r1
+    adc  r20, r10
+    ;       cross products of column 23
+    mul  r27, r21
+    add  r6, r0
+    adc  r20, r1
+    adc  r28, r28
+    mul  r3, r2
+    add  r6, r0
+    adc  r20, r1
+    adc  r28, r10
+    mul  r18, r19
+    add  r6, r0
+    adc  r20, r1
+    adc  r28, r10
+    mul  r8, r9
+    add  r6, r0
+    adc  r20, r1
+    adc  r28, r10
+    ;       cross products of column 24
+    mul  r3, r21
+    add  r20, r0
+    adc  r28, r1
+    adc  r29, r29
+    mul  r18, r2
+    add  r20, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r8, r19
+    add  r20, r0
+    adc  r28, r1
+    adc  r29, r10
+    ;       double, and add the squares of bytes 10 to 11
+    mul  r9, r9
+    movw r4, r0
+    lsl  r7
+    rol  r24
+    rol  r25
+    rol  r6
+    adc  r4, r10
+    mul  r8, r8
+    add  r7, r12            ;: S8[20]=r7
+    std  Z+6, r7
+    adc  r24, r13           ;: S8[21]=r24
+    std  Z+4, r24
+    adc  r25, r0            ;: S8[22]=r25
+    std  Z+2, r25
+    adc  r6, r1             ;: S8[23]=r6
+    st   Z, r6
+    adc  r4, r10
+    ;       cross products of column 25
+    mul  r18, r21
+    add  r28, r0
+    adc  r29, r1
+    clr  r24
+    clr  r25
+    movw r12, r24
+    adc  r12, r12
+    mul  r8, r2
+    add  r28, r0
+    adc  r29, r1
+    adc  r12, r10
+    mul  r9, r19
+    add  r28, r0
+    adc  r29, r1
+    adc  r12, r10
+    ;       cross products of column 26
+    mul  r8, r21
+    add  r29, r0
+    adc  r12, r1
+    adc  r13, r13
+    mul  r9, r2
+    add  r29, r0
+    adc  r12, r1
+    adc  r13, r10
+    ;       cross products of column 27
+    mul  r9, r21
+    add  r12, r0
+    adc  r13, r1
+    mul  r19, r2
+    add  r12, r0
+    adc  r13, r1
+    adc  r24, r24
+    ;       cross products of column 28
+    mul  r19, r21
+    add  r13, r0
+    adc  r24, r1
+    ;       double, and add the squares of bytes 12 to 13
+    mul  r2, r2
+    movw r6, r0
+    lsl  r20
+    rol  r28
+    rol  r29
+    rol  r12
+    adc  r6, r10
+    mul  r19, r19
+    sbiw r30, 16
+    add  r20, r4            ;: S8[24]=r20
+    std  Z+14, r20
+    adc  r28, r5            ;: S8[25]=r28
+    std  Z+12, r28
+    adc  r29, r0            ;: S8[26]=r29
+    std  Z+10, r29
+    adc  r12, r1            ;: S8[27]=r12
+    std  Z+8, r12
+    adc  r6, r10
+    ;       cross products of column 29
+    mul  r2, r21
+    add  r24, r0
+    adc  r25, r1
+    ;       double, and add the squares of bytes 14 to 15
+    lsl  r13
+    rol  r24
+    rol  r25
+    clr  r28
+    clr  r29
+    clr  r4
+    clr  r20
+    rol  r4
+    mul  r21, r21
+    add  r13, r6            ;: S8[28]=r13
+    std  Z+6, r13
+    adc  r24, r7            ;: S8[29]=r24
+    std  Z+4, r24
+    adc  r25, r0            ;: S8[30]=r25
+    std  Z+2, r25
+    adc  r4, r1             ;: S8[31]=r4
+    ;! S8[0:32] = D3[16:32] * D3[16:32] + S7[16:32]
     st   Z+, r4
-    adc  r5, r0
-    st   Z+, r5
-    ;! R[0:128] at r+0
-    ;! R[0:128] = a[0:64] * a[0:64]
+    ;     d = |a_lo - a_hi|
+    pop  r0
+    sub  r15, r0
+    pop  r0
+    sbc  r14, r0
+    pop  r0
+    sbc  r22, r0
+    pop  r0
+    sbc  r26, r0
+    pop  r0
+    sbc  r11, r0
+    pop  r0
+    sbc  r23, r0
+    pop  r0
+    sbc  r17, r0
+    pop  r0
+    sbc  r16, r0
+    pop  r0
+    sbc  r27, r0
+    pop  r0
+    sbc  r3, r0
+    pop  r0
+    sbc  r18, r0
+    pop  r0
+    sbc  r8, r0
+    pop  r0
+    sbc  r9, r0
+    pop  r0
+    sbc  r19, r0
+    pop  r0
+    sbc  r2, r0
+    pop  r0
+    sbc  r21, r0
+    sbc  r0, r0
+    eor  r15, r0
+    sub  r15, r0            ;: D4[0]=r15
+    eor  r14, r0
+    sbc  r14, r0            ;: D4[1]=r14
+    eor  r22, r0
+    sbc  r22, r0            ;: D4[2]=r22
+    eor  r26, r0
+    sbc  r26, r0            ;: D4[3]=r26
+    eor  r11, r0
+    sbc  r11, r0            ;: D4[4]=r11
+    eor  r23, r0
+    sbc  r23, r0            ;: D4[5]=r23
+    eor  r17, r0
+    sbc  r17, r0            ;: D4[6]=r17
+    eor  r16, r0
+    sbc  r16, r0            ;: D4[7]=r16
+    eor  r27, r0
+    sbc  r27, r0            ;: D4[8]=r27
+    eor  r3, r0
+    sbc  r3, r0             ;: D4[9]=r3
+    eor  r18, r0
+    sbc  r18, r0            ;: D4[10]=r18
+    eor  r8, r0
+    sbc  r8, r0             ;: D4[11]=r8
+    eor  r9, r0
+    sbc  r9, r0             ;: D4[12]=r9
+    eor  r19, r0
+    sbc  r19, r0            ;: D4[13]=r19
+    eor  r2, r0
+    sbc  r2, r0             ;: D4[14]=r2
+    eor  r21, r0
+    sbc  r21, r0            ;: D4[15]=r21
+    ;! D4[0:16] = |D3[16:32] - D3[0:16]|
+    ;     M = d^2 (16 bytes, sbd)
+    ;       cross products of column 1
+    mul  r15, r14
+    movw r4, r0
+    ;       cross products of column 2
+    mul  r15, r22
+    add  r5, r0
+    adc  r20, r1
+    ;       cross products of column 3
+    mul  r15, r26
+    add  r20, r0
+    movw r24, r28
+    adc  r24, r1
+    mul  r14, r22
+    add  r20, r0
+    adc  r24, r1
+    adc  r25, r25
+    ;       cross products of column 4
+    mul  r15, r11
+    add  r24, r0
+    adc  r25, r1
+    mul  r14, r26
+    add  r24, r0
+    adc  r25, r1
+    adc  r28, r28
+    ;       double, and add the squares of bytes 0 to 1
+    mul  r15, r15
+    movw r12, r0            ;: S9[0]=r12
+    mul  r22, r22
+    movw r6, r0
+    lsl  r4
+    rol  r5
+    rol  r20
+    adc  r6, r10
+    mul  r14, r14
+    add  r4, r13            ;: S9[1]=r4
+    adc  r5, r0             ;: S9[2]=r5
+    adc  r20, r1            ;: S9[3]=r20
+    push r20
+    push r5
+    push r4
+    push r12
+    adc  r6, r10
+    ;       cross products of column 5
+    mul  r15, r23
+    add  r25, r0
+    adc  r28, r1
+    mul  r14, r11
+    add  r25, r0
+    adc  r28, r1
+    adc  r29, r29
+    mul  r22, r26
+    add  r25, r0
+    adc  r28, r1
+    adc  r29, r10
+    ;       cross products of column 6
+    mul  r15, r17
+    add  r28, r0
+    adc  r29, r1
+    clr  r20
+    adc  r20, r20
+    mul  r14, r23
+    add  r28, r0
+    adc  r29, r1
+    adc  r20, r10
+    mul  r22, r11
+    add  r28, r0
+    adc  r29, r1
+    adc  r20, r10
+    ;       cross products of column 7
+    mul  r15, r16
+    add  r29, r0
+    adc  r20, r1
+    clr  r12
+    adc  r12, r12
+    mul  r14, r17
+    add  r29, r0
+    adc  r20, r1
+    adc  r12, r10
+    mul  r22, r23
+    add  r29, r0
+    adc  r20, r1
+    adc  r12, r10
+    mul  r26, r11
+    add  r29, r0
+    adc  r20, r1
+    adc  r12, r10
+    ;       cross products of column 8
+    mul  r15, r27
+    add  r20, r0
+    adc  r12, r1
+    clr  r13
+    adc  r13, r13
+    mul  r14, r16
+    add  r20, r0
+    adc  r12, r1
+    adc  r13, r10
+    mul  r22, r17
+    add  r20, r0
+    adc  r12, r1
+    adc  r13, r10
+    mul  r26, r23
+    add  r20, r0
+    adc  r12, r1
+    adc  r13, r10
+    ;       double, and add the squares of bytes 2 to 3
+    mul  r11, r11
+    movw r4, r0
+    lsl  r24
+    rol  r25
+    rol  r28
+    rol  r29
+    adc  r4, r10
+    mul  r26, r26
+    adiw r30, 31
+    add  r24, r6            ;: S9[4]=r24
+    std  Z+36, r24
+    adc  r25, r7            ;: S9[5]=r25
+    std  Z+34, r25
+    adc  r28, r0            ;: S9[6]=r28
+    std  Z+32, r28
+    adc  r29, r1            ;: S9[7]=r29
+    std  Z+31, r29
+    adc  r4, r10
+    ;       cross products of column 9
+    mul  r15, r3
+    add  r12, r0
+    adc  r13, r1
+    clr  r28
+    clr  r29
+    movw r24, r28
+    adc  r24, r24
+    mul  r14, r27
+    add  r12, r0
+    adc  r13, r1
+    adc  r24, r10
+    mul  r22, r16
+    add  r12, r0
+    adc  r13, r1
+    adc  r24, r10
+    mul  r26, r17
+    add  r12, r0
+    adc  r13, r1
+    adc  r24, r10
+    mul  r11, r23
+    add  r12, r0
+    adc  r13, r1
+    adc  r24, r10
+    ;       cross products of column 10
+    mul  r15, r18
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r25
+    mul  r14, r3
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r10
+    mul  r22, r27
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r10
+    mul  r26, r16
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r10
+    mul  r11, r17
+    add  r13, r0
+    adc  r24, r1
+    adc  r25, r10
+    ;       cross products of column 11
+    mul  r15, r8
+    add  r24, r0
+    adc  r25, r1
+    adc  r28, r28
+    mul  r14, r18
+    add  r24, r0
+    adc  r25, r1
+    adc  r28, r10
+    mul  r22, r3
+    add  r24, r0
+    adc  r25, r1
+    adc  r28, r10
+    mul  r26, r27
+    add  r24, r0
+    adc  r25, r1
+    adc  r28, r10
+    mul  r11, r16
+    add  r24, r0
+    adc  r25, r1
+    adc  r28, r10
+    mul  r23, r17
+    add  r24, r0
+    adc  r25, r1
+    adc  r28, r10
+    ;       cross products of column 12
+    mul  r15, r9
+    add  r25, r0
+    adc  r28, r1
+    adc  r29, r29
+    mul  r14, r8
+    add  r25, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r22, r18
+    add  r25, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r26, r3
+    add  r25, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r11, r27
+    add  r25, r0
+    adc  r28, r1
+    adc  r29, r10
+    mul  r23, r16
+    add  r25, r0
+    adc  r28, r1
+    adc  r29, r10
+    ;       double, and add the squares of bytes 4 to 5
+    mul  r17, r17
+    movw r6, r0
+    lsl  r20
+    rol  r12
+    rol  r13
+    rol  r24
+    adc  r6, r10
+    mul  r23, r23
+    add  r20, r4            ;: S9[8]=r20
+    adc  r12, r5            ;: S9[9]=r12
+    adc  r13, r0            ;: S9[10]=r13
+    std  Z+28, r13
+    adc  r24, r1            ;: S9[11]=r24
+    std  Z+26, r24
+    adc  r6, r10
+    ;       cross products of column 13
+    mul  r15, r19
+    add  r28, r0
+    adc  r29, r1
+    clr  r4
+    clr  r5
+    clr  r24
+    clr  r13
+    adc  r24, r24
+    mul  r14, r9
+    add  r28, r0
+    adc  r29, r1
+    adc  r24, r10
+    mul  r22, r8
+    add  r28, r0
+    adc  r29, r1
+    adc  r24, r10
+    mul  r26, r18
+    add  r28, r0
+    adc  r29, r1
+    adc  r24, r10
+    mul  r11, r3
+    add  r28, r0
+    adc  r29, r1
+    adc  r24, r10
+    mul  r23, r27
+    add  r28, r0
+    adc  r29, r1
+    adc  r24, r10
+    mul  r17, r16
+    add  r28, r0
+    adc  r29, r1
+    adc  r24, r10
+    ;       cross products of column 14
+    mul  r15, r2
+    add  r29, r0
+    adc  r24, r1
+    adc  r13, r13
+    mul  r14, r19
+    add  r29, r0
+    adc  r24, r1
+    adc  r13, r10
+    mul  r22, r9
+    add  r29, r0
+    adc  r24, r1
+    adc  r13, r10
+    mul  r26, r8
+    add  r29, r0
+    adc  r24, r1
+    adc  r13, r10
+    mul  r11, r18
+    add  r29, r0
+    adc  r24, r1
+    adc  r13, r10
+    mul  r23, r3
+    add  r29, r0
+    adc  r24, r1
+    adc  r13, r10
+    mul  r17, r27
+    add  r29, r0
+    adc  r24, r1
+    adc  r13, r10
+    ;       cross products of column 15
+    mul  r15, r21
+    add  r24, r0
+    adc  r13, r1
+    adc  r4, r4
+    mul  r14, r2
+    add  r24, r0
+    adc  r13, r1
+    adc  r4, r10
+    mul  r22, r19
+    add  r24, r0
+    adc  r13, r1
+    adc  r4, r10
+    mul  r26, r9
+    add  r24, r0
+    adc  r13, r1
+    adc  r4, r10
+    mul  r11, r8
+    add  r24, r0
+    adc  r13, r1
+    adc  r4, r10
+    mul  r23, r18
+    add  r24, r0
+    adc  r13, r1
+    adc  r4, r10
+    mul  r17, r3
+    add  r24, r0
+    adc  r13, r1
+    adc  r4, r10
+    mul  r16, r27
+    add  r24, r0
+    adc  r13, r1
+    adc  r4, r10
+    ;       cross products of column 16
+    mul  r14, r21
+    add  r13, r0
+    adc  r4, r1
+    adc  r5, r5
+    mul  r22, r2
+    add  r13, r0
+    adc  r4, r1
+    adc  r5, r10
+    mul  r26, r19
+    add  r13, r0
+    adc  r4, r1
+    adc  r5, r10
+    mul  r11, r9
+    add  r13, r0
+    adc  r4, r1
+    adc  r5, r10
+    mul  r23, r8
+    add  r13, r0
+    adc  r4, r1
+    adc  r5, r10
+    mul  r17, r18
+    add  r13, r0
+    adc  r4, r1
+    adc  r5, r10
+    mul  r16, r3
+    add  r13, r0
+    adc  r4, r1
+    adc  r5, r10
+    ;       double, and add the squares of bytes 6 to 7
+    mul  r27, r27
+    movw r14, r0
+    lsl  r25
+    rol  r28
+    rol  r29
+    rol  r24
+    adc  r14, r10
+    mul  r16, r16
+    add  r25, r6            ;: S9[12]=r25
+    adc  r28, r7            ;: S9[13]=r28
+    adc  r29, r0            ;: S9[14]=r29
+    adc  r24, r1            ;: S9[15]=r24
+    adc  r14, r10
+    ;       cross products of column 17
+    mul  r22, r21
+    add  r4, r0
+    adc  r5, r1
+    clr  r22
+    adc  r22, r22
+    mul  r26, r2
+    add  r4, r0
+    adc  r5, r1
+    adc  r22, r10
+    mul  r11, r19
+    add  r4, r0
+    adc  r5, r1
+    adc  r22, r10
+    mul  r23, r9
+    add  r4, r0
+    adc  r5, r1
+    adc  r22, r10
+    mul  r17, r8
+    add  r4, r0
+    adc  r5, r1
+    adc  r22, r10
+    mul  r16, r18
+    add  r4, r0
+    adc  r5, r1
+    adc  r22, r10
+    mul  r27, r3
+    add  r4, r0
+    adc  r5, r1
+    adc  r22, r10
+    ;       cross products of column 18
+    mul  r26, r21
+    add  r5, r0
+    adc  r22, r1
+    clr  r26
+    adc  r26, r26
+    mul  r11, r2
+    add  r5, r0
+    adc  r22, r1
+    adc  r26, r10
+    mul  r23, r19
+    add  r5, r0
+    adc  r22, r1
+    adc  r26, r10
+    mul  r17, r9
+    add  r5, r0
+    adc  r22, r1
+    adc  r26, r10
+    mul  r16, r8
+    add  r5, r0
+    adc  r22, r1
+    adc  r26, r10
+    mul  r27, r18
+    add  r5, r0
+    adc  r22, r1
+    adc  r26, r10
+    ;       cross products of column 19
+    mul  r11, r21
+    add  r22, r0
+    adc  r26, r1
+    clr  r11
+    adc  r11, r11
+    mul  r23, r2
+    add  r22, r0
+    adc  r26, r1
+    adc  r11, r10
+    mul  r17, r19
+    add  r22, r0
+    adc  r26, r1
+    adc  r11, r10
+    mul  r16, r9
+    add  r22, r0
+    adc  r26, r1
+    adc  r11, r10
+    mul  r27, r8
+    add  r22, r0
+    adc  r26, r1
+    adc  r11, r10
+    mul  r3, r18
+    add  r22, r0
+    adc  r26, r1
+    adc  r11, r10
+    ;       cross products of column 20
+    mul  r23, r21
+    add  r26, r0
+    adc  r11, r1
+    clr  r23
+    adc  r23, r23
+    mul  r17, r2
+    add  r26, r0
+    adc  r11, r1
+    adc  r23, r10
+    mul  r16, r19
+    add  r26, r0
+    adc  r11, r1
+    adc  r23, r10
+    mul  r27, r9
+    add  r26, r0
+    adc  r11, r1
+    adc  r23, r10
+    mul  r3, r8
+    add  r26, r0
+    adc  r11, r1
+    adc  r23, r10
+    ;       double, and add the squares of bytes 8 to 9
+    mul  r18, r18
+    movw r6, r0
+    lsl  r13
+    rol  r4
+    rol  r5
+    rol  r22
+    adc  r6, r10
+    mul  r3, r3
+    add  r13, r14           ;: S9[16]=r13
+    adc  r4, r15            ;: S9[17]=r4
+    adc  r5, r0             ;: S9[18]=r5
+    adc  r22, r1            ;: S9[19]=r22
+    adc  r6, r10
+    ;       cross products of column 21
+    mul  r17, r21
+    add  r11, r0
+    adc  r23, r1
+    clr  r17
+    adc  r17, r17
+    mul  r16, r2
+    add  r11, r0
+    adc  r23, r1
+    adc  r17, r10
+    mul  r27, r19
+    add  r11, r0
+    adc  r23, r1
+    adc  r17, r10
+    mul  r3, r9
+    add  r11, r0
+    adc  r23, r1
+    adc  r17, r10
+    mul  r18, r8
+    add  r11, r0
+    adc  r23, r1
+    adc  r17, r10
+    ;       cross products of column 22
+    mul  r16, r21
+    add  r23, r0
+    adc  r17, r1
+    clr  r16
+    adc  r16, r16
+    mul  r27, r2
+    add  r23, r0
+    adc  r17, r1
+    adc  r16, r10
+    mul  r3, r19
+    add  r23, r0
+    adc  r17, r1
+    adc  r16, r10
+    mul  r18, r9
+    add  r23, r0
+    adc  r17, r1
+    adc  r16, r10
+    ;       cross products of column 23
+    mul  r27, r21
+    add  r17, r0
+    adc  r16, r1
+    clr  r27
+    adc  r27, r27
+    mul  r3, r2
+    add  r17, r0
+    adc  r16, r1
+    adc  r27, r10
+    mul  r18, r19
+    add  r17, r0
+    adc  r16, r1
+    adc  r27, r10
+    mul  r8, r9
+    add  r17, r0
+    adc  r16, r1
+    adc  r27, r10
+    ;       cross products of column 24
+    mul  r3, r21
+    add  r16, r0
+    adc  r27, r1
+    clr  r3
+    adc  r3, r3
+    mul  r18, r2
+    add  r16, r0
+    adc  r27, r1
+    adc  r3, r10
+    mul  r8, r19
+    add  r16, r0
+    adc  r27, r1
+    adc  r3, r10
+    ;       double, and add the squares of bytes 10 to 11
+    mul  r9, r9
+    movw r14, r0
+    lsl  r26
+    rol  r11
+    rol  r23
+    rol  r17
+    adc  r14, r10
+    mul  r8, r8
+    add  r26, r6            ;: S9[20]=r26
+    adc  r11, r7            ;: S9[21]=r11
+    adc  r23, r0            ;: S9[22]=r23
+    adc  r17, r1            ;: S9[23]=r17
+    adc  r14, r10
+    ;       cross products of column 25
+    mul  r18, r21
+    add  r27, r0
+    adc  r3, r1
+    clr  r18
+    adc  r18, r18
+    mul  r8, r2
+    add  r27, r0
+    adc  r3, r1
+    adc  r18, r10
+    mul  r9, r19
+    add  r27, r0
+    adc  r3, r1
+    adc  r18, r10
+    ;       cross products of column 26
+    mul  r8, r21
+    add  r3, r0
+    adc  r18, r1
+    clr  r8
+    adc  r8, r8
+    mul  r9, r2
+    add  r3, r0
+    adc  r18, r1
+    adc  r8, r10
+    ;       cross products of column 27
+    mul  r9, r21
+    add  r18, r0
+    adc  r8, r1
+    mul  r19, r2
+    add  r18, r0
+    adc  r8, r1
+    clr  r9
+    adc  r9, r9
+    ;       cross products of column 28
+    mul  r19, r21
+    add  r8, r0
+    adc  r9, r1
+    ;       double, and add the squares of bytes 12 to 13
+    mul  r2, r2
+    movw r6, r0
+    lsl  r16
+    rol  r27
+    rol  r3
+    rol  r18
+    adc  r6, r10
+    mul  r19, r19
+    add  r16, r14           ;: S9[24]=r16
+    adc  r27, r15           ;: S9[25]=r27
+    adc  r3, r0             ;: S9[26]=r3
+    adc  r18, r1            ;: S9[27]=r18
+    adc  r6, r10
+    ;       cross products of column 29
+    mul  r2, r21
+    add  r9, r0
+    clr  r19
+    adc  r19, r1
+    ;       double, and add the squares of bytes 14 to 15
+    lsl  r8
+    rol  r9
+    rol  r19
+    clr  r10
+    rol  r10
+    mul  r21, r21
+    add  r8, r6             ;: S9[28]=r8
+    adc  r9, r7             ;: S9[29]=r9
+    adc  r19, r0            ;: S9[30]=r19
+    adc  r10, r1            ;: S9[31]=r10
+    ;! S9[0:32] = D4[0:16] * D4[0:16]
+    ;     sum the three products
+    pop  r0
+    ldd  r1, Z+39
+    sub  r1, r0
+    pop  r0
+    ldd  r21, Z+33
+    sbc  r21, r0
+    pop  r0
+    ldd  r2, Z+38
+    sbc  r2, r0
+    pop  r0
+    ldd  r14, Z+37
+    sbc  r14, r0
+    ldd  r0, Z+36
+    ldd  r15, Z+50
+    sbc  r15, r0
+    ldd  r0, Z+34
+    ldd  r6, Z+35
+    sbc  r6, r0
+    ldd  r0, Z+32
+    ldd  r7, Z+51
+    sbc  r7, r0
+    std  Z+16, r7
+    ldd  r0, Z+31
+    ldd  r7, Z+30
+    sbc  r7, r0
+    ldd  r0, Z+48
+    sbc  r0, r20
+    ldd  r20, Z+49
+    sbc  r20, r12
+    std  Z+12, r20
+    ldd  r12, Z+28
+    ldd  r20, Z+27
+    sbc  r20, r12
+    push r20
+    ldd  r12, Z+26
+    ldd  r20, Z+29
+    sbc  r20, r12
+    ldd  r12, Z+45
+    sbc  r12, r25
+    ldd  r25, Z+46
+    sbc  r25, r28
+    ldd  r28, Z+47
+    sbc  r28, r29
+    ldd  r29, Z+9
+    sbc  r29, r24
+    ldd  r24, Z+19
+    sbc  r24, r13
+    ldd  r13, Z+14
+    sbc  r13, r4
+    ldd  r4, Z+20
+    sbc  r4, r5
+    ldd  r5, Z+18
+    sbc  r5, r22
+    ldd  r22, Z+8
+    sbc  r22, r26
+    ldd  r26, Z+17
+    sbc  r26, r11
+    ldd  r11, Z+15
+    sbc  r11, r23
+    ldd  r23, Z+13
+    sbc  r23, r17
+    ldd  r17, Z+44
+    sbc  r17, r16
+    ldd  r16, Z+11
+    sbc  r16, r27
+    ldd  r27, Z+10
+    sbc  r27, r3
+    ldd  r3, Z+6
+    sbc  r3, r18
+    ldd  r18, Z+43
+    sbc  r18, r8
+    ldd  r8, Z+4
+    sbc  r8, r9
+    ldd  r9, Z+2
+    sbc  r9, r19
+    ld   r19, Z
+    sbc  r19, r10
+    sbc  r10, r10
+    sbiw r30, 34
+    st   Z+, r10
+    ldd  r10, Z+52
+    adiw r30, 47
+    add  r1, r10            ;: K3[16]=r1
+    ld   r10, Z
+    adc  r21, r10           ;: K3[17]=r21
+    ldd  r10, Z+6
+    adc  r2, r10            ;: K3[18]=r2
+    ldd  r10, Z+4
+    adc  r14, r10           ;: K3[19]=r14
+    in   r10, 63
+    sbiw r30, 6
+    out  63, r10
+    ld   r10, Z
+    adc  r15, r10           ;: K3[20]=r15
+    ldd  r10, Z+9
+    adc  r6, r10            ;: K3[21]=r6
+    std  Z+17, r6
+    ldd  r6, Z+8
+    ldd  r10, Z+7
+    adc  r6, r10            ;: K3[22]=r6
+    ldd  r10, Z+5
+    adc  r7, r10            ;: K3[23]=r7
+    ldd  r10, Z+36
+    adc  r0, r10            ;: K3[24]=r0
+    std  Z+16, r0
+    ldd  r0, Z+4
+    ldd  r10, Z+3
+    adc  r0, r10            ;: K3[25]=r0
+    std  Z+15, r0
+    pop  r0
+    ldd  r10, Z+2
+    adc  r0, r10            ;: K3[26]=r0
+    in   r10, 63
+    sbiw r30, 2
+    out  63, r10
+    ld   r10, Z
+    adc  r20, r10           ;: K3[27]=r20
+    ldd  r10, Z+37
+    adc  r12, r10           ;: K3[28]=r12
+    in   r10, 63
+    sbiw r30, 40
+    out  63, r10
+    ldd  r10, Z+38
+    adc  r25, r10           ;: K3[29]=r25
+    std  Z+56, r25
+    ldd  r25, Z+36
+    adc  r28, r25           ;: K3[30]=r28
+    std  Z+55, r28
+    ldd  r28, Z+34
+    adc  r29, r28           ;: K3[31]=r29
+    std  Z+54, r29
+    ldd  r10, Z+32
+    adc  r24, r10           ;: K3[32]=r24
+    std  Z+53, r24
+    ldd  r24, Z+30
+    adc  r13, r24           ;: K3[33]=r13
+    std  Z+52, r13
+    ldd  r25, Z+28
+    adc  r4, r25            ;: K3[34]=r4
+    std  Z+51, r4
+    ldd  r4, Z+26
+    adc  r5, r4             ;: K3[35]=r5
+    std  Z+50, r5
+    ldd  r28, Z+24
+    adc  r22, r28           ;: K3[36]=r22
+    std  Z+49, r22
+    ldd  r29, Z+22
+    adc  r26, r29           ;: K3[37]=r26
+    std  Z+48, r26
+    ldd  r22, Z+20
+    adc  r11, r22           ;: K3[38]=r11
+    std  Z+47, r11
+    ldd  r26, Z+18
+    adc  r23, r26           ;: K3[39]=r23
+    std  Z+46, r23
+    ldd  r5, Z+16
+    adc  r17, r5            ;: K3[40]=r17
+    std  Z+45, r17
+    ldd  r11, Z+14
+    adc  r16, r11           ;: K3[41]=r16
+    std  Z+44, r16
+    ldd  r16, Z+12
+    adc  r27, r16           ;: K3[42]=r27
+    std  Z+42, r27
+    ldd  r27, Z+10
+    adc  r3, r27            ;: K3[43]=r3
+    std  Z+40, r3
+    ldd  r3, Z+8
+    adc  r18, r3            ;: K3[44]=r18
+    std  Z+38, r18
+    ldd  r18, Z+6
+    adc  r8, r18            ;: K3[45]=r8
+    std  Z+36, r8
+    ldd  r8, Z+4
+    adc  r9, r8             ;: K3[46]=r9
+    std  Z+34, r9
+    ldd  r23, Z+2
+    adc  r19, r23           ;: K3[47]=r19
+    std  Z+32, r19
+    ld   r19, Z
+    adc  r10, r19           ;: K3[48]=r10
+    std  Z+30, r10
+    adc  r24, r19           ;: K3[49]=r24
+    std  Z+28, r24
+    adc  r25, r19           ;: K3[50]=r25
+    std  Z+26, r25
+    adc  r4, r19            ;: K3[51]=r4
+    std  Z+24, r4
+    adc  r28, r19           ;: K3[52]=r28
+    std  Z+22, r28
+    adc  r29, r19           ;: K3[53]=r29
+    std  Z+20, r29
+    adc  r22, r19           ;: K3[54]=r22
+    std  Z+18, r22
+    adc  r26, r19           ;: K3[55]=r26
+    std  Z+16, r26
+    adc  r5, r19            ;: K3[56]=r5
+    std  Z+14, r5
+    adc  r11, r19           ;: K3[57]=r11
+    std  Z+12, r11
+    adc  r16, r19           ;: K3[58]=r16
+    std  Z+10, r16
+    adc  r27, r19           ;: K3[59]=r27
+    std  Z+8, r27
+    adc  r3, r19            ;: K3[60]=r3
+    std  Z+6, r3
+    adc  r18, r19           ;: K3[61]=r18
+    std  Z+4, r18
+    adc  r8, r19            ;: K3[62]=r8
+    std  Z+2, r8
+    adc  r23, r19           ;: K3[63]=r23
+    ;! {S7[0:16], K3[16:64]} = D3[0:32] * D3[0:32]
+    st   Z+, r23
+    ;   sum the three products
+    adiw r30, 42
+    ldd  r28, Z+33
+    ldd  r29, Z+43
+    ldd  r22, Z+30
+    ld   r8, Y+
+    sub  r8, r22
+    ldd  r22, Z+24
+    ld   r18, Y+
+    sbc  r18, r22
+    ldd  r22, Z+29
+    ld   r19, Y+
+    sbc  r19, r22
+    ldd  r22, Z+28
+    ld   r3, Y+
+    sbc  r3, r22
+    ldd  r22, Z+41
+    ld   r23, Y+
+    sbc  r23, r22
+    ldd  r22, Z+26
+    ld   r24, Y+
+    sbc  r24, r22
+    ldd  r22, Z+42
+    ld   r9, Y+
+    sbc  r9, r22
+    ldd  r22, Z+21
+    ld   r16, Y+
+    sbc  r16, r22
+    ldd  r22, Z+39
+    ld   r17, Y+
+    sbc  r17, r22
+    ldd  r22, Z+40
+    ld   r4, Y+
+    sbc  r4, r22
+    ldd  r22, Z+18
+    ld   r5, Y+
+    sbc  r5, r22
+    ldd  r22, Z+20
+    ld   r27, Y+
+    sbc  r27, r22
+    ldd  r22, Z+36
+    ld   r13, Y+
+    sbc  r13, r22
+    ldd  r22, Z+37
+    ld   r10, Y+
+    sbc  r10, r22
+    ldd  r22, Z+38
+    ld   r11, Y+
+    sbc  r11, r22
+    ld   r22, Z
+    ld   r26, Y+
+    sbc  r26, r22
+    ld   r25, Y+
+    sbc  r25, r1
+    ld   r1, Y+
+    sbc  r1, r21
+    ld   r22, Y+
+    sbc  r22, r2
+    ld   r21, Y+
+    sbc  r21, r14
+    ld   r2, Y+
+    sbc  r2, r15
+    sbc  r14, r14
+    pop  r15
+    adiw r30, 31
+    add  r8, r15            ;: K4[32]=r8
+    std  Y+11, r8
+    pop  r8
+    adc  r18, r8            ;: K4[33]=r18
+    std  Y+12, r18
+    pop  r18
+    adc  r19, r18           ;: K4[34]=r19
+    std  Y+13, r19
+    pop  r19
+    adc  r3, r19            ;: K4[35]=r3
+    std  Y+14, r3
+    pop  r3
+    adc  r23, r3            ;: K4[36]=r23
+    std  Y+15, r23
+    pop  r23
+    adc  r24, r23           ;: K4[37]=r24
+    std  Y+16, r24
+    pop  r24
+    adc  r9, r24            ;: K4[38]=r9
+    std  Y+17, r9
+    pop  r9
+    adc  r16, r9            ;: K4[39]=r16
+    std  Y+18, r16
+    pop  r16
+    adc  r17, r16           ;: K4[40]=r17
+    std  Y+19, r17
+    pop  r17
+    adc  r4, r17            ;: K4[41]=r4
+    std  Y+20, r4
+    ld   r4, Z
+    adc  r5, r4             ;: K4[42]=r5
+    std  Y+21, r5
+    in   r4, 63
+    sbiw r30, 33
+    out  63, r4
+    ld   r4, Z
+    adc  r27, r4            ;: K4[43]=r27
+    std  Y+22, r27
+    in   r27, 63
+    sbiw r30, 2
+    out  63, r27
+    ld   r27, Z
+    adc  r13, r27           ;: K4[44]=r13
+    std  Y+23, r13
+    in   r4, 63
+    sbiw r30, 2
+    out  63, r4
+    ld   r4, Z
+    adc  r10, r4            ;: K4[45]=r10
+    std  Y+24, r10
+    in   r10, 63
+    sbiw r30, 2
+    out  63, r10
+    ld   r10, Z
+    adc  r11, r10           ;: K4[46]=r11
+    std  Y+25, r11
+    in   r4, 63
+    sbiw r30, 2
+    out  63, r4
+    ld   r4, Z
+    adc  r26, r4            ;: K4[47]=r26
+    std  Y+26, r26
+    in   r26, 63
+    subi r30, 65
+    sbci r31, 0
+    out  63, r26
+    ldd  r26, Z+63
+    adc  r25, r26           ;: K4[48]=r25
+    std  Y+27, r25
+    ldd  r4, Z+61
+    adc  r1, r4             ;: K4[49]=r1
+    std  Y+28, r1
+    ldd  r1, Z+59
+    adc  r22, r1            ;: K4[50]=r22
+    std  Y+29, r22
+    ldd  r1, Z+57
+    adc  r21, r1            ;: K4[51]=r21
+    std  Y+30, r21
+    ldd  r1, Z+55
+    adc  r2, r1             ;: K4[52]=r2
+    std  Y+31, r2
+    ldd  r1, Z+53
+    ld   r25, Y+
+    adc  r25, r1
+    ldd  r1, Z+51
+    ld   r22, Y+
+    adc  r22, r1
+    ldd  r1, Z+49
+    ld   r21, Y+
+    adc  r21, r1
+    ldd  r1, Z+47
+    ld   r4, Y+
+    adc  r4, r1
+    ldd  r1, Z+45
+    ld   r5, Y+
+    adc  r5, r1
+    ldd  r1, Z+43
+    ld   r2, Y+
+    adc  r2, r1
+    ldd  r1, Z+41
+    ld   r13, Y+
+    adc  r13, r1
+    ldd  r1, Z+39
+    ld   r10, Y+
+    adc  r10, r1
+    ldd  r1, Z+37
+    ld   r11, Y+
+    adc  r11, r1
+    ldd  r1, Z+35
+    ld   r26, Y+
+    adc  r26, r1
+    ldd  r1, Z+33
+    ld   r27, Y+
+    adc  r27, r1
+    ldd  r1, Z+9
+    adc  r15, r1
+    ldd  r1, Z+8
+    adc  r8, r1
+    ldd  r1, Z+7
+    adc  r18, r1
+    ldd  r1, Z+6
+    adc  r19, r1
+    ldd  r1, Z+5
+    adc  r3, r1
+    ldd  r1, Z+4
+    adc  r23, r1
+    ldd  r1, Z+3
+    adc  r24, r1
+    ldd  r1, Z+2
+    adc  r9, r1
+    ldd  r1, Z+1
+    adc  r16, r1
+    ld   r1, Z+
+    adc  r17, r1
+    sbc  r1, r1
+    subi r30, 166
+    sbci r31, 255
+    asr  r14
+    ld   r14, Z
+    sbc  r25, r14           ;: K4[53]=r25
+    std  Y+21, r25
+    sbc  r22, r6            ;: K4[54]=r22
+    std  Y+22, r22
+    sbc  r21, r7            ;: K4[55]=r21
+    std  Y+23, r21
+    ld   r14, -Z
+    sbc  r4, r14            ;: K4[56]=r4
+    std  Y+24, r4
+    ld   r4, -Z
+    sbc  r5, r4             ;: K4[57]=r5
+    std  Y+25, r5
+    sbc  r2, r0             ;: K4[58]=r2
+    std  Y+26, r2
+    sbc  r13, r20           ;: K4[59]=r13
+    std  Y+27, r13
+    sbc  r10, r12           ;: K4[60]=r10
+    std  Y+28, r10
+    ld   r0, -Z
+    sbc  r11, r0            ;: K4[61]=r11
+    std  Y+29, r11
+    ld   r0, -Z
+    sbc  r26, r0            ;: K4[62]=r26
+    std  Y+30, r26
+    ld   r0, -Z
+    sbc  r27, r0            ;: K4[63]=r27
+    std  Y+31, r27
+    ld   r0, -Z
+    sbc  r15, r0            ;: K4[64]=r15
+    std  Y+32, r15
+    ld   r0, -Z
+    sbc  r8, r0             ;: K4[65]=r8
+    std  Y+33, r8
+    ld   r0, -Z
+    sbc  r18, r0            ;: K4[66]=r18
+    std  Y+34, r18
+    ld   r0, -Z
+    sbc  r19, r0            ;: K4[67]=r19
+    std  Y+35, r19
+    ld   r0, -Z
+    sbc  r3, r0             ;: K4[68]=r3
+    std  Y+36, r3
+    ld   r0, -Z
+    sbc  r23, r0            ;: K4[69]=r23
+    std  Y+37, r23
+    ld   r0, -Z
+    sbc  r24, r0            ;: K4[70]=r24
+    std  Y+38, r24
+    ld   r0, -Z
+    sbc  r9, r0             ;: K4[71]=r9
+    std  Y+39, r9
+    ld   r0, -Z
+    sbc  r16, r0            ;: K4[72]=r16
+    std  Y+40, r16
+    ld   r0, -Z
+    sbc  r17, r0            ;: K4[73]=r17
+    std  Y+41, r17
+    ldd  r0, Z+30
+    in   r18, 63
+    sbiw r30, 44
+    out  63, r18
+    ldd  r18, Z+42
+    sbc  r0, r18
+    ldd  r18, Z+41
+    ldd  r19, Z+40
+    sbc  r18, r19
+    ldd  r19, Z+39
+    ldd  r20, Z+38
+    sbc  r19, r20
+    ldd  r20, Z+37
+    ldd  r21, Z+36
+    sbc  r20, r21
+    ldd  r21, Z+35
+    ldd  r22, Z+34
+    sbc  r21, r22
+    ldd  r22, Z+33
+    ldd  r23, Z+32
+    sbc  r22, r23
+    ldd  r23, Z+31
+    ldd  r24, Z+30
+    sbc  r23, r24
+    ldd  r24, Z+29
+    ldd  r25, Z+28
+    sbc  r24, r25
+    ldd  r25, Z+27
+    ldd  r26, Z+26
+    sbc  r25, r26
+    ldd  r26, Z+25
+    ldd  r27, Z+24
+    sbc  r26, r27
+    ldd  r27, Z+23
+    ldd  r16, Z+22
+    sbc  r27, r16
+    ldd  r16, Z+21
+    ldd  r17, Z+20
+    sbc  r16, r17
+    ldd  r17, Z+19
+    ldd  r14, Z+18
+    sbc  r17, r14
+    ldd  r14, Z+17
+    ldd  r15, Z+16
+    sbc  r14, r15
+    ldd  r15, Z+15
+    ldd  r12, Z+14
+    sbc  r15, r12
+    ldd  r12, Z+13
+    ldd  r13, Z+12
+    sbc  r12, r13
+    ldd  r13, Z+11
+    ldd  r10, Z+10
+    sbc  r13, r10
+    ldd  r10, Z+9
+    ldd  r11, Z+8
+    sbc  r10, r11
+    ldd  r11, Z+7
+    ldd  r8, Z+6
+    sbc  r11, r8
+    ldd  r8, Z+5
+    ldd  r9, Z+4
+    sbc  r8, r9
+    ldd  r9, Z+3
+    ldd  r6, Z+2
+    sbc  r9, r6
+    ldd  r6, Z+1
+    ld   r7, Z
+    sbc  r6, r7
+    sbc  r7, r7
+    adiw r28, 42
+    asr  r1
+    ld   r1, -Z
+    adc  r0, r1             ;: K4[74]=r0
+    st   Y, r0
+    ld   r0, -Z
+    adc  r18, r0            ;: K4[75]=r18
+    std  Y+1, r18
+    ld   r18, -Z
+    adc  r19, r18           ;: K4[76]=r19
+    std  Y+2, r19
+    ld   r19, -Z
+    adc  r20, r19           ;: K4[77]=r20
+    std  Y+3, r20
+    ld   r20, -Z
+    adc  r21, r20           ;: K4[78]=r21
+    std  Y+4, r21
+    ld   r21, -Z
+    adc  r22, r21           ;: K4[79]=r22
+    std  Y+5, r22
+    ld   r22, -Z
+    adc  r23, r22           ;: K4[80]=r23
+    std  Y+6, r23
+    ld   r23, -Z
+    adc  r24, r23           ;: K4[81]=r24
+    std  Y+7, r24
+    ld   r24, -Z
+    adc  r25, r24           ;: K4[82]=r25
+    std  Y+8, r25
+    ld   r25, -Z
+    adc  r26, r25           ;: K4[83]=r26
+    std  Y+9, r26
+    ld   r26, -Z
+    adc  r27, r26           ;: K4[84]=r27
+    std  Y+10, r27
+    ld   r27, -Z
+    adc  r16, r27           ;: K4[85]=r16
+    std  Y+11, r16
+    ld   r16, -Z
+    adc  r17, r16           ;: K4[86]=r17
+    std  Y+12, r17
+    ld   r17, -Z
+    adc  r14, r17           ;: K4[87]=r14
+    std  Y+13, r14
+    ld   r14, -Z
+    adc  r15, r14           ;: K4[88]=r15
+    std  Y+14, r15
+    ld   r15, -Z
+    adc  r12, r15           ;: K4[89]=r12
+    std  Y+15, r12
+    ld   r12, -Z
+    adc  r13, r12           ;: K4[90]=r13
+    std  Y+16, r13
+    ld   r13, -Z
+    adc  r10, r13           ;: K4[91]=r10
+    std  Y+17, r10
+    ld   r10, -Z
+    adc  r11, r10           ;: K4[92]=r11
+    std  Y+18, r11
+    ld   r11, -Z
+    adc  r8, r11            ;: K4[93]=r8
+    std  Y+19, r8
+    ld   r8, -Z
+    adc  r9, r8             ;: K4[94]=r9
+    std  Y+20, r9
+    ld   r9, -Z
+    adc  r6, r9             ;: K4[95]=r6
+    std  Y+21, r6
+    ld   r6, -Z
+    adc  r6, r7             ;: K4[96]=r6
+    std  Y+22, r6
+    ld   r6, -Z
+    adc  r6, r7             ;: K4[97]=r6
+    std  Y+23, r6
+    ld   r6, -Z
+    adc  r6, r7             ;: K4[98]=r6
+    std  Y+24, r6
+    ld   r6, -Z
+    adc  r6, r7             ;: K4[99]=r6
+    std  Y+25, r6
+    ld   r6, -Z
+    adc  r6, r7             ;: K4[100]=r6
+    std  Y+26, r6
+    ld   r6, -Z
+    adc  r6, r7             ;: K4[101]=r6
+    std  Y+27, r6
+    ld   r6, -Z
+    adc  r6, r7             ;: K4[102]=r6
+    std  Y+28, r6
+    ld   r6, -Z
+    adc  r6, r7             ;: K4[103]=r6
+    std  Y+29, r6
+    ld   r6, -Z
+    adc  r6, r7             ;: K4[104]=r6
+    std  Y+30, r6
+    ld   r6, -Z
+    adc  r6, r7             ;: K4[105]=r6
+    std  Y+31, r6
+    adc  r1, r7             ;: K4[106]=r1
+    std  Y+32, r1
+    adc  r0, r7             ;: K4[107]=r0
+    std  Y+33, r0
+    adc  r18, r7            ;: K4[108]=r18
+    std  Y+34, r18
+    adc  r19, r7            ;: K4[109]=r19
+    std  Y+35, r19
+    adc  r20, r7            ;: K4[110]=r20
+    std  Y+36, r20
+    adc  r21, r7            ;: K4[111]=r21
+    std  Y+37, r21
+    adc  r22, r7            ;: K4[112]=r22
+    std  Y+38, r22
+    adc  r23, r7            ;: K4[113]=r23
+    std  Y+39, r23
+    adc  r24, r7            ;: K4[114]=r24
+    std  Y+40, r24
+    adc  r25, r7            ;: K4[115]=r25
+    std  Y+41, r25
+    adc  r26, r7            ;: K4[116]=r26
+    std  Y+42, r26
+    adc  r27, r7            ;: K4[117]=r27
+    std  Y+43, r27
+    adc  r16, r7            ;: K4[118]=r16
+    std  Y+44, r16
+    adc  r17, r7            ;: K4[119]=r17
+    std  Y+45, r17
+    adc  r14, r7            ;: K4[120]=r14
+    std  Y+46, r14
+    adc  r15, r7            ;: K4[121]=r15
+    std  Y+47, r15
+    adc  r12, r7            ;: K4[122]=r12
+    std  Y+48, r12
+    adc  r13, r7            ;: K4[123]=r13
+    std  Y+49, r13
+    adc  r10, r7            ;: K4[124]=r10
+    std  Y+50, r10
+    adc  r11, r7            ;: K4[125]=r11
+    std  Y+51, r11
+    adc  r8, r7             ;: K4[126]=r8
+    std  Y+52, r8
+    adc  r9, r7             ;: K4[127]=r9
+    ;! {S4[0:16], K2[16:32], K4[32:128]} = a[0:64] * a[0:64]
+    std  Y+53, r9
     ; close the frame
-    in   r30, 61
-    in   r31, 62
-    subi r30, 160
+    subi r30, 138
     sbci r31, 255
     in   r0, 63
     cli
@@ -1021,2316 +7893,5 @@ avrgen_sqr512:
     pop  r3
     pop  r2
     clr  r1
-    ret
-    ; subroutine: square of 32 bytes, karatsuba
-.Lavrgen_sqr512_sub1:
-    ;! subroutine Z[0:64] = Y[0:32] * Y[0:32]
-    ; square of 32 bytes, karatsuba
-    ;   L = a_lo^2 (16 bytes, sbd)
-    ;     cross products of column 1
-    ld   r8, Y
-    ldd  r9, Y+1
-    mul  r8, r9
-    movw r20, r0
-    ;     cross products of column 2
-    ldd  r18, Y+2
-    mul  r8, r18
-    add  r21, r0
-    clr  r12
-    clr  r13
-    movw r26, r12
-    adc  r26, r1
-    ;     cross products of column 3
-    ldd  r19, Y+3
-    mul  r8, r19
-    add  r26, r0
-    adc  r27, r1
-    mul  r9, r18
-    add  r26, r0
-    adc  r27, r1
-    movw r4, r12
-    adc  r4, r4
-    ;     cross products of column 4
-    ldd  r14, Y+4
-    mul  r8, r14
-    add  r27, r0
-    adc  r4, r1
-    mul  r9, r19
-    add  r27, r0
-    adc  r4, r1
-    adc  r5, r5
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r8, r8
-    movw r22, r0            ;: S1[0]=r22
-    st   Z, r22
-    mul  r18, r18
-    movw r10, r0
-    lsl  r20
-    rol  r21
-    rol  r26
-    movw r24, r12
-    adc  r10, r24
-    mul  r9, r9
-    add  r20, r23           ;: S1[1]=r20
-    std  Z+1, r20
-    adc  r21, r0            ;: S1[2]=r21
-    std  Z+2, r21
-    adc  r26, r1            ;: S1[3]=r26
-    std  Z+3, r26
-    adc  r10, r24
-    ;     cross products of column 5
-    ldd  r15, Y+5
-    mul  r8, r15
-    add  r4, r0
-    adc  r5, r1
-    mul  r9, r14
-    add  r4, r0
-    adc  r5, r1
-    adc  r25, r25
-    mul  r18, r19
-    add  r4, r0
-    adc  r5, r1
-    adc  r25, r24
-    ;     cross products of column 6
-    ldd  r26, Y+6
-    mul  r8, r26
-    add  r5, r0
-    adc  r25, r1
-    movw r20, r12
-    adc  r20, r20
-    mul  r9, r15
-    add  r5, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r18, r14
-    add  r5, r0
-    adc  r25, r1
-    adc  r20, r24
-    ;     cross products of column 7
-    ldd  r22, Y+7
-    mul  r8, r22
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r21
-    mul  r9, r26
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r24
-    mul  r18, r15
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r24
-    mul  r19, r14
-    add  r25, r0
-    adc  r20, r1
-    adc  r21, r24
-    ;     cross products of column 8
-    ldd  r23, Y+8
-    mul  r8, r23
-    add  r20, r0
-    adc  r21, r1
-    movw r6, r12
-    adc  r6, r6
-    mul  r9, r22
-    add  r20, r0
-    adc  r21, r1
-    adc  r6, r24
-    mul  r18, r26
-    add  r20, r0
-    adc  r21, r1
-    adc  r6, r24
-    mul  r19, r15
-    add  r20, r0
-    adc  r21, r1
-    adc  r6, r24
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r14, r14
-    movw r16, r0
-    lsl  r27
-    rol  r4
-    rol  r5
-    rol  r25
-    adc  r16, r24
-    mul  r19, r19
-    add  r27, r10           ;: S1[4]=r27
-    std  Z+4, r27
-    adc  r4, r11            ;: S1[5]=r4
-    std  Z+5, r4
-    adc  r5, r0             ;: S1[6]=r5
-    std  Z+6, r5
-    adc  r25, r1            ;: S1[7]=r25
-    std  Z+7, r25
-    adc  r16, r24
-    ;     cross products of column 9
-    ldd  r27, Y+9
-    mul  r8, r27
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r7
-    mul  r9, r23
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r24
-    mul  r18, r22
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r24
-    mul  r19, r26
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r24
-    mul  r14, r15
-    add  r21, r0
-    adc  r6, r1
-    adc  r7, r24
-    ;     cross products of column 10
-    ldd  r25, Y+10
-    mul  r8, r25
-    add  r6, r0
-    adc  r7, r1
-    movw r4, r12
-    adc  r4, r4
-    mul  r9, r27
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r24
-    mul  r18, r23
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r24
-    mul  r19, r22
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r24
-    mul  r14, r26
-    add  r6, r0
-    adc  r7, r1
-    adc  r4, r24
-    ;     cross products of column 11
-    ldd  r10, Y+11
-    mul  r8, r10
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r5
-    mul  r9, r25
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    mul  r18, r27
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    mul  r19, r23
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    mul  r14, r22
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    mul  r15, r26
-    add  r7, r0
-    adc  r4, r1
-    adc  r5, r24
-    ;     cross products of column 12
-    ldd  r11, Y+12
-    mul  r8, r11
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r12
-    mul  r9, r10
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r18, r25
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r19, r27
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r14, r23
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r15, r22
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r26, r26
-    movw r2, r0
-    lsl  r20
-    rol  r21
-    rol  r6
-    rol  r7
-    adc  r2, r24
-    mul  r15, r15
-    add  r20, r16           ;: S1[8]=r20
-    std  Z+8, r20
-    adc  r21, r17           ;: S1[9]=r21
-    std  Z+9, r21
-    adc  r6, r0             ;: S1[10]=r6
-    std  Z+10, r6
-    adc  r7, r1             ;: S1[11]=r7
-    std  Z+11, r7
-    adc  r2, r24
-    ;     cross products of column 13
-    ldd  r21, Y+13
-    mul  r8, r21
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r13
-    mul  r9, r11
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r18, r10
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r19, r25
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r14, r27
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r15, r23
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r26, r22
-    add  r5, r0
-    adc  r12, r1
-    adc  r13, r24
-    ;     cross products of column 14
-    ldd  r20, Y+14
-    mul  r8, r20
-    add  r12, r0
-    adc  r13, r1
-    clr  r6
-    adc  r6, r6
-    mul  r9, r21
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r18, r11
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r19, r10
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r14, r25
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r15, r27
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    mul  r26, r23
-    add  r12, r0
-    adc  r13, r1
-    adc  r6, r24
-    ;     cross products of column 15
-    ldd  r7, Y+15
-    mul  r8, r7
-    add  r13, r0
-    adc  r6, r1
-    clr  r8
-    adc  r8, r8
-    mul  r9, r20
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r18, r21
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r19, r11
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r14, r10
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r15, r25
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r26, r27
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    mul  r22, r23
-    add  r13, r0
-    adc  r6, r1
-    adc  r8, r24
-    ;     cross products of column 16
-    mul  r9, r7
-    add  r6, r0
-    adc  r8, r1
-    clr  r9
-    adc  r9, r9
-    mul  r18, r20
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r19, r21
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r14, r11
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r15, r10
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r26, r25
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r22, r27
-    add  r6, r0
-    adc  r8, r1
-    adc  r9, r24
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r23, r23
-    movw r16, r0
-    lsl  r4
-    rol  r5
-    rol  r12
-    rol  r13
-    adc  r16, r24
-    mul  r22, r22
-    add  r4, r2             ;: S1[12]=r4
-    std  Z+12, r4
-    adc  r5, r3             ;: S1[13]=r5
-    std  Z+13, r5
-    adc  r12, r0            ;: S1[14]=r12
-    std  Z+14, r12
-    adc  r13, r1            ;: S1[15]=r13
-    std  Z+15, r13
-    adc  r16, r24
-    ;     cross products of column 17
-    mul  r18, r7
-    add  r8, r0
-    adc  r9, r1
-    clr  r4
-    clr  r5
-    movw r12, r4
-    adc  r12, r12
-    mul  r19, r20
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r14, r21
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r15, r11
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r26, r10
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r22, r25
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    mul  r23, r27
-    add  r8, r0
-    adc  r9, r1
-    adc  r12, r24
-    ;     cross products of column 18
-    mul  r19, r7
-    add  r9, r0
-    adc  r12, r1
-    adc  r13, r13
-    mul  r14, r20
-    add  r9, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r15, r21
-    add  r9, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r26, r11
-    add  r9, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r22, r10
-    add  r9, r0
-    adc  r12, r1
-    adc  r13, r24
-    mul  r23, r25
-    add  r9, r0
-    adc  r12, r1
-    adc  r13, r24
-    ;     cross products of column 19
-    mul  r14, r7
-    add  r12, r0
-    adc  r13, r1
-    movw r18, r4
-    adc  r18, r18
-    mul  r15, r20
-    add  r12, r0
-    adc  r13, r1
-    adc  r18, r24
-    mul  r26, r21
-    add  r12, r0
-    adc  r13, r1
-    adc  r18, r24
-    mul  r22, r11
-    add  r12, r0
-    adc  r13, r1
-    adc  r18, r24
-    mul  r23, r10
-    add  r12, r0
-    adc  r13, r1
-    adc  r18, r24
-    mul  r27, r25
-    add  r12, r0
-    adc  r13, r1
-    adc  r18, r24
-    ;     cross products of column 20
-    mul  r15, r7
-    add  r13, r0
-    adc  r18, r1
-    adc  r19, r19
-    mul  r26, r20
-    add  r13, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r22, r21
-    add  r13, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r23, r11
-    add  r13, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r27, r10
-    add  r13, r0
-    adc  r18, r1
-    adc  r19, r24
-    ;     double, and add the squares of bytes 8 to 9
-    mul  r25, r25
-    movw r14, r0
-    lsl  r6
-    rol  r8
-    rol  r9
-    rol  r12
-    adc  r14, r24
-    mul  r27, r27
-    add  r6, r16            ;: S1[16]=r6
-    adc  r8, r17            ;: S1[17]=r8
-    adc  r9, r0             ;: S1[18]=r9
-    adc  r12, r1            ;: S1[19]=r12
-    adc  r14, r24
-    ;     cross products of column 21
-    mul  r26, r7
-    add  r18, r0
-    adc  r19, r1
-    movw r16, r4
-    adc  r16, r16
-    mul  r22, r20
-    add  r18, r0
-    adc  r19, r1
-    adc  r16, r24
-    mul  r23, r21
-    add  r18, r0
-    adc  r19, r1
-    adc  r16, r24
-    mul  r27, r11
-    add  r18, r0
-    adc  r19, r1
-    adc  r16, r24
-    mul  r25, r10
-    add  r18, r0
-    adc  r19, r1
-    adc  r16, r24
-    ;     cross products of column 22
-    mul  r22, r7
-    add  r19, r0
-    adc  r16, r1
-    adc  r17, r17
-    mul  r23, r20
-    add  r19, r0
-    adc  r16, r1
-    adc  r17, r24
-    mul  r27, r21
-    add  r19, r0
-    adc  r16, r1
-    adc  r17, r24
-    mul  r25, r11
-    add  r19, r0
-    adc  r16, r1
-    adc  r17, r24
-    ;     cross products of column 23
-    mul  r23, r7
-    add  r16, r0
-    adc  r17, r1
-    movw r22, r4
-    adc  r22, r22
-    mul  r27, r20
-    add  r16, r0
-    adc  r17, r1
-    adc  r22, r24
-    mul  r25, r21
-    add  r16, r0
-    adc  r17, r1
-    adc  r22, r24
-    mul  r10, r11
-    add  r16, r0
-    adc  r17, r1
-    adc  r22, r24
-    ;     cross products of column 24
-    mul  r27, r7
-    add  r17, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r25, r20
-    add  r17, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r10, r21
-    add  r17, r0
-    adc  r22, r1
-    adc  r23, r24
-    ;     double, and add the squares of bytes 10 to 11
-    mul  r11, r11
-    movw r26, r0
-    lsl  r13
-    rol  r18
-    rol  r19
-    rol  r16
-    adc  r26, r24
-    mul  r10, r10
-    add  r13, r14           ;: S1[20]=r13
-    adc  r18, r15           ;: S1[21]=r18
-    adc  r19, r0            ;: S1[22]=r19
-    adc  r16, r1            ;: S1[23]=r16
-    adc  r26, r24
-    ;     cross products of column 25
-    mul  r25, r7
-    add  r22, r0
-    adc  r23, r1
-    movw r14, r4
-    adc  r14, r14
-    mul  r10, r20
-    add  r22, r0
-    adc  r23, r1
-    adc  r14, r24
-    mul  r11, r21
-    add  r22, r0
-    adc  r23, r1
-    adc  r14, r24
-    ;     cross products of column 26
-    mul  r10, r7
-    add  r23, r0
-    adc  r14, r1
-    adc  r15, r15
-    mul  r11, r20
-    add  r23, r0
-    adc  r14, r1
-    adc  r15, r24
-    ;     cross products of column 27
-    mul  r11, r7
-    add  r14, r0
-    adc  r15, r1
-    mul  r21, r20
-    add  r14, r0
-    adc  r15, r1
-    movw r10, r4
-    adc  r10, r10
-    ;     cross products of column 28
-    mul  r21, r7
-    add  r15, r0
-    adc  r10, r1
-    ;     double, and add the squares of bytes 12 to 13
-    mul  r20, r20
-    movw r2, r0
-    lsl  r17
-    rol  r22
-    rol  r23
-    rol  r14
-    adc  r2, r24
-    mul  r21, r21
-    add  r17, r26           ;: S1[24]=r17
-    adc  r22, r27           ;: S1[25]=r22
-    adc  r23, r0            ;: S1[26]=r23
-    adc  r14, r1            ;: S1[27]=r14
-    adc  r2, r24
-    ;     cross products of column 29
-    mul  r20, r7
-    add  r10, r0
-    adc  r11, r1
-    ;     double, and add the squares of bytes 14 to 15
-    lsl  r15
-    rol  r10
-    rol  r11
-    movw r20, r4
-    rol  r20
-    mul  r7, r7
-    add  r15, r2            ;: S1[28]=r15
-    adc  r10, r3            ;: S1[29]=r10
-    adc  r11, r0            ;: S1[30]=r11
-    adc  r20, r1            ;: S1[31]=r20
-    ;! S1[0:32] = a[0:16] * a[0:16]
-    push r20
-    push r11
-    push r10
-    push r15
-    push r14
-    push r23
-    push r22
-    ;   H = a_hi^2 + L_hi (16 bytes, sbd)
-    ;     cross products of column 1
-    ldd  r10, Y+16
-    ldd  r11, Y+17
-    mul  r10, r11
-    movw r26, r0
-    ;     cross products of column 2
-    ldd  r25, Y+18
-    mul  r10, r25
-    add  r27, r0
-    adc  r21, r1
-    ;     cross products of column 3
-    ldd  r20, Y+19
-    mul  r10, r20
-    add  r21, r0
-    movw r22, r4
-    adc  r22, r1
-    mul  r11, r25
-    add  r21, r0
-    adc  r22, r1
-    adc  r23, r23
-    ;     cross products of column 4
-    ldd  r7, Y+20
-    mul  r10, r7
-    add  r22, r0
-    adc  r23, r1
-    mul  r11, r20
-    add  r22, r0
-    adc  r23, r1
-    adc  r4, r4
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r10, r10
-    movw r14, r0
-    mul  r25, r25
-    movw r2, r0
-    lsl  r26
-    rol  r27
-    rol  r21
-    adc  r2, r24
-    add  r14, r6            ;: S2[0]=r14
-    std  Z+31, r14
-    adc  r26, r8
-    adc  r27, r9
-    adc  r21, r12
-    adc  r2, r24
-    mul  r11, r11
-    add  r26, r15           ;: S2[1]=r26
-    std  Z+17, r26
-    adc  r27, r0            ;: S2[2]=r27
-    std  Z+18, r27
-    adc  r21, r1            ;: S2[3]=r21
-    std  Z+19, r21
-    adc  r2, r24
-    ;     cross products of column 5
-    ldd  r21, Y+21
-    mul  r10, r21
-    add  r23, r0
-    adc  r4, r1
-    mul  r11, r7
-    add  r23, r0
-    adc  r4, r1
-    adc  r5, r5
-    mul  r25, r20
-    add  r23, r0
-    adc  r4, r1
-    adc  r5, r24
-    ;     cross products of column 6
-    ldd  r15, Y+22
-    mul  r10, r15
-    add  r4, r0
-    adc  r5, r1
-    clr  r12
-    adc  r12, r12
-    mul  r11, r21
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    mul  r25, r7
-    add  r4, r0
-    adc  r5, r1
-    adc  r12, r24
-    ;     cross products of column 7
-    ldd  r14, Y+23
-    mul  r10, r14
-    add  r5, r0
-    adc  r12, r1
-    clr  r6
-    adc  r6, r6
-    mul  r11, r15
-    add  r5, r0
-    adc  r12, r1
-    adc  r6, r24
-    mul  r25, r21
-    add  r5, r0
-    adc  r12, r1
-    adc  r6, r24
-    mul  r20, r7
-    add  r5, r0
-    adc  r12, r1
-    adc  r6, r24
-    ;     cross products of column 8
-    ldd  r26, Y+24
-    mul  r10, r26
-    add  r12, r0
-    adc  r6, r1
-    clr  r27
-    adc  r27, r27
-    mul  r11, r14
-    add  r12, r0
-    adc  r6, r1
-    adc  r27, r24
-    mul  r25, r15
-    add  r12, r0
-    adc  r6, r1
-    adc  r27, r24
-    mul  r20, r21
-    add  r12, r0
-    adc  r6, r1
-    adc  r27, r24
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r7, r7
-    movw r8, r0
-    lsl  r22
-    rol  r23
-    rol  r4
-    rol  r5
-    adc  r8, r24
-    add  r22, r13
-    adc  r23, r18
-    adc  r4, r19
-    adc  r5, r16
-    adc  r8, r24
-    mul  r20, r20
-    add  r22, r2            ;: S2[4]=r22
-    std  Z+20, r22
-    adc  r23, r3            ;: S2[5]=r23
-    std  Z+21, r23
-    adc  r4, r0             ;: S2[6]=r4
-    std  Z+22, r4
-    adc  r5, r1             ;: S2[7]=r5
-    std  Z+23, r5
-    adc  r8, r24
-    ;     cross products of column 9
-    ldd  r5, Y+25
-    mul  r10, r5
-    add  r6, r0
-    adc  r27, r1
-    clr  r18
-    clr  r19
-    movw r22, r18
-    adc  r22, r22
-    mul  r11, r26
-    add  r6, r0
-    adc  r27, r1
-    adc  r22, r24
-    mul  r25, r14
-    add  r6, r0
-    adc  r27, r1
-    adc  r22, r24
-    mul  r20, r15
-    add  r6, r0
-    adc  r27, r1
-    adc  r22, r24
-    mul  r7, r21
-    add  r6, r0
-    adc  r27, r1
-    adc  r22, r24
-    ;     cross products of column 10
-    ldd  r4, Y+26
-    mul  r10, r4
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r11, r5
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r25, r26
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r20, r14
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r7, r15
-    add  r27, r0
-    adc  r22, r1
-    adc  r23, r24
-    ;     cross products of column 11
-    ldd  r16, Y+27
-    mul  r10, r16
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r18
-    mul  r11, r4
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r25, r5
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r20, r26
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r7, r14
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r21, r15
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    ;     cross products of column 12
-    ldd  r13, Y+28
-    mul  r10, r13
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r19
-    mul  r11, r16
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r25, r4
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r20, r5
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r7, r26
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r21, r14
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r15, r15
-    movw r2, r0
-    lsl  r12
-    rol  r6
-    rol  r27
-    rol  r22
-    adc  r2, r24
-    add  r12, r17
-    pop  r0
-    adc  r6, r0
-    pop  r0
-    adc  r27, r0
-    pop  r0
-    adc  r22, r0
-    adc  r2, r24
-    mul  r21, r21
-    add  r12, r8            ;: S2[8]=r12
-    std  Z+24, r12
-    adc  r6, r9             ;: S2[9]=r6
-    std  Z+25, r6
-    adc  r27, r0            ;: S2[10]=r27
-    std  Z+26, r27
-    adc  r22, r1            ;: S2[11]=r22
-    std  Z+27, r22
-    adc  r2, r24
-    ;     cross products of column 13
-    ldd  r17, Y+29
-    mul  r10, r17
-    add  r18, r0
-    adc  r19, r1
-    clr  r8
-    clr  r9
-    clr  r22
-    clr  r12
-    adc  r22, r22
-    mul  r11, r13
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r25, r16
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r20, r4
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r7, r5
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r21, r26
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r15, r14
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    ;     cross products of column 14
-    ldd  r27, Y+30
-    mul  r10, r27
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r12
-    mul  r11, r17
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r25, r13
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r20, r16
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r7, r4
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r21, r5
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r15, r26
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    ;     cross products of column 15
-    ldd  r6, Y+31
-    mul  r10, r6
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r8
-    mul  r11, r27
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r25, r17
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r20, r13
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r7, r16
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r21, r4
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r15, r5
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r14, r26
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    ;     cross products of column 16
-    mul  r11, r6
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r9
-    mul  r25, r27
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r20, r17
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r7, r13
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r21, r16
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r15, r4
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r14, r5
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r26, r26
-    movw r10, r0
-    lsl  r23
-    rol  r18
-    rol  r19
-    rol  r22
-    adc  r10, r24
-    pop  r0
-    add  r23, r0
-    pop  r0
-    adc  r18, r0
-    pop  r0
-    adc  r19, r0
-    pop  r0
-    adc  r22, r0
-    adc  r10, r24
-    mul  r14, r14
-    add  r23, r2            ;: S2[12]=r23
-    std  Z+28, r23
-    adc  r18, r3            ;: S2[13]=r18
-    std  Z+29, r18
-    adc  r19, r0            ;: S2[14]=r19
-    std  Z+50, r19
-    adc  r22, r1            ;: S2[15]=r22
-    std  Z+51, r22
-    adc  r10, r24
-    ;     cross products of column 17
-    mul  r25, r6
-    add  r8, r0
-    adc  r9, r1
-    clr  r18
-    clr  r19
-    movw r22, r18
-    adc  r22, r22
-    mul  r20, r27
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r7, r17
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r21, r13
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r15, r16
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r14, r4
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    mul  r26, r5
-    add  r8, r0
-    adc  r9, r1
-    adc  r22, r24
-    ;     cross products of column 18
-    mul  r20, r6
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r7, r27
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r21, r17
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r15, r13
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r14, r16
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r26, r4
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r24
-    ;     cross products of column 19
-    mul  r7, r6
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r18
-    mul  r21, r27
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r15, r17
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r14, r13
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r26, r16
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    mul  r5, r4
-    add  r22, r0
-    adc  r23, r1
-    adc  r18, r24
-    ;     cross products of column 20
-    mul  r21, r6
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r19
-    mul  r15, r27
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r14, r17
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r26, r13
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r5, r16
-    add  r23, r0
-    adc  r18, r1
-    adc  r19, r24
-    ;     double, and add the squares of bytes 8 to 9
-    mul  r4, r4
-    movw r2, r0
-    lsl  r12
-    rol  r8
-    rol  r9
-    rol  r22
-    adc  r2, r24
-    mul  r5, r5
-    add  r12, r10           ;: S2[16]=r12
-    adc  r8, r11            ;: S2[17]=r8
-    adc  r9, r0             ;: S2[18]=r9
-    adc  r22, r1            ;: S2[19]=r22
-    push r22
-    push r9
-    push r8
-    push r12
-    adc  r2, r24
-    ;     cross products of column 21
-    mul  r15, r6
-    add  r18, r0
-    adc  r19, r1
-    clr  r8
-    clr  r9
-    clr  r22
-    clr  r12
-    adc  r22, r22
-    mul  r14, r27
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r26, r17
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r5, r13
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r4, r16
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    ;     cross products of column 22
-    mul  r14, r6
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r12
-    mul  r26, r27
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r5, r17
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    mul  r4, r13
-    add  r19, r0
-    adc  r22, r1
-    adc  r12, r24
-    ;     cross products of column 23
-    mul  r26, r6
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r8
-    mul  r5, r27
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r4, r17
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    mul  r16, r13
-    add  r22, r0
-    adc  r12, r1
-    adc  r8, r24
-    ;     cross products of column 24
-    mul  r5, r6
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r9
-    mul  r4, r27
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    mul  r16, r17
-    add  r12, r0
-    adc  r8, r1
-    adc  r9, r24
-    ;     double, and add the squares of bytes 10 to 11
-    mul  r13, r13
-    movw r10, r0
-    lsl  r23
-    rol  r18
-    rol  r19
-    rol  r22
-    adc  r10, r24
-    mul  r16, r16
-    add  r23, r2            ;: S2[20]=r23
-    std  Z+36, r23
-    adc  r18, r3            ;: S2[21]=r18
-    std  Z+37, r18
-    adc  r19, r0            ;: S2[22]=r19
-    std  Z+38, r19
-    adc  r22, r1            ;: S2[23]=r22
-    std  Z+39, r22
-    adc  r10, r24
-    ;     cross products of column 25
-    mul  r4, r6
-    add  r8, r0
-    adc  r9, r1
-    clr  r18
-    clr  r19
-    movw r2, r18
-    adc  r2, r2
-    mul  r16, r27
-    add  r8, r0
-    adc  r9, r1
-    adc  r2, r24
-    mul  r13, r17
-    add  r8, r0
-    adc  r9, r1
-    adc  r2, r24
-    ;     cross products of column 26
-    mul  r16, r6
-    add  r9, r0
-    adc  r2, r1
-    adc  r3, r3
-    mul  r13, r27
-    add  r9, r0
-    adc  r2, r1
-    adc  r3, r24
-    ;     cross products of column 27
-    mul  r13, r6
-    add  r2, r0
-    adc  r3, r1
-    mul  r17, r27
-    add  r2, r0
-    adc  r3, r1
-    adc  r18, r18
-    ;     cross products of column 28
-    mul  r17, r6
-    add  r3, r0
-    adc  r18, r1
-    ;     double, and add the squares of bytes 12 to 13
-    mul  r27, r27
-    movw r22, r0
-    lsl  r12
-    rol  r8
-    rol  r9
-    rol  r2
-    adc  r22, r24
-    mul  r17, r17
-    add  r12, r10           ;: S2[24]=r12
-    std  Z+40, r12
-    adc  r8, r11            ;: S2[25]=r8
-    std  Z+41, r8
-    adc  r9, r0             ;: S2[26]=r9
-    std  Z+42, r9
-    adc  r2, r1             ;: S2[27]=r2
-    std  Z+43, r2
-    adc  r22, r24
-    ;     cross products of column 29
-    mul  r27, r6
-    add  r18, r0
-    adc  r19, r1
-    ;     double, and add the squares of bytes 14 to 15
-    lsl  r3
-    rol  r18
-    rol  r19
-    clr  r10
-    clr  r11
-    movw r8, r10
-    rol  r8
-    mul  r6, r6
-    add  r3, r22            ;: S2[28]=r3
-    std  Z+44, r3
-    adc  r18, r23           ;: S2[29]=r18
-    std  Z+45, r18
-    adc  r19, r0            ;: S2[30]=r19
-    std  Z+46, r19
-    adc  r8, r1             ;: S2[31]=r8
-    ;! S2[0:32] = a[16:32] * a[16:32] + S1[16:32]
-    std  Z+47, r8
-    ;   d = |a_lo - a_hi|
-    ldd  r12, Y+16
-    ldd  r8, Y+17
-    ld   r0, Y
-    sub  r12, r0
-    ldd  r0, Y+1
-    sbc  r8, r0
-    ldd  r0, Y+2
-    sbc  r25, r0
-    ldd  r0, Y+3
-    sbc  r20, r0
-    ldd  r0, Y+4
-    sbc  r7, r0
-    ldd  r0, Y+5
-    sbc  r21, r0
-    ldd  r0, Y+6
-    sbc  r15, r0
-    ldd  r0, Y+7
-    sbc  r14, r0
-    ldd  r0, Y+8
-    sbc  r26, r0
-    ldd  r0, Y+9
-    sbc  r5, r0
-    ldd  r0, Y+10
-    sbc  r4, r0
-    ldd  r0, Y+11
-    sbc  r16, r0
-    ldd  r0, Y+12
-    sbc  r13, r0
-    ldd  r0, Y+13
-    sbc  r17, r0
-    ldd  r0, Y+14
-    sbc  r27, r0
-    ldd  r0, Y+15
-    sbc  r6, r0
-    sbc  r0, r0
-    eor  r12, r0
-    sub  r12, r0            ;: D1[0]=r12
-    eor  r8, r0
-    sbc  r8, r0             ;: D1[1]=r8
-    eor  r25, r0
-    sbc  r25, r0            ;: D1[2]=r25
-    eor  r20, r0
-    sbc  r20, r0            ;: D1[3]=r20
-    eor  r7, r0
-    sbc  r7, r0             ;: D1[4]=r7
-    eor  r21, r0
-    sbc  r21, r0            ;: D1[5]=r21
-    eor  r15, r0
-    sbc  r15, r0            ;: D1[6]=r15
-    eor  r14, r0
-    sbc  r14, r0            ;: D1[7]=r14
-    eor  r26, r0
-    sbc  r26, r0            ;: D1[8]=r26
-    eor  r5, r0
-    sbc  r5, r0             ;: D1[9]=r5
-    eor  r4, r0
-    sbc  r4, r0             ;: D1[10]=r4
-    eor  r16, r0
-    sbc  r16, r0            ;: D1[11]=r16
-    eor  r13, r0
-    sbc  r13, r0            ;: D1[12]=r13
-    eor  r17, r0
-    sbc  r17, r0            ;: D1[13]=r17
-    eor  r27, r0
-    sbc  r27, r0            ;: D1[14]=r27
-    eor  r6, r0
-    sbc  r6, r0             ;: D1[15]=r6
-    ;! D1[0:16] = |a[16:32] - a[0:16]|
-    ;   M = d^2 (16 bytes, sbd)
-    ;     cross products of column 1
-    mul  r12, r8
-    movw r18, r0
-    ;     cross products of column 2
-    mul  r12, r25
-    add  r19, r0
-    adc  r9, r1
-    ;     cross products of column 3
-    mul  r12, r20
-    add  r9, r0
-    movw r22, r10
-    adc  r22, r1
-    mul  r8, r25
-    add  r9, r0
-    adc  r22, r1
-    adc  r23, r23
-    ;     cross products of column 4
-    mul  r12, r7
-    add  r22, r0
-    adc  r23, r1
-    mul  r8, r20
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r10
-    ;     double, and add the squares of bytes 0 to 1
-    mul  r12, r12
-    movw r28, r0            ;: S3[0]=r28
-    mul  r25, r25
-    movw r2, r0
-    lsl  r18
-    rol  r19
-    rol  r9
-    adc  r2, r24
-    mul  r8, r8
-    add  r18, r29           ;: S3[1]=r18
-    adc  r19, r0            ;: S3[2]=r19
-    adc  r9, r1             ;: S3[3]=r9
-    push r9
-    push r19
-    push r18
-    push r28
-    adc  r2, r24
-    ;     cross products of column 5
-    mul  r12, r21
-    add  r23, r0
-    adc  r10, r1
-    mul  r8, r7
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r11
-    mul  r25, r20
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r24
-    ;     cross products of column 6
-    mul  r12, r15
-    add  r10, r0
-    adc  r11, r1
-    clr  r9
-    adc  r9, r9
-    mul  r8, r21
-    add  r10, r0
-    adc  r11, r1
-    adc  r9, r24
-    mul  r25, r7
-    add  r10, r0
-    adc  r11, r1
-    adc  r9, r24
-    ;     cross products of column 7
-    mul  r12, r14
-    add  r11, r0
-    adc  r9, r1
-    clr  r18
-    adc  r18, r18
-    mul  r8, r15
-    add  r11, r0
-    adc  r9, r1
-    adc  r18, r24
-    mul  r25, r21
-    add  r11, r0
-    adc  r9, r1
-    adc  r18, r24
-    mul  r20, r7
-    add  r11, r0
-    adc  r9, r1
-    adc  r18, r24
-    ;     cross products of column 8
-    mul  r12, r26
-    add  r9, r0
-    adc  r18, r1
-    clr  r19
-    adc  r19, r19
-    mul  r8, r14
-    add  r9, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r25, r15
-    add  r9, r0
-    adc  r18, r1
-    adc  r19, r24
-    mul  r20, r21
-    add  r9, r0
-    adc  r18, r1
-    adc  r19, r24
-    ;     double, and add the squares of bytes 2 to 3
-    mul  r7, r7
-    movw r28, r0
-    lsl  r22
-    rol  r23
-    rol  r10
-    rol  r11
-    adc  r28, r24
-    mul  r20, r20
-    add  r22, r2            ;: S3[4]=r22
-    std  Z+49, r22
-    adc  r23, r3            ;: S3[5]=r23
-    std  Z+48, r23
-    adc  r10, r0            ;: S3[6]=r10
-    std  Z+35, r10
-    adc  r11, r1            ;: S3[7]=r11
-    std  Z+34, r11
-    adc  r28, r24
-    ;     cross products of column 9
-    mul  r12, r5
-    add  r18, r0
-    adc  r19, r1
-    clr  r10
-    clr  r11
-    movw r22, r10
-    adc  r22, r22
-    mul  r8, r26
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r25, r14
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r20, r15
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    mul  r7, r21
-    add  r18, r0
-    adc  r19, r1
-    adc  r22, r24
-    ;     cross products of column 10
-    mul  r12, r4
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r23
-    mul  r8, r5
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r25, r26
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r20, r14
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r24
-    mul  r7, r15
-    add  r19, r0
-    adc  r22, r1
-    adc  r23, r24
-    ;     cross products of column 11
-    mul  r12, r16
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r10
-    mul  r8, r4
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    mul  r25, r5
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    mul  r20, r26
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    mul  r7, r14
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    mul  r21, r15
-    add  r22, r0
-    adc  r23, r1
-    adc  r10, r24
-    ;     cross products of column 12
-    mul  r12, r13
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r11
-    mul  r8, r16
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r24
-    mul  r25, r4
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r24
-    mul  r20, r5
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r24
-    mul  r7, r26
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r24
-    mul  r21, r14
-    add  r23, r0
-    adc  r10, r1
-    adc  r11, r24
-    ;     double, and add the squares of bytes 4 to 5
-    mul  r15, r15
-    movw r2, r0
-    lsl  r9
-    rol  r18
-    rol  r19
-    rol  r22
-    adc  r2, r24
-    mul  r21, r21
-    add  r9, r28            ;: S3[8]=r9
-    adc  r18, r29           ;: S3[9]=r18
-    adc  r19, r0            ;: S3[10]=r19
-    std  Z+33, r19
-    adc  r22, r1            ;: S3[11]=r22
-    std  Z+32, r22
-    adc  r2, r24
-    ;     cross products of column 13
-    mul  r12, r17
-    add  r10, r0
-    adc  r11, r1
-    clr  r22
-    clr  r19
-    clr  r28
-    clr  r29
-    adc  r28, r28
-    mul  r8, r13
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r25, r16
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r20, r4
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r7, r5
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r21, r26
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    mul  r15, r14
-    add  r10, r0
-    adc  r11, r1
-    adc  r28, r24
-    ;     cross products of column 14
-    mul  r12, r27
-    add  r11, r0
-    adc  r28, r1
-    adc  r29, r29
-    mul  r8, r17
-    add  r11, r0
-    adc  r28, r1
-    adc  r29, r24
-    mul  r25, r13
-    add  r11, r0
-    adc  r28, r1
-    adc  r29, r24
-    mul  r20, r16
-    add  r11, r0
-    adc  r28, r1
-    adc  r29, r24
-    mul  r7, r4
-    add  r11, r0
-    adc  r28, r1
-    adc  r29, r24
-    mul  r21, r5
-    add  r11, r0
-    adc  r28, r1
-    adc  r29, r24
-    mul  r15, r26
-    add  r11, r0
-    adc  r28, r1
-    adc  r29, r24
-    ;     cross products of column 15
-    mul  r12, r6
-    add  r28, r0
-    adc  r29, r1
-    adc  r22, r22
-    mul  r8, r27
-    add  r28, r0
-    adc  r29, r1
-    adc  r22, r24
-    mul  r25, r17
-    add  r28, r0
-    adc  r29, r1
-    adc  r22, r24
-    mul  r20, r13
-    add  r28, r0
-    adc  r29, r1
-    adc  r22, r24
-    mul  r7, r16
-    add  r28, r0
-    adc  r29, r1
-    adc  r22, r24
-    mul  r21, r4
-    add  r28, r0
-    adc  r29, r1
-    adc  r22, r24
-    mul  r15, r5
-    add  r28, r0
-    adc  r29, r1
-    adc  r22, r24
-    mul  r14, r26
-    add  r28, r0
-    adc  r29, r1
-    adc  r22, r24
-    ;     cross products of column 16
-    mul  r8, r6
-    add  r29, r0
-    adc  r22, r1
-    adc  r19, r19
-    mul  r25, r27
-    add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r20, r17
-    add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r7, r13
-    add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r21, r16
-    add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r15, r4
-    add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    mul  r14, r5
-    add  r29, r0
-    adc  r22, r1
-    adc  r19, r24
-    ;     double, and add the squares of bytes 6 to 7
-    mul  r26, r26
-    mov  r12, r9
-    movw r8, r0
-    lsl  r23
-    rol  r10
-    rol  r11
-    rol  r28
-    adc  r8, r24
-    mul  r14, r14
-    add  r23, r2            ;: S3[12]=r23
-    adc  r10, r3            ;: S3[13]=r10
-    adc  r11, r0            ;: S3[14]=r11
-    adc  r28, r1            ;: S3[15]=r28
-    adc  r8, r24
-    ;     cross products of column 17
-    mul  r25, r6
-    add  r22, r0
-    adc  r19, r1
-    clr  r25
-    adc  r25, r25
-    mul  r20, r27
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    mul  r7, r17
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    mul  r21, r13
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    mul  r15, r16
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    mul  r14, r4
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    mul  r26, r5
-    add  r22, r0
-    adc  r19, r1
-    adc  r25, r24
-    ;     cross products of column 18
-    mul  r20, r6
-    add  r19, r0
-    adc  r25, r1
-    clr  r20
-    adc  r20, r20
-    mul  r7, r27
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r21, r17
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r15, r13
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r14, r16
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    mul  r26, r4
-    add  r19, r0
-    adc  r25, r1
-    adc  r20, r24
-    ;     cross products of column 19
-    mul  r7, r6
-    add  r25, r0
-    adc  r20, r1
-    clr  r7
-    adc  r7, r7
-    mul  r21, r27
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    mul  r15, r17
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    mul  r14, r13
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    mul  r26, r16
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    mul  r5, r4
-    add  r25, r0
-    adc  r20, r1
-    adc  r7, r24
-    ;     cross products of column 20
-    mul  r21, r6
-    add  r20, r0
-    adc  r7, r1
-    clr  r21
-    adc  r21, r21
-    mul  r15, r27
-    add  r20, r0
-    adc  r7, r1
-    adc  r21, r24
-    mul  r14, r17
-    add  r20, r0
-    adc  r7, r1
-    adc  r21, r24
-    mul  r26, r13
-    add  r20, r0
-    adc  r7, r1
-    adc  r21, r24
-    mul  r5, r16
-    add  r20, r0
-    adc  r7, r1
-    adc  r21, r24
-    ;     double, and add the squares of bytes 8 to 9
-    mul  r4, r4
-    movw r2, r0
-    lsl  r29
-    rol  r22
-    rol  r19
-    rol  r25
-    adc  r2, r24
-    mul  r5, r5
-    add  r29, r8            ;: S3[16]=r29
-    adc  r22, r9            ;: S3[17]=r22
-    adc  r19, r0            ;: S3[18]=r19
-    adc  r25, r1            ;: S3[19]=r25
-    adc  r2, r24
-    ;     cross products of column 21
-    mul  r15, r6
-    add  r7, r0
-    adc  r21, r1
-    clr  r9
-    adc  r9, r9
-    mul  r14, r27
-    add  r7, r0
-    adc  r21, r1
-    adc  r9, r24
-    mul  r26, r17
-    add  r7, r0
-    adc  r21, r1
-    adc  r9, r24
-    mul  r5, r13
-    add  r7, r0
-    adc  r21, r1
-    adc  r9, r24
-    mul  r4, r16
-    add  r7, r0
-    adc  r21, r1
-    adc  r9, r24
-    ;     cross products of column 22
-    mul  r14, r6
-    add  r21, r0
-    adc  r9, r1
-    clr  r8
-    adc  r8, r8
-    mul  r26, r27
-    add  r21, r0
-    adc  r9, r1
-    adc  r8, r24
-    mul  r5, r17
-    add  r21, r0
-    adc  r9, r1
-    adc  r8, r24
-    mul  r4, r13
-    add  r21, r0
-    adc  r9, r1
-    adc  r8, r24
-    ;     cross products of column 23
-    mul  r26, r6
-    add  r9, r0
-    adc  r8, r1
-    clr  r26
-    adc  r26, r26
-    mul  r5, r27
-    add  r9, r0
-    adc  r8, r1
-    adc  r26, r24
-    mul  r4, r17
-    add  r9, r0
-    adc  r8, r1
-    adc  r26, r24
-    mul  r16, r13
-    add  r9, r0
-    adc  r8, r1
-    adc  r26, r24
-    ;     cross products of column 24
-    mul  r5, r6
-    add  r8, r0
-    adc  r26, r1
-    clr  r5
-    adc  r5, r5
-    mul  r4, r27
-    add  r8, r0
-    adc  r26, r1
-    adc  r5, r24
-    mul  r16, r17
-    add  r8, r0
-    adc  r26, r1
-    adc  r5, r24
-    ;     double, and add the squares of bytes 10 to 11
-    mul  r13, r13
-    movw r14, r0
-    lsl  r20
-    rol  r7
-    rol  r21
-    rol  r9
-    adc  r14, r24
-    mul  r16, r16
-    add  r20, r2            ;: S3[20]=r20
-    adc  r7, r3             ;: S3[21]=r7
-    adc  r21, r0            ;: S3[22]=r21
-    adc  r9, r1             ;: S3[23]=r9
-    adc  r14, r24
-    ;     cross products of column 25
-    mul  r4, r6
-    add  r26, r0
-    adc  r5, r1
-    clr  r4
-    adc  r4, r4
-    mul  r16, r27
-    add  r26, r0
-    adc  r5, r1
-    adc  r4, r24
-    mul  r13, r17
-    add  r26, r0
-    adc  r5, r1
-    adc  r4, r24
-    ;     cross products of column 26
-    mul  r16, r6
-    add  r5, r0
-    adc  r4, r1
-    clr  r16
-    adc  r16, r16
-    mul  r13, r27
-    add  r5, r0
-    adc  r4, r1
-    adc  r16, r24
-    ;     cross products of column 27
-    mul  r13, r6
-    add  r4, r0
-    adc  r16, r1
-    mul  r17, r27
-    add  r4, r0
-    adc  r16, r1
-    clr  r13
-    adc  r13, r13
-    ;     cross products of column 28
-    mul  r17, r6
-    add  r16, r0
-    adc  r13, r1
-    ;     double, and add the squares of bytes 12 to 13
-    mul  r27, r27
-    movw r2, r0
-    lsl  r8
-    rol  r26
-    rol  r5
-    rol  r4
-    adc  r2, r24
-    mul  r17, r17
-    add  r8, r14            ;: S3[24]=r8
-    adc  r26, r15           ;: S3[25]=r26
-    adc  r5, r0             ;: S3[26]=r5
-    adc  r4, r1             ;: S3[27]=r4
-    adc  r2, r24
-    ;     cross products of column 29
-    mul  r27, r6
-    add  r13, r0
-    clr  r17
-    adc  r17, r1
-    ;     double, and add the squares of bytes 14 to 15
-    lsl  r16
-    rol  r13
-    rol  r17
-    clr  r27
-    rol  r27
-    mul  r6, r6
-    add  r16, r2            ;: S3[28]=r16
-    adc  r13, r3            ;: S3[29]=r13
-    adc  r17, r0            ;: S3[30]=r17
-    adc  r27, r1            ;: S3[31]=r27
-    ;! S3[0:32] = D1[0:16] * D1[0:16]
-    ;   sum the three products
-    pop  r0
-    ld   r1, Z
-    sub  r1, r0
-    pop  r0
-    ldd  r6, Z+1
-    sbc  r6, r0
-    pop  r0
-    ldd  r24, Z+2
-    sbc  r24, r0
-    pop  r0
-    ldd  r14, Z+3
-    sbc  r14, r0
-    ldd  r0, Z+49
-    ldd  r15, Z+4
-    sbc  r15, r0
-    ldd  r0, Z+48
-    ldd  r2, Z+5
-    sbc  r2, r0
-    ldd  r0, Z+35
-    ldd  r3, Z+6
-    sbc  r3, r0
-    std  Z+35, r3
-    ldd  r0, Z+34
-    ldd  r3, Z+7
-    sbc  r3, r0
-    ldd  r0, Z+8
-    sbc  r0, r12
-    ldd  r12, Z+9
-    sbc  r12, r18
-    std  Z+34, r12
-    ldd  r18, Z+33
-    ldd  r12, Z+10
-    sbc  r12, r18
-    std  Z+33, r12
-    ldd  r18, Z+32
-    ldd  r12, Z+11
-    sbc  r12, r18
-    ldd  r18, Z+12
-    sbc  r18, r23
-    ldd  r23, Z+13
-    sbc  r23, r10
-    ldd  r10, Z+14
-    sbc  r10, r11
-    ldd  r11, Z+15
-    sbc  r11, r28
-    std  Z+32, r11
-    ldd  r28, Z+31
-    mov  r11, r28
-    sbc  r11, r29
-    ldd  r29, Z+17
-    sbc  r29, r22
-    ldd  r22, Z+18
-    sbc  r22, r19
-    ldd  r19, Z+19
-    sbc  r19, r25
-    ldd  r25, Z+20
-    sbc  r25, r20
-    ldd  r20, Z+21
-    sbc  r20, r7
-    ldd  r7, Z+22
-    sbc  r7, r21
-    ldd  r21, Z+23
-    sbc  r21, r9
-    ldd  r9, Z+24
-    sbc  r9, r8
-    ldd  r8, Z+25
-    sbc  r8, r26
-    ldd  r26, Z+26
-    sbc  r26, r5
-    ldd  r5, Z+27
-    sbc  r5, r4
-    ldd  r4, Z+28
-    sbc  r4, r16
-    ldd  r16, Z+29
-    sbc  r16, r13
-    ldd  r13, Z+50
-    sbc  r13, r17
-    ldd  r17, Z+51
-    sbc  r17, r27
-    sbc  r27, r27
-    add  r1, r28            ;: K1[16]=r1
-    std  Z+16, r1
-    ldd  r1, Z+17
-    adc  r6, r1             ;: K1[17]=r6
-    std  Z+17, r6
-    ldd  r1, Z+18
-    adc  r24, r1            ;: K1[18]=r24
-    std  Z+18, r24
-    ldd  r1, Z+19
-    adc  r14, r1            ;: K1[19]=r14
-    std  Z+19, r14
-    ldd  r1, Z+20
-    adc  r15, r1            ;: K1[20]=r15
-    std  Z+20, r15
-    ldd  r1, Z+21
-    adc  r2, r1             ;: K1[21]=r2
-    std  Z+21, r2
-    ldd  r1, Z+35
-    ldd  r2, Z+22
-    adc  r1, r2             ;: K1[22]=r1
-    std  Z+22, r1
-    ldd  r1, Z+23
-    adc  r3, r1             ;: K1[23]=r3
-    std  Z+23, r3
-    ldd  r1, Z+24
-    adc  r0, r1             ;: K1[24]=r0
-    std  Z+24, r0
-    ldd  r0, Z+34
-    ldd  r1, Z+25
-    adc  r0, r1             ;: K1[25]=r0
-    std  Z+25, r0
-    ldd  r0, Z+33
-    ldd  r1, Z+26
-    adc  r0, r1             ;: K1[26]=r0
-    std  Z+26, r0
-    ldd  r0, Z+27
-    adc  r12, r0            ;: K1[27]=r12
-    std  Z+27, r12
-    ldd  r0, Z+28
-    adc  r18, r0            ;: K1[28]=r18
-    std  Z+28, r18
-    ldd  r0, Z+29
-    adc  r23, r0            ;: K1[29]=r23
-    std  Z+29, r23
-    ldd  r0, Z+50
-    adc  r10, r0            ;: K1[30]=r10
-    std  Z+30, r10
-    ldd  r0, Z+32
-    ldd  r1, Z+51
-    adc  r0, r1             ;: K1[31]=r0
-    std  Z+31, r0
-    pop  r0
-    adc  r11, r0            ;: K1[32]=r11
-    std  Z+32, r11
-    pop  r1
-    adc  r29, r1            ;: K1[33]=r29
-    std  Z+33, r29
-    pop  r12
-    adc  r22, r12           ;: K1[34]=r22
-    std  Z+34, r22
-    pop  r10
-    adc  r19, r10           ;: K1[35]=r19
-    std  Z+35, r19
-    ldd  r22, Z+36
-    adc  r25, r22           ;: K1[36]=r25
-    std  Z+36, r25
-    ldd  r23, Z+37
-    adc  r20, r23           ;: K1[37]=r20
-    std  Z+37, r20
-    ldd  r6, Z+38
-    adc  r7, r6             ;: K1[38]=r7
-    std  Z+38, r7
-    ldd  r11, Z+39
-    adc  r21, r11           ;: K1[39]=r21
-    std  Z+39, r21
-    ldd  r7, Z+40
-    adc  r9, r7             ;: K1[40]=r9
-    std  Z+40, r9
-    ldd  r15, Z+41
-    adc  r8, r15            ;: K1[41]=r8
-    std  Z+41, r8
-    ldd  r14, Z+42
-    adc  r26, r14           ;: K1[42]=r26
-    std  Z+42, r26
-    ldd  r26, Z+43
-    adc  r5, r26            ;: K1[43]=r5
-    std  Z+43, r5
-    ldd  r5, Z+44
-    adc  r4, r5             ;: K1[44]=r4
-    std  Z+44, r4
-    ldd  r4, Z+45
-    adc  r16, r4            ;: K1[45]=r16
-    std  Z+45, r16
-    ldd  r16, Z+46
-    adc  r13, r16           ;: K1[46]=r13
-    std  Z+46, r13
-    ldd  r13, Z+47
-    adc  r17, r13           ;: K1[47]=r17
-    std  Z+47, r17
-    adc  r0, r27            ;: K1[48]=r0
-    std  Z+48, r0
-    adc  r1, r27            ;: K1[49]=r1
-    std  Z+49, r1
-    adc  r12, r27           ;: K1[50]=r12
-    std  Z+50, r12
-    adc  r10, r27           ;: K1[51]=r10
-    std  Z+51, r10
-    adc  r22, r27           ;: K1[52]=r22
-    std  Z+52, r22
-    adc  r23, r27           ;: K1[53]=r23
-    std  Z+53, r23
-    adc  r6, r27            ;: K1[54]=r6
-    std  Z+54, r6
-    adc  r11, r27           ;: K1[55]=r11
-    std  Z+55, r11
-    adc  r7, r27            ;: K1[56]=r7
-    std  Z+56, r7
-    adc  r15, r27           ;: K1[57]=r15
-    std  Z+57, r15
-    adc  r14, r27           ;: K1[58]=r14
-    std  Z+58, r14
-    adc  r26, r27           ;: K1[59]=r26
-    std  Z+59, r26
-    adc  r5, r27            ;: K1[60]=r5
-    std  Z+60, r5
-    adc  r4, r27            ;: K1[61]=r4
-    std  Z+61, r4
-    adc  r16, r27           ;: K1[62]=r16
-    std  Z+62, r16
-    adc  r13, r27           ;: K1[63]=r13
-    ;! {S1[0:16], K1[16:64]} = a[0:32] * a[0:32]
-    std  Z+63, r13
-    ; return
     ret
     .size avrgen_sqr512, .-avrgen_sqr512

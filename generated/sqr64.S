@@ -1,4 +1,4 @@
-; avrgen build wrote this file as sqr64.S and may replace or delete it.
+; avrgen build wrote this file as sqr64.S and may replace or delete it. Manifest: ../avrgen.toml
 
 ; avrgen_sqr64
 ;
@@ -22,6 +22,14 @@
 ;     avrgen sqr --bits 64 --branch-free
 ;
 ; SPDX-License-Identifier: 0BSD
+
+; Reading the comments
+;   A step's title is indented under the step that it is part of. In a title, a and b are that step's own
+;   operands and _lo and _hi their halves; L, H and M are Karatsuba's three products, and da and db its
+;   differences. "Wrapped" means modulo the size of the number, with the lost borrow kept as a mask.
+;   A comment that opens with a colon names bytes just made. One that opens with an exclamation mark says
+;   what named bytes equal, where r, a and b are the buffers of the procedure. The proof checks both kinds.
+;   Ports 61, 62 and 63 are SPL, SPH and SREG.
 
     .section .text.avrgen_sqr64,"ax",@progbits
     .global avrgen_sqr64
@@ -62,8 +70,8 @@ avrgen_sqr64:
     adc  r17, r1
     adc  r24, r24
     ;   cross products of column 4
-    ld   r12, X+
-    mul  r18, r12
+    ld   r10, X+
+    mul  r18, r10
     add  r17, r0
     adc  r24, r1
     mul  r19, r23
@@ -72,15 +80,15 @@ avrgen_sqr64:
     adc  r25, r25
     ;   double, and add the squares of bytes 0 to 1
     mul  r18, r18
-    mov  r13, r1            ;: S1[0]=r0
-    st   Z, r0
+    movw r12, r0            ;: S1[0]=r12
+    st   Z, r12
     mul  r22, r22
     movw r14, r0
     lsl  r20
     rol  r21
     rol  r16
-    clr  r10
-    adc  r14, r10
+    clr  r12
+    adc  r14, r12
     mul  r19, r19
     add  r20, r13           ;: S1[1]=r20
     std  Z+1, r20
@@ -88,13 +96,13 @@ avrgen_sqr64:
     std  Z+2, r21
     adc  r16, r1            ;: S1[3]=r16
     std  Z+3, r16
-    adc  r14, r10
+    adc  r14, r12
     ;   cross products of column 5
     ld   r13, X+
     mul  r18, r13
     add  r24, r0
     adc  r25, r1
-    mul  r19, r12
+    mul  r19, r10
     add  r24, r0
     adc  r25, r1
     clr  r16
@@ -102,7 +110,7 @@ avrgen_sqr64:
     mul  r22, r23
     add  r24, r0
     adc  r25, r1
-    adc  r16, r10
+    adc  r16, r12
     ;   cross products of column 6
     ld   r20, X+
     mul  r18, r20
@@ -113,14 +121,14 @@ avrgen_sqr64:
     mul  r19, r13
     add  r25, r0
     adc  r16, r1
-    adc  r21, r10
-    mul  r22, r12
+    adc  r21, r12
+    mul  r22, r10
     add  r25, r0
     adc  r16, r1
-    adc  r21, r10
+    adc  r21, r12
     ;   cross products of column 7
-    ld   r10, X
-    mul  r18, r10
+    ld   r12, X
+    mul  r18, r12
     add  r16, r0
     adc  r21, r1
     clr  r18
@@ -134,12 +142,12 @@ avrgen_sqr64:
     add  r16, r0
     adc  r21, r1
     adc  r18, r26
-    mul  r23, r12
+    mul  r23, r10
     add  r16, r0
     adc  r21, r1
     adc  r18, r26
     ;   cross products of column 8
-    mul  r19, r10
+    mul  r19, r12
     add  r21, r0
     adc  r18, r1
     clr  r19
@@ -153,7 +161,7 @@ avrgen_sqr64:
     adc  r18, r1
     adc  r19, r26
     ;   double, and add the squares of bytes 2 to 3
-    mul  r12, r12
+    mul  r10, r10
     movw r26, r0
     lsl  r17
     rol  r24
@@ -175,7 +183,7 @@ avrgen_sqr64:
     movw r16, r24
     adc  r26, r16
     ;   cross products of column 9
-    mul  r22, r10
+    mul  r22, r12
     add  r18, r0
     adc  r19, r1
     adc  r17, r17
@@ -183,22 +191,22 @@ avrgen_sqr64:
     add  r18, r0
     adc  r19, r1
     adc  r17, r16
-    mul  r12, r13
+    mul  r10, r13
     add  r18, r0
     adc  r19, r1
     adc  r17, r16
     ;   cross products of column 10
-    mul  r23, r10
+    mul  r23, r12
     add  r19, r0
     adc  r17, r1
     movw r22, r24
     adc  r22, r22
-    mul  r12, r20
+    mul  r10, r20
     add  r19, r0
     adc  r17, r1
     adc  r22, r16
     ;   cross products of column 11
-    mul  r12, r10
+    mul  r10, r12
     add  r17, r0
     adc  r22, r1
     mul  r13, r20
@@ -206,7 +214,7 @@ avrgen_sqr64:
     adc  r22, r1
     adc  r23, r23
     ;   cross products of column 12
-    mul  r13, r10
+    mul  r13, r12
     add  r22, r0
     adc  r23, r1
     ;   double, and add the squares of bytes 4 to 5
@@ -228,7 +236,7 @@ avrgen_sqr64:
     std  Z+11, r17
     adc  r14, r16
     ;   cross products of column 13
-    mul  r20, r10
+    mul  r20, r12
     add  r23, r0
     adc  r24, r1
     ;   double, and add the squares of bytes 6 to 7
@@ -236,7 +244,7 @@ avrgen_sqr64:
     rol  r23
     rol  r24
     rol  r25
-    mul  r10, r10
+    mul  r12, r12
     add  r22, r14           ;: S1[12]=r22
     std  Z+12, r22
     adc  r23, r15           ;: S1[13]=r23

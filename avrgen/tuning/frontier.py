@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from avrgen.backend.link import Program
-from avrgen.backend.pipeline import QUICK_ROUNDS
+from avrgen.backend.pipeline import QUICK_ROUNDS, UNTANGLE_ROUNDS
 from avrgen.contract import Figures
 from avrgen.integer.looped.bordered import Bordered
 from avrgen.integer.looped.caching import LoopedOperandCaching
@@ -37,6 +37,8 @@ SURELY_UNROLLED = 32
 FLASH_PER_PRODUCT = 6
 LARGEST_FLASH = 384 << 10
 SMALLEST_HALF = 4
+# Under a budget this small, loops may beat every arrangement of unrolled subroutines.
+TIGHT_FLASH = 8 << 10
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,9 @@ class Frontier:
             found += self._blocks(shape, is_entry)
         is_karatsuba_root = is_entry and self.family.method == "karatsuba" and bool(found)
         if not is_karatsuba_root and (self.scope.frugal or not found or max(shape) > 2 * min(shape)):
-            found += self._measure_all(self._loops(shape), shape, is_entry)
+            found += self._measure_all(
+                self._loops(shape), shape, is_entry, UNTANGLE_ROUNDS if is_entry else 2 * QUICK_ROUNDS
+            )
         return undominated(found, self.by_stack)
 
     def subroutines(self, shape: Shape) -> list[Stored]:
@@ -123,19 +127,25 @@ class Frontier:
             return least_unrolled_flash(problem) <= self.scope.max_flash
         products = problem.shape[0] * problem.shape[-1]
         lopsided = max(problem.shape) > min(problem.shape)
+        # Karatsuba saves less than half of the products at these sizes.
+        if FLASH_PER_PRODUCT * products // (3 - len(problem.shape)) > max(2 * self.scope.max_flash, TIGHT_FLASH // 4):
+            return False
         if products > LARGEST_SEARCHED_TREE**2:
             # It must not fall behind the stored plan for the square size above it.
             above = Composer(self.family, self.plans).stored((max(problem.shape),) * len(problem.shape))
             return is_entry and bool(above)
         return is_entry or lopsided or products < 33**2
 
-    def _measure_all(self, recipes: list[Recipe], shape: Shape, is_entry: bool) -> list[Stored]:
+    def _measure_all(
+        self, recipes: list[Recipe], shape: Shape, is_entry: bool, rounds: int = UNTANGLE_ROUNDS
+    ) -> list[Stored]:
         found = []
         for recipe in recipes:
             try:
-                found.append(Stored(recipe, compile_recipe(recipe, shape, self.problem.target, is_entry).figures()))
+                program = compile_recipe(recipe, shape, self.problem.target, is_entry, rounds)
             except PlanError:
                 continue
+            found.append(Stored(recipe, program.figures()))
         return found
 
     def _loops(self, shape: Shape) -> list[Recipe]:
@@ -168,7 +178,8 @@ class Frontier:
         possible = outline.choices(shape)["half"]
         least = -(-max(shape) // 2)
         halves = dict.fromkeys(-(-least // step) * step for step in (1, 2, 4, 8, 16) if step == 1 or 16 * step <= least)
-        found, may_be_uneven = [], is_entry and max(shape) > SURELY_UNROLLED
+        may_be_uneven = is_entry and max(shape) > SURELY_UNROLLED and self.scope.max_flash >= TIGHT_FLASH
+        found = []
         for half in list(halves)[: None if is_entry else 1]:
             if half in possible and half >= (SMALLEST_HALF if self.scope.frugal else 3 * SMALLEST_HALF):
                 for width, looped in self._passes(half):
@@ -214,10 +225,10 @@ class Frontier:
         try:
             draft = Recipe(outline).draft(shape, is_entry, {name: callees[inner] for name, inner in children.items()})
             entries = draft.finish(self.problem.target, QUICK_ROUNDS)
+            listings = {draft.procedure: entries, **{callee: [] for callee in callees.values()}}
+            own = Program(listings, self.problem.target).figures()
         except PlanError:
             return []
-        listings = {draft.procedure: entries, **{callee: [] for callee in callees.values()}}
-        own = Program(listings, self.problem.target).figures()
         found = []
         for picks in product(*map(self.subroutines, callees)):
             chosen = dict(zip(callees, picks, strict=True))

@@ -9,7 +9,7 @@ from avrgen.avr.abi import REGISTER_COUNT
 from avrgen.avr.cores import Target
 from avrgen.backend.link import Program
 from avrgen.backend.listing import Entry
-from avrgen.backend.pipeline import Allocation, Draft
+from avrgen.backend.pipeline import UNTANGLE_ROUNDS, Allocation, Draft
 from avrgen.integer.plans import EITHER, Choices, Plan, Shape, Walk
 from avrgen.integer.procedures import unrolled, walking
 from avrgen.ir.ops import Procedure
@@ -60,13 +60,20 @@ class Recipe(Plan):
 
 @lru_cache(maxsize=16)
 def _compiled(
-    recipe: Recipe, shape: Shape, is_entry: bool, target: Target, subroutines: tuple[tuple[str, Procedure], ...]
+    recipe: Recipe,
+    shape: Shape,
+    is_entry: bool,
+    target: Target,
+    rounds: int,
+    subroutines: tuple[tuple[str, Procedure], ...],
 ) -> tuple[Procedure, list[Entry]]:
     draft = recipe.draft(shape, is_entry, dict(subroutines))
-    return draft.procedure, draft.finish(target)
+    return draft.procedure, draft.finish(target, rounds)
 
 
-def compile_recipe(recipe: Recipe, shape: Shape, target: Target, is_entry: bool = True) -> Program:
+def compile_recipe(
+    recipe: Recipe, shape: Shape, target: Target, is_entry: bool = True, rounds: int = UNTANGLE_ROUNDS
+) -> Program:
     """Equal recipes for one shape become one subroutine. Raises PlanError if the recipe does not suit the shape."""
     done: dict[tuple[Recipe, Shape], tuple[Procedure, list[Entry]]] = {}
 
@@ -74,7 +81,7 @@ def compile_recipe(recipe: Recipe, shape: Shape, target: Target, is_entry: bool 
         if (node, size) not in done:
             children = node.body.children(size).items() if isinstance(node.body, Walk) else ()
             subroutines = tuple((name, visit(getattr(node.body, name), inner, False)) for name, inner in children)
-            done[node, size] = _compiled(node, size, as_entry, target, subroutines)
+            done[node, size] = _compiled(node, size, as_entry, target, rounds, subroutines)
         return done[node, size][0]
 
     visit(recipe, shape, is_entry)

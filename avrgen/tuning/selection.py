@@ -14,14 +14,12 @@ from avrgen.integer.plans import Shape, Walk
 from avrgen.ir.values import PlanError
 from avrgen.methods import AUTO
 from avrgen.tuning.families import Family
-from avrgen.tuning.frontier import Frontier, Scope, least_unrolled_flash, undominated
+from avrgen.tuning.frontier import SURELY_UNROLLED, TIGHT_FLASH, Frontier, Scope, least_unrolled_flash, undominated
 from avrgen.tuning.planfile import PlanFile, Stored, shipped
 from avrgen.tuning.recipes import Recipe, compile_recipe
 from avrgen.tuning.search import Problem
 
 DEFAULT_MAX_FLASH = 16 << 10
-# Under a budget this small, loops may beat every arrangement of unrolled subroutines.
-TIGHT_FLASH = 8 << 10
 # How far an estimate may be above the truth, in bytes.
 FLASH_SLACK, STACK_SLACK = 48, 6
 
@@ -67,13 +65,25 @@ def select(request: Request, plans: PlanFile | None = None) -> Compiled:
             raise (plans or shipped()).invalid(problem, error) from None
         if request.allows(program.figures()):
             return _finish(request, item.recipe, program)
-    tight = request.max_flash < TIGHT_FLASH or request.max_stack is not None
-    for frugal in (False, True):
-        candidates = _candidates(request, frugal)
-        if frugal or not tight or (candidates and not isinstance(candidates[0].recipe.body, Walk)):
-            for recipe, program in _fitting(request, candidates if frugal or not tight else candidates[:1]):
-                return _finish(request, recipe, program)
+    for recipe, program in _fitting(request, _without_frugal_plans(request)):
+        return _finish(request, recipe, program)
+    candidates = _candidates(request, True)
+    for recipe, program in _fitting(request, candidates):
+        return _finish(request, recipe, program)
     raise _refusal(request, candidates)
+
+
+def _without_frugal_plans(request: Request) -> list[Stored]:
+    """The candidates that no loop can beat within the budgets. They take far less time to find than all."""
+    tight = request.max_flash < TIGHT_FLASH
+    if tight and min(request.problem.shape) > SURELY_UNROLLED:
+        return []
+    candidates = _candidates(request, False)
+    if tight:
+        return [item for item in candidates[:1] if not isinstance(item.recipe.body, Walk)]
+    if request.max_stack is None:
+        return candidates
+    return [item for item in candidates if item.figures.flash <= request.max_flash][:1]
 
 
 def tradeoff(request: Request) -> list[Compiled]:

@@ -86,6 +86,14 @@ def test_a_refusal_names_the_smallest_budget_that_would_do(budget, method):
         select(request(96, 96, method=method, **{budget: smallest - 1}))
 
 
+def test_a_level_too_long_for_rcall_is_passed_over():
+    assert select(request(992, 992, target=Target(has_long_call=False), max_flash=8192)).figures.flash <= 8192
+
+
+def test_a_stack_budget_with_room_to_spare_costs_nothing():
+    assert select(request(456, 456, max_stack=1000)).figures == select(request(456, 456)).figures
+
+
 def test_a_method_without_loops_is_refused_at_once_where_no_part_holds_it():
     with pytest.raises(InputError, match="more than any part has"):
         select(request(4096, 4096, method="hybrid"))
