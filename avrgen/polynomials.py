@@ -4,7 +4,7 @@ import re
 
 from avrgen.errors import InputError
 from avrgen.fields import BinaryField
-from avrgen.primes import plain_name, plain_text
+from avrgen.typography import plain_name, plain_text
 from avrgen.wording import nearest, quoted
 
 MIN_DEGREE, MAX_DEGREE = 8, 2048

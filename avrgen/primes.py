@@ -4,6 +4,7 @@ import re
 from random import Random
 
 from avrgen.errors import InputError
+from avrgen.typography import plain_name, plain_text
 from avrgen.wording import nearest, quoted
 
 MIN_BITS, MAX_BITS = 16, 1024
@@ -35,32 +36,6 @@ NAMES = {name: prime for prime, names in _STANDARD.items() for name in names.spl
 _TOKEN = re.compile(r"0x[0-9a-f]+(?:_[0-9a-f]+)*|[0-9]+(?:_[0-9]+)*|\*\*|\S")
 # Standards print a long number in groups, or over several lines.
 _GROUPED = re.compile(r"0x[0-9a-f\s:]+|[0-9\s]+")
-
-_SUPERSCRIPTS = "\u2070\u00b9\u00b2\u00b3\u2074\u2075\u2076\u2077\u2078\u2079"
-_TYPOGRAPHY = str.maketrans(
-    {
-        **dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\N{MINUS SIGN}", "-"),
-        **dict.fromkeys("\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}\N{DOT OPERATOR}", "*"),
-        **dict.fromkeys("\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}", ""),
-        "{": "(",
-        "}": ")",
-    }
-)
-
-
-def plain_text(typed: str) -> str:
-    """A formula or a name as a keyboard has it, if it was pasted from a standard or a paper with its "p =" or not."""
-    text = re.sub(f"[{_SUPERSCRIPTS}]+", _as_power, typed.lower().translate(_TYPOGRAPHY))
-    return re.sub(r"^[a-z]\s*(?:\(\w\)\s*)?=", "", text.strip()).strip()
-
-
-def _as_power(superscripts: re.Match[str]) -> str:
-    return "^" + "".join(str(_SUPERSCRIPTS.index(digit)) for digit in superscripts[0])
-
-
-def plain_name(typed: str) -> str:
-    """The same for p256, P-256 and NIST P-256."""
-    return re.sub(r"[\s_-]", "", plain_text(typed)).removeprefix("nist")
 
 
 def name_of(prime: int) -> str | None:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from avrgen.errors import InputError
 from avrgen.options import Settings, Size, parse_settings
-from avrgen.primes import NAMES, plain_name
+from avrgen.primes import NAMES
+from avrgen.typography import plain_name
 from avrgen.wording import nearest, quoted
 
 
