@@ -207,7 +207,9 @@ class Frontier:
         # One block more leaves more registers to keep bytes in between the passes.
         narrower = -(-half // (-(-half // WIDEST_BLOCK) + 1))
         passes = [(widest, False), (narrower, False)] if half <= LARGEST_UNROLLED_LEVEL else []
-        for most in (WIDEST_BLOCK, 8, 4, 2, 1) if self.scope.frugal else (WIDEST_BLOCK, 8):
+        # Over a large half, narrow passes cost little, and may leave just the room for a faster subroutine.
+        narrow = (4, 2, 1) if self.scope.frugal else (4, 2) if half > LARGEST_UNROLLED_LEVEL else ()
+        for most in (WIDEST_BLOCK, 8, *narrow):
             widths = [width for width in range(most, most // 2, -1) if 2 * width <= half]
             passes += [(min(widths, key=lambda width: half % width), True)] if widths else []
         return passes

@@ -87,12 +87,15 @@ def select_library(request: LibraryRequest) -> CompiledLibrary:
     field = request.field
     if isinstance(field, PrimeField):
         field = prime.choose_representation(field.prime, request.target).field
-    caller, kernels = _fitting(request, field, algorithm)
     try:
+        caller, kernels = _fitting(request, field, algorithm)
         listings = caller.compile(field, kernels.procedures, kernels.listings, request.target)
         return link_library(request, field, kernels, {algorithm: next(iter(listings))}, listings)
     except PlanError as error:
-        raise InputError(f"on a part without CALL, {error}; give --max-flash 4096") from None
+        if request.target.has_long_call:
+            raise
+        advice = "try --max-flash 4096, or choose a part with more than 8 KiB of flash"
+        raise InputError(f"on a part without CALL, {error}; {advice}") from None
 
 
 def link_library(
@@ -117,7 +120,14 @@ def link_library(
 
 def _fitting(request: LibraryRequest, field: Field, algorithm: str) -> tuple[Caller, _Kernels]:
     """The first form of the algorithm that leaves room for kernels, and the quickest of those."""
-    forms = {caller.share(field, request.target): caller for caller in reversed(_CALLERS[algorithm])}
+    forms = {}
+    for caller in reversed(_CALLERS[algorithm]):
+        try:
+            forms[caller.share(field, request.target)] = caller
+        except PlanError:
+            # A quicker form may be too long for RCALL, where the leanest is not.
+            if not forms:
+                raise
     fair = _FAIR_SHARE * request.max_flash
     refusals = []
     # The least flash of each set of kernels that was refused. Planning it again would take as long, to no end.

@@ -64,3 +64,8 @@ def test_the_stack_that_a_library_takes_is_budget_enough():
     """Its deepest kernel is one that the inversion never calls."""
     deepest = max(figures.stack for figures in avrgen.field(65537).routines.values())
     assert max(figures.stack for figures in avrgen.field(65537, max_stack=deepest).routines.values()) == deepest
+
+
+def test_an_inversion_too_long_for_rcall_gives_way_to_a_leaner_one():
+    with pytest.raises(avrgen.InputError, match="nothing fits 3010 bytes of flash"):
+        avrgen.field(0x14E8978F18A7045F21DA156393D8D46375DCE47682E64A37FA2DF2D7D413, mcu="atmega88", max_flash=3010)
