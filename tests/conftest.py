@@ -1,3 +1,4 @@
+import gc
 import shlex
 import signal
 from typing import NamedTuple
@@ -5,6 +6,9 @@ from typing import NamedTuple
 import pytest
 
 from avrgen.cli import main
+
+# As the command does: compiling makes many small objects.
+gc.set_threshold(100_000)
 
 
 class Outcome(NamedTuple):
